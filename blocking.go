@@ -3,214 +3,243 @@ package redis
 import (
 	"context"
 	"errors"
-	"strconv"
+	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/redwing-go/redis/internal/batch"
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/pool"
-	"github.com/redwing-go/redis/internal/proto"
 )
 
-// Closing a connection to cancel a blocking command loses an element that the
-// server pops at that moment. So the command is ended with CLIENT UNBLOCK from
-// another connection, and its reply is read: either that element, or an error
-// which says that there was none.
+// A pop is a blocking command that takes what it returns. Closing its connection
+// would lose an element that the server hands over at that moment, so a pop ends
+// only with the server's reply. CLIENT UNBLOCK brings that reply forward. Where
+// that cannot be used, the pop waits in slices, and ends with the current one.
 const (
-	// unblockGrace is how long a nearby server has to answer CLIENT UNBLOCK.
-	unblockGrace = 150 * time.Millisecond
-	// transitGrace is how long a reply is awaited from a server which says that
-	// the command is not blocked, since it may be on its way with an element.
-	transitGrace = time.Second
+	// popSlice is the longest that a pop blocks at a time without CLIENT UNBLOCK.
+	popSlice = 250 * time.Millisecond
+	// shortestSlice is not rounded down to 0 by any server.
+	shortestSlice = 2 * time.Millisecond
 	// blockSlack is added to a command's timeout, which the server checks rarely.
 	blockSlack = time.Second
+	// briefWait is how long a command may take, beyond the distance to its server,
+	// and still be taken never to have blocked.
+	briefWait = 100 * time.Millisecond
 )
 
-// A blockedCall is a request with blocking commands, while it runs.
+// A blockedCall is a job with blocking commands, while it runs on a connection.
 type blockedCall struct {
 	node *node
-	// blocked numbers the blocking command of whose reply no byte has arrived,
-	// from 1. It is 0 while there is none.
-	blocked atomic.Int64
-	reached int64 // blocking commands so far
-	ended   chan struct{}
-	nothing bool // the server confirmed that the command took nothing
+	conn *pool.Conn
+	// ctx ends with the caller's context, or when the connection is shut.
+	ctx    context.Context
+	caller context.Context
+	waited time.Duration // for the connection, and not yet counted
+
+	// The rest describes the current exchange.
+	pops       bool
+	sliced     bool          // a null reply means only that the slice is over
+	left       time.Duration // of a sliced command's own timeout, or 0 if it has none
+	sliceEnded bool          // that reply has come
+	blocked    atomic.Bool   // no byte of the blocking command's reply has arrived
 }
 
-func (n *node) sendBlocking(ctx context.Context, cn *pool.Conn, r *request) error {
-	b := &blockedCall{node: n}
-	r.waiter = b
-	if ctx.Done() == nil {
-		return n.batcher.On(ctx, cn, &r.Call)
-	}
-	if cn.ID == 0 {
-		if err := n.identify(ctx, cn); err != nil {
-			return err
+// sendBlocking runs j in stages, each of which ends with a blocking command. Nothing
+// is sent behind one, so that unblocking it cannot touch another.
+func (n *node) sendBlocking(ctx context.Context, cn *pool.Conn, j job, waited time.Duration) {
+	stopping, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	b := &blockedCall{node: n, conn: cn, ctx: stopping, caller: ctx, waited: waited}
+	if j.pops() {
+		if err := n.unblocker.enter(); err != nil {
+			j.fail(err)
+			return
 		}
+		defer n.unblocker.leave()
+		defer cn.Guard(func(cause error) { b.windUp(stop, cause) })()
 	}
-	b.ended = make(chan struct{})
-	interrupted := make(chan struct{})
-	stop := context.AfterFunc(ctx, func() {
-		defer close(interrupted)
-		b.interrupt(ctx, cn)
-	})
-	defer func() {
-		close(b.ended)
-		if !stop() {
-			<-interrupted
+	if j.kind == singleJob {
+		b.runStage(j)
+		return
+	}
+	for rest := j.cmds; len(rest) > 0; {
+		size := len(rest)
+		if i := slices.IndexFunc(rest, blocks); i >= 0 {
+			size = i + 1
 		}
-	}()
-	return n.batcher.On(context.WithoutCancel(ctx), cn, &r.Call)
+		b.runStage(job{kind: pipelineJob, cmds: rest[:size]})
+		rest = rest[size:]
+	}
 }
 
-// identify learns cn.ID, where HELLO has not told it.
-func (n *node) identify(ctx context.Context, cn *pool.Conn) error {
-	u := n.unblocker
-	if cn.ID = -1; u.hangsUp.Load() && !u.identified.Load() {
-		return nil
+// windUp ends the call because its connection is being shut. The timer covers a
+// server that is silent on the commands that do not block.
+func (b *blockedCall) windUp(stop context.CancelCauseFunc, cause error) {
+	stop(cause)
+	time.AfterFunc(windUpLimit, func() { b.conn.Close(cause) })
+}
+
+func blocks(cmd Cmder) bool {
+	c := cmd.base()
+	_, blocks := c.facts.Blocks(c.args)
+	return blocks
+}
+
+// pops reports whether one of the job's commands is a pop.
+func (j job) pops() bool {
+	for i := range j.len() {
+		if blocks(j.at(i)) && isWrite(j.at(i)) {
+			return true
+		}
 	}
-	id, err := askInt(ctx, u.pooled, cn, "client", "id")
-	switch {
-	case err == nil:
-		cn.ID = id
-		u.identified.Store(true)
-	case cn.Broken():
-		u.hangsUp.Store(isHangUp(err) && n.opt.DisableIdentity)
+	return false
+}
+
+// cause returns why the call is to end, or nil.
+func (b *blockedCall) cause() error {
+	if err := b.caller.Err(); err != nil {
 		return err
 	}
-	return nil
+	return context.Cause(b.ctx)
 }
 
-// await prepares for c's reply, and reports whether to read it.
-func (b *blockedCall) await(cn *pool.Conn, c *baseCmd) bool {
+// runStage runs commands of which only the last may block. Once the caller's
+// context has ended that one is skipped, and the others still run.
+func (b *blockedCall) runStage(stage job) {
+	last := stage.at(stage.len() - 1)
+	shut := b.ctx.Err() != nil && b.caller.Err() == nil
+	switch {
+	case shut:
+		stage.fail(b.cause())
+	case b.conn.Broken():
+		stage.fail(b.conn.Err())
+	case !blocks(last):
+		b.exchange(stage)
+	case b.ctx.Err() == nil:
+		b.runBlocking(stage, last)
+	default:
+		if stage.len() > 1 {
+			b.exchange(job{kind: pipelineJob, cmds: stage.cmds[:stage.len()-1]})
+		}
+		b.endUntaken(last.base())
+	}
+}
+
+func (b *blockedCall) runBlocking(stage job, cmd Cmder) {
+	c, began := cmd.base(), time.Now()
+	b.pops = isWrite(cmd)
+	if b.pops && !b.conn.Peer.CanUnblock {
+		b.runInSlices(stage, cmd)
+	} else {
+		b.runInterruptibly(stage, cmd)
+	}
+	// Another attempt would start from a later end of the stream, or ask a server
+	// that may have restarted without the writes.
+	hadBlocked := c.fate == lost || time.Since(began) > briefWait+b.conn.SetUp
+	if hadBlocked && c.facts.ReadsFromNow(c.args) || c.fate == lost && c.is(cmdinfo.Vouches) {
+		c.marks |= markFinal
+	}
+}
+
+// runInSlices sends the pop again and again with a short timeout, until it has a
+// result, its own timeout is over or the call is to end.
+func (b *blockedCall) runInSlices(stage job, cmd Cmder) {
+	c := cmd.base()
+	given, attempts := c.args, c.attempts
+	timeout, _ := c.facts.Blocks(given)
+	pos, unit := c.facts.TimeoutAt(given)
+	if pos == 0 { // the server refuses it at once
+		b.runInterruptibly(stage, cmd)
+		return
+	}
+	c.args = slices.Clone(given)
+	defer func() { c.args, b.sliced = given, false }()
+	for began := time.Now(); ; {
+		b.left = max(timeout-time.Since(began), 0)
+		b.sliced = timeout == 0 || b.left > popSlice
+		slice := popSlice
+		if !b.sliced {
+			slice = max(b.left, shortestSlice).Round(time.Millisecond)
+		}
+		c.args[pos] = float64(slice) / float64(unit)
+		c.attempts = attempts // all the slices are one attempt
+		b.runInterruptibly(stage, cmd)
+		if !b.sliceEnded {
+			return
+		}
+		if b.ctx.Err() != nil || b.conn.Broken() {
+			b.endUntaken(c)
+			return
+		}
+		stage = job{cmd: cmd}
+	}
+}
+
+// runInterruptibly makes one exchange, which is cut short if the call is to end.
+func (b *blockedCall) runInterruptibly(stage job, cmd Cmder) {
+	b.sliceEnded = false
+	b.blocked.Store(false)
+	i := b.watch()
+	defer i.finish() // also if the user's writer panics
+	b.exchange(stage)
+	i.finish()
+
+	c := cmd.base()
+	unblocked := c.fate == answered && b.ctx.Err() != nil && HasErrorPrefix(c.err, "UNBLOCKED client unblocked via")
+	switch {
+	case unblocked && b.pops && b.mayStillRun():
+		b.confirmUnblocked(cmd)
+	case unblocked, c.fate == lost && i.freed && !b.mayStillRun():
+		b.endUntaken(c)
+	case c.fate == lost && i.gaveUp:
+		c.err = b.cause()
+	}
+}
+
+func (b *blockedCall) exchange(stage job) {
+	r := b.node.newRequest(stage)
+	if r == nil {
+		return
+	}
+	r.waiter = b
+	r.Waited, b.waited = b.waited, 0
+	b.node.settle(r, b.node.batcher.On(context.WithoutCancel(b.ctx), b.conn, &r.Call))
+}
+
+// await waits for the first byte of c's reply, and reports whether to decode it.
+func (b *blockedCall) await(c *baseCmd) bool {
 	timeout, blocks := c.facts.Blocks(c.args)
 	if !blocks {
 		return true
 	}
-	if read := b.node.opt.ReadTimeout; timeout > 0 && read > 0 {
-		cn.Expect(timeout + read + blockSlack)
+	if b.sliced {
+		timeout = b.left
+	}
+	cn, readTimeout := b.conn, b.node.opt.ReadTimeout
+	if timeout > 0 && readTimeout > 0 {
+		cn.Expect(timeout + readTimeout + blockSlack)
 	} else {
 		cn.Expect(0)
 	}
-	b.reached++
-	b.blocked.Store(b.reached)
+	b.blocked.Store(true)
 	if _, err := cn.Reader.Peek(); err != nil {
 		return false
 	}
-	b.blocked.Store(0)
-	cn.Expect(b.node.opt.ReadTimeout)
-	return true
+	b.blocked.Store(false)
+	cn.Expect(readTimeout)
+	b.sliceEnded = b.sliced && cn.Reader.PeekNull()
+	return !b.sliceEnded
 }
 
-// interrupt ends the blocking commands on cn, whose context has ended.
-func (b *blockedCall) interrupt(ctx context.Context, cn *pool.Conn) {
-	var (
-		current int64     // the command that giveUp is for
-		giveUp  time.Time // when its connection is closed instead
-		tainted bool      // a CLIENT UNBLOCK may yet arrive, and hit cn's next user
-	)
-	// A new connection and a round trip on it take at most twice the former.
-	distance := 2 * cn.SetUp
-	for pause := time.Millisecond; ; pause = min(2*pause, 16*time.Millisecond) {
-		if blocked := b.blocked.Load(); blocked != 0 {
-			if blocked != current {
-				current, giveUp = blocked, time.Now().Add(transitGrace)
-			}
-			freed, err := false, errNoID
-			if cn.ID > 0 && !tainted && time.Now().Before(giveUp) {
-				freed, err = b.node.unblocker.unblock(ctx, cn.ID, min(unblockGrace+distance, transitGrace))
-			}
-			if freed {
-				b.nothing, giveUp = true, time.Now().Add(unblockGrace/2)
-			}
-			if err != nil && b.blocked.Load() == blocked {
-				cn.Close(ctx.Err())
-				return
-			}
-			tainted = tainted || err != nil
-		}
-		select {
-		case <-b.ended:
-			if tainted {
-				cn.Close(ctx.Err())
-			}
-			return
-		case <-time.After(pause):
-		}
+// endUntaken fails a blocking command that is known to have taken nothing. It is
+// tried again if only its node or its connection has ended.
+func (b *blockedCall) endUntaken(c *baseCmd) {
+	c.marks &^= markMaybeRan
+	c.err, c.fate = b.cause(), unsent
+	if c.err == nil {
+		c.err = b.conn.Err()
 	}
-}
-
-var errNoID = errors.New("redis: the connection cannot be unblocked")
-
-// settle gives the commands that were interrupted their errors.
-func (b *blockedCall) settle(ctx context.Context, j job) {
-	for c := range j.all {
-		if !c.is(cmdinfo.Blocking) {
-			continue
-		}
-		switch {
-		case c.fate == answered && ctx.Err() != nil && HasErrorPrefix(c.err, "UNBLOCKED client unblocked via"),
-			c.fate == lost && b.nothing && j.kind == singleJob:
-			c.reject(ctx.Err())
-			c.marks &^= markMaybeRan
-		case c.fate == lost && errors.Is(c.err, ErrClosed):
-			c.marks &^= markMaybeRan // programs compare this one with ==
-		}
+	if b.caller.Err() != nil || errors.Is(c.err, ErrClosed) {
+		c.marks |= markFinal
 	}
-}
-
-// An unblocker sends CLIENT UNBLOCK for a node. When the node's pool has no idle
-// connection it uses a spare one, which no limit on the pool can withhold.
-type unblocker struct {
-	pool, sparePool *pool.ConnPool
-	pooled, spare   *batch.Batcher
-	hangsUp         atomic.Bool // the connection was closed on CLIENT ID, as some proxies do
-	identified      atomic.Bool // CLIENT ID has been answered, so that was a passing fault
-}
-
-func newUnblocker(n *node, dial func(context.Context) (*pool.Conn, error)) *unblocker {
-	cfg := n.opt.batchConfig()
-	cfg.Interruptible, cfg.MaxBytes = true, defaultBufferSize
-	sparePool := pool.New(pool.Config{Dial: dial, Size: 1, MaxDials: 1, Timeout: transitGrace, MaxIdleTime: time.Second})
-	return &unblocker{pool: n.pool, pooled: n.batcher.With(cfg), sparePool: sparePool, spare: batch.New(sparePool, cfg)}
-}
-
-func (u *unblocker) close(cause error) { _ = u.sparePool.Close(cause) } // the node's pool reports a second close
-
-// unblock reports whether the client with the given ID was blocked.
-func (u *unblocker) unblock(ctx context.Context, id int64, timeout time.Duration) (bool, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
-	defer cancel()
-	b, cn := u.spare, u.pool.TryGet(true)
-	if cn != nil {
-		b = u.pooled
-		defer u.pool.Put(cn)
-	}
-	n, err := askInt(ctx, b, cn, "client", "unblock", strconv.FormatInt(id, 10), "error")
-	return n == 1, err
-}
-
-// intReply receives the reply to one of the client's own commands.
-type intReply struct {
-	val int64
-	err error
-}
-
-func (r *intReply) Receive(cn *pool.Conn) { r.val, r.err = proto.Int(cn.Reader) }
-
-// askInt runs a command without hooks or retries, on cn if that is not nil.
-func askInt(ctx context.Context, b *batch.Batcher, cn *pool.Conn, args ...string) (int64, error) {
-	var reply intReply
-	call := &batch.Call{Request: proto.AppendCommand(nil, args...), Replies: 1, Receiver: &reply, Probe: true}
-	var err error
-	if cn != nil {
-		err = b.On(ctx, cn, call)
-	} else {
-		err = b.Do(ctx, call)
-	}
-	if err != nil {
-		return 0, err
-	}
-	return reply.val, reply.err
 }

@@ -128,7 +128,7 @@ func (n *node) lookUp(session *cache.Session, cmd Cmder) (read missedRead, serve
 	if len(keys) == 0 || slices.ContainsFunc(keys, func(key string) bool { return !n.tracker.covers(key) }) {
 		return read, false
 	}
-	r := newRequest(job{cmd: cmd})
+	r := n.newRequest(job{cmd: cmd})
 	if r == nil {
 		return read, true
 	}

@@ -79,7 +79,7 @@ func setTracking(cn *pool.Conn, opt *Options, state string) error {
 	}
 	cn.Expect(opt.ReadTimeout)
 	_, err := cn.Reader.Reply()
-	if text := serverText(err); text != "" && !isRefusal(text, false) {
+	if text := serverText(err); text != "" && !isRefusal(text) {
 		return finalError{fmt.Errorf("redis: Cache needs CLIENT TRACKING, which %s refused: %w", opt.Addr, err)}
 	}
 	return err

@@ -55,7 +55,7 @@ func NewClusterClient(opt *ClusterOptions) *ClusterClient {
 	retry := shards.opt.retryPolicy()
 	retry.followRedirects, retry.maxRedirects = true, own.MaxRedirects
 	c.init(executor{router: c.router, retry: retry, limiter: own.Limiter}, nil, nil)
-	c.setHooks(fanout{exec: &c.exec, keys: c.router}.steps(c.transact), nil)
+	c.setHooks(fanout{exec: &c.exec, keys: c.router, tickets: new(scanTickets)}.steps(c.transact), nil)
 	return c
 }
 
@@ -65,18 +65,23 @@ func (c *ClusterClient) transact(ctx context.Context, cmds []Cmder) error {
 		return nil
 	}
 	j := job{kind: txJob, cmds: cmds}
-	if err := checkOneSlot(j); err != nil && !c.router.oneMaster {
+	if err := checkOneSlot(j, c.opt.ClusterSlots == nil); err != nil && !c.router.oneMaster {
 		j.reject(err)
 		return err
 	}
 	return c.exec.run(ctx, j)
 }
 
-func checkOneSlot(j job) error {
+// checkOneSlot returns why no one node can run a transaction, or nil. relayed says
+// that the nodes pass messages on to each other, as standalone servers do not.
+func checkOneSlot(j job, relayed bool) error {
 	var keys []string
 	for c := range j.all {
 		if facts := c.lookup(); (isBroadcast(facts) || facts.Fanout == cmdinfo.Cursor) && needsEveryNode(facts) {
 			return fmt.Errorf("redis: %s is for every master, and a transaction runs on one: use a pipeline", facts.Name)
+		}
+		if relayed && c.is(cmdinfo.AnyNode) {
+			continue
 		}
 		if key, ok := c.routingKey(); ok && c.hasMoreKeys() {
 			keys = append(c.appendKeys(keys), key)
@@ -127,27 +132,28 @@ func (c *ClusterClient) nodeForSlot(ctx context.Context, slot int, read bool) (*
 }
 
 // ForEachMaster calls fn for all masters at once, waits for them, and returns the
-// first error. It reloads the slot map first.
+// first error, or one that matches ErrOutcomeUnknown if there is any. It reloads
+// the slot map first.
 func (c *ClusterClient) ForEachMaster(ctx context.Context, fn func(ctx context.Context, client *Client) error) error {
-	return c.forEach(ctx, fn, func(m *slotMap) []*shard { return m.masters })
+	return c.forEach(ctx, fn, func(masters, _ []*shard) []*shard { return masters })
 }
 
 // ForEachSlave is ForEachMaster for the replicas.
 func (c *ClusterClient) ForEachSlave(ctx context.Context, fn func(ctx context.Context, client *Client) error) error {
-	return c.forEach(ctx, fn, func(m *slotMap) []*shard { return m.nodes[len(m.masters):] })
+	return c.forEach(ctx, fn, func(_, replicas []*shard) []*shard { return replicas })
 }
 
 // ForEachShard is ForEachMaster for masters and replicas.
 func (c *ClusterClient) ForEachShard(ctx context.Context, fn func(ctx context.Context, client *Client) error) error {
-	return c.forEach(ctx, fn, func(m *slotMap) []*shard { return m.nodes })
+	return c.forEach(ctx, fn, func(masters, replicas []*shard) []*shard { return slices.Concat(masters, replicas) })
 }
 
-func (c *ClusterClient) forEach(ctx context.Context, fn func(context.Context, *Client) error, of func(*slotMap) []*shard) error {
-	m, err := c.router.fresh(ctx)
+func (c *ClusterClient) forEach(ctx context.Context, fn func(context.Context, *Client) error, of func(masters, replicas []*shard) []*shard) error {
+	_, masters, replicas, err := c.router.members(ctx, true)
 	if err != nil {
 		return bareError(err)
 	}
-	return forEachShard(ctx, of(m), fn)
+	return forEachShard(ctx, of(masters, replicas), fn)
 }
 
 // PoolStats returns the sum over all nodes.

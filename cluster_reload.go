@@ -102,11 +102,27 @@ func (r *clusterRouter) load(ctx context.Context) error {
 		r.slots.Store(nil)
 		return ErrClosed
 	}
+	if old == nil {
+		r.distrustOthers(ctx, a.origin)
+	}
 	if old != nil && (old.digest != m.digest || len(old.nodes) != len(m.nodes)) {
 		r.changed(ctx, m)
 	}
+	for _, s := range m.nodes {
+		s.tookRedirect.Store(false)
+	}
 	r.shards.keepOnly(m.nodes)
 	return nil
+}
+
+// distrustOthers drops the connections that were made before there was a map to
+// check them against, but for those to the node that gave it.
+func (r *clusterRouter) distrustOthers(ctx context.Context, origin string) {
+	for _, s := range r.shards.all() {
+		if origin != "" && s.addr != origin {
+			s.reconnect(ctx)
+		}
+	}
 }
 
 // changed runs when a slot has another master, or a replica has come or gone.
@@ -130,8 +146,8 @@ func (r *clusterRouter) askAround(ctx context.Context) answer {
 	defer cancel()
 	sources := r.sources()
 	answers := make(chan answer, len(sources))
-	var failure error
-	for asked, heard := 0, 0; heard < len(sources); {
+	var failures []answer
+	for asked := 0; len(failures) < len(sources); {
 		var hedge <-chan time.Time
 		if asked < len(sources) {
 			go func(addr string) { answers <- r.askNode(ctx, addr) }(sources[asked])
@@ -143,13 +159,25 @@ func (r *clusterRouter) askAround(ctx context.Context) answer {
 			if a.err == nil {
 				return a
 			}
-			// A node that answers knows more about the cause than one that does not.
-			if heard++; failure == nil || serverText(a.err) != "" || errors.Is(a.err, errNoSlots) {
-				failure = a.err
-			}
+			failures = append(failures, a)
 		}
 	}
-	return answer{err: failure}
+	if a, ok := r.rebuilt(failures); ok {
+		r.shards.opt.log.always(ctx, slog.LevelWarn, "the seeds are all of a new cluster, and the old one is gone: following them", slog.String("addr", a.origin))
+		return a
+	}
+	return mostTelling(failures)
+}
+
+// mostTelling prefers the failure of a node that answered, which knows more about the
+// cause than one that did not.
+func mostTelling(failures []answer) answer {
+	for _, a := range slices.Backward(failures) {
+		if serverText(a.err) != "" || errors.Is(a.err, errNoSlots) || errors.As(a.err, new(*strangerError)) {
+			return a
+		}
+	}
+	return failures[0]
 }
 
 // sources returns the addresses to ask for the slot map, best first.
@@ -189,15 +217,14 @@ func (r *clusterRouter) askNode(ctx context.Context, addr string) answer {
 			return err
 		}
 		if err = cmp.Or(s.ask(ctx, cmd), checkSlots(cmd.val)); errors.Is(err, errNoSlots) {
-			s.reconnect(ctx)
+			s.reconnect(ctx) // it has left the cluster, and its name may lead to a member by now
 		}
 		return err
 	})
 	return answer{ranges: cmd.val, origin: addr, err: err}
 }
 
-// reconnect drops the connections to a node that has left the cluster: its name
-// may lead to a member by now.
+// reconnect drops the node's connections.
 func (s *shard) reconnect(ctx context.Context) {
 	if n, err := s.client.backend.current(ctx); err == nil {
 		n.pool.Renew()

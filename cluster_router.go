@@ -21,12 +21,6 @@ const (
 	settleLimit = 500 * time.Millisecond
 )
 
-// These take a slot where other commands take a key.
-var (
-	countKeysInSlot = cmdinfo.Named("cluster countkeysinslot")
-	getKeysInSlot   = cmdinfo.Named("cluster getkeysinslot")
-)
-
 // clusterRouter sends commands by the slot map, and by the redirects that
 // correct it until it has been reloaded.
 type clusterRouter struct {
@@ -38,14 +32,16 @@ type clusterRouter struct {
 	// oneMaster says that a standalone server has all slots, so they limit nothing.
 	oneMaster bool
 
-	slots  atomic.Pointer[slotMap] // nil before the first load, and after close
-	gainer atomic.Pointer[shard]   // of the last MOVED: it is the first to know
+	slots    atomic.Pointer[slotMap]  // nil before the first load, and after close
+	unlisted atomic.Pointer[unlisted] // as of the last command for every node
+	gainer   atomic.Pointer[shard]    // of the last MOVED: it is the first to know
 }
 
 var _ scatterer = (*clusterRouter)(nil)
 
 func newClusterRouter(opt *ClusterOptions, shards *shardSet) *clusterRouter {
 	r := &clusterRouter{opt: opt, shards: shards}
+	shards.adapt = r.adaptNode
 	for _, addr := range opt.Addrs {
 		addr, err := shards.cleanAddr(addr)
 		r.seeds, shards.opt.invalid = append(r.seeds, addr), errors.Join(shards.opt.invalid, err)
@@ -147,37 +143,58 @@ func (r *clusterRouter) route(m *slotMap, j job, mayRead, mayAsk bool) (*shard, 
 	if s := boundTo(j.at(0)); s != nil {
 		return s, nil
 	}
-	slot := noSlot
 	for c := range j.all {
 		if c.err != nil && c.fate == answered {
 			if addr, ask := IsAskError(c.err); ask && mayAsk {
 				first.marks |= markAsking // it lasts from MULTI to EXEC
-				return r.shards.get(m.locate(addr, *c.addr))
+				return r.follow(m.locate(addr, *c.addr))
 			}
 			if addr, moved := IsMovedError(c.err); moved && !isBlindRedirect(c.err) {
-				s, err := r.shards.get(m.locate(addr, *c.addr))
+				s, err := r.follow(m.locate(addr, *c.addr))
 				r.gainer.Store(s)
 				return s, err
 			}
-		}
-		if slot == noSlot {
-			slot = c.slot()
 		}
 	}
 	if r.opt.ClusterSlots != nil && first.hasMoreKeys() && !m.together(first.appendKeys(nil)) {
 		return nil, errKeysApart(first) // a standalone server would not notice
 	}
-	return r.shardOf(m, slot, mayRead && r.opt.ReadOnly && first.suitsReplica())
+	return r.shardOf(m, j.slot(), mayRead && r.opt.ReadOnly && first.suitsReplica())
+}
+
+// follow returns the node that a redirect names.
+func (r *clusterRouter) follow(addr string) (*shard, error) {
+	s, err := r.shards.get(addr)
+	if err == nil {
+		s.tookRedirect.Store(true)
+	}
+	return s, err
 }
 
 func (c *baseCmd) suitsReplica() bool { return c.is(cmdinfo.ReplicaOK) }
+
+// slot returns the slot that a single command or a transaction is for, or noSlot.
+// A command that works on any node decides only if no other does.
+func (j job) slot() int {
+	preferred := noSlot
+	for c := range j.all {
+		slot := c.slot()
+		if slot != noSlot && !c.is(cmdinfo.AnyNode) {
+			return slot
+		}
+		if preferred == noSlot {
+			preferred = slot
+		}
+	}
+	return preferred
+}
 
 // slot returns the slot that the command is for, or noSlot.
 func (c *baseCmd) slot() int {
 	if key, ok := c.routingKey(); ok {
 		return topology.Slot(key)
 	}
-	if c.facts == countKeysInSlot || c.facts == getKeysInSlot {
+	if c.is(cmdinfo.TakesSlot) {
 		if slot, err := strconv.Atoi(c.stringArg(2)); err == nil && slot >= 0 && slot < topology.Slots {
 			return slot
 		}
@@ -258,19 +275,4 @@ func (r *clusterRouter) homes(facts *cmdinfo.Command) func(string) (home, error)
 		return nil
 	}
 	return func(key string) (home, error) { return home{slot: topology.Slot(key)}, nil }
-}
-
-func (r *clusterRouter) reach(ctx context.Context, facts *cmdinfo.Command, fresh bool) ([]*shard, uint64, error) {
-	load := r.current
-	if fresh {
-		load = r.fresh
-	}
-	m, err := load(ctx)
-	switch {
-	case err != nil:
-		return nil, 0, err
-	case facts.Fanout == cmdinfo.AllNodes:
-		return m.nodes, m.digest, nil
-	}
-	return m.masters, m.digest, nil
 }

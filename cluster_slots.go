@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -21,7 +22,8 @@ type slotMap struct {
 	masters     []*shard // by their lowest slot
 	nodes       []*shard // the masters, and then the replicas
 	byAnnounced map[string]*shard
-	digest      uint64 // of which master has which slots
+	ids         map[string]bool // of the nodes, where they were given
+	digest      uint64          // of which master has which slots
 }
 
 // checkSlots returns why ranges are no slot map, or nil.
@@ -44,7 +46,7 @@ func checkSlots(ranges []ClusterSlot) error {
 
 // newSlotMap makes a map of ranges, which have passed checkSlots.
 func newSlotMap(ranges []ClusterSlot, shardAt func(ClusterNode) (*shard, error)) (*slotMap, error) {
-	m := &slotMap{ranges: [][]*shard{nil}, byAnnounced: map[string]*shard{}}
+	m := &slotMap{ranges: [][]*shard{nil}, byAnnounced: map[string]*shard{}, ids: nodeIDs(ranges)}
 	for _, r := range slices.SortedStableFunc(slices.Values(ranges), func(a, b ClusterSlot) int { return cmp.Compare(a.Start, b.Start) }) {
 		if len(r.Nodes) == 0 {
 			continue
@@ -102,6 +104,25 @@ func (m *slotMap) nodesOf(slot int) []*shard {
 	}
 	return m.ranges[m.rangeOf[slot]]
 }
+
+// anySlotOf returns one of the slots of the master at addr, at random.
+func (m *slotMap) anySlotOf(addr string) int {
+	start := rand.N(topology.Slots)
+	for i := range topology.Slots {
+		slot := (start + i) % topology.Slots
+		if nodes := m.nodesOf(slot); len(nodes) > 0 && nodes[0].addr == addr {
+			return slot
+		}
+	}
+	return start
+}
+
+// isReplica reports whether the node at addr is listed as a replica.
+func (m *slotMap) isReplica(addr string) bool {
+	return slices.ContainsFunc(m.replicas(), func(s *shard) bool { return s.addr == addr })
+}
+
+func (m *slotMap) replicas() []*shard { return m.nodes[len(m.masters):] }
 
 // together reports whether one master has all the keys.
 func (m *slotMap) together(keys []string) bool {

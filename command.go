@@ -34,6 +34,8 @@ type Cmder interface {
 	base() *baseCmd
 	// readReply decodes one value. It need not consume all of it.
 	readReply(*proto.Reader) error
+	// dropValue makes the value zero, so that an earlier call's cannot pass for this one's.
+	dropValue()
 }
 
 // A fate is how far a command got in its last attempt.
@@ -94,6 +96,9 @@ func (c *baseCmd) lookup() *cmdinfo.Command {
 
 // is reports whether the command had any of flags at its last lookup.
 func (c *baseCmd) is(flags cmdinfo.Flags) bool { return c.facts != nil && c.facts.Is(flags) }
+
+// isWrite reports whether cmd may change anything, as of its last lookup.
+func isWrite(cmd Cmder) bool { return !cmd.base().is(cmdinfo.ReadOnly) }
 
 // routingKey returns the key that decides where the command goes, as of its
 // last lookup.
@@ -250,4 +255,9 @@ func (c *result[T]) read(r *proto.Reader, dec proto.Decoder[T]) error {
 	}
 	c.val = val
 	return err
+}
+
+func (c *result[T]) dropValue() {
+	var zero T
+	c.val = zero
 }

@@ -3,14 +3,10 @@ package redis
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/codec"
 )
-
-// KeepTTL is the expiration that keeps the one that the key has.
-const KeepTTL = -1
 
 // Cmdable is the commands that every client and pipeline has.
 type Cmdable interface {
@@ -91,32 +87,6 @@ func appendIf(args []any, cond bool, words ...any) []any {
 // pipeline that holds it, fails with the given error and sends nothing.
 func invalid(format string, a ...any) any {
 	return codec.Invalid{Err: fmt.Errorf("redis: "+format, a...)}
-}
-
-// seconds cuts d to whole seconds, but a positive d to no less than 1.
-func seconds(d time.Duration) int64 { return atLeastOne(d, time.Second) }
-
-// millis cuts d to whole milliseconds, but a positive d to no less than 1.
-func millis(d time.Duration) int64 { return atLeastOne(d, time.Millisecond) }
-
-func atLeastOne(d, unit time.Duration) int64 {
-	if d > 0 && d < unit {
-		return 1
-	}
-	return int64(d / unit)
-}
-
-// appendExpiry appends SET's option for an expiration, if it needs one.
-func appendExpiry(args []any, d time.Duration) []any {
-	switch {
-	case d == KeepTTL:
-		return append(args, "keepttl")
-	case d <= 0:
-		return args
-	case d%time.Second == 0:
-		return append(args, "ex", seconds(d))
-	}
-	return append(args, "px", millis(d))
 }
 
 // orZero returns what p points to, so that nil options are the zero ones.

@@ -122,13 +122,13 @@ func (c cmdable) SlaveOf(ctx context.Context, host, port string) *StatusCmd {
 // for ever), and returns how many have them. To cover a write, send both in one
 // pipeline or on one Conn.
 func (c cmdable) Wait(ctx context.Context, numReplicas int, timeout time.Duration) *IntCmd {
-	return run(ctx, c, NewIntCmd(ctx, "wait", numReplicas, millis(timeout)))
+	return run(ctx, c, NewIntCmd(ctx, "wait", numReplicas, blockMillis(timeout)))
 }
 
 // WaitAOF is Wait for the writes to reach append-only files. It returns two
 // counts: of this server, and of its replicas. It needs Redis 7.2.
 func (c cmdable) WaitAOF(ctx context.Context, numLocal, numReplicas int, timeout time.Duration) *IntSliceCmd {
-	return run(ctx, c, NewIntSliceCmd(ctx, "waitAOF", numLocal, numReplicas, millis(timeout)))
+	return run(ctx, c, NewIntSliceCmd(ctx, "waitAOF", numLocal, numReplicas, blockMillis(timeout)))
 }
 
 var (

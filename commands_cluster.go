@@ -163,7 +163,7 @@ func (c cmdable) ClusterSlots(ctx context.Context) *ClusterSlotsCmd {
 	return run(ctx, c, NewClusterSlotsCmd(ctx, "cluster", "slots"))
 }
 
-// ClusterSlotStats returns the use of the node's slots from start to end, both
+// ClusterSlotStats returns the use of the slots from start to end, both
 // included. It needs Redis 8.2 or Valkey 8.
 func (c cmdable) ClusterSlotStats(ctx context.Context, start, end int) *ClusterSlotStatsCmd {
 	return run(ctx, c, NewClusterSlotStatsCmd(ctx, "cluster", "slot-stats", "slotsrange", start, end))

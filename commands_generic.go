@@ -132,12 +132,12 @@ func (c cmdable) RenameNX(ctx context.Context, key, newkey string) *BoolCmd {
 
 // Restore creates key from a value that Dump returned. A ttl of 0 is none.
 func (c cmdable) Restore(ctx context.Context, key string, ttl time.Duration, value string) *StatusCmd {
-	return run(ctx, c, NewStatusCmd(ctx, "restore", key, millis(ttl), value))
+	return run(ctx, c, NewStatusCmd(ctx, restoreArgs(key, ttl, value)...))
 }
 
 // RestoreReplace is Restore that overwrites key.
 func (c cmdable) RestoreReplace(ctx context.Context, key string, ttl time.Duration, value string) *StatusCmd {
-	return run(ctx, c, NewStatusCmd(ctx, "restore", key, millis(ttl), value, "replace"))
+	return run(ctx, c, NewStatusCmd(ctx, append(restoreArgs(key, ttl, value), "replace")...))
 }
 
 // Scan returns a page of about count keys, less those that do not match. An empty

@@ -60,29 +60,29 @@ func (a LPosArgs) appendTo(args ...any) []any {
 
 // BLMove is LMove that waits for an element as BLPop does.
 func (c cmdable) BLMove(ctx context.Context, source, destination, srcpos, destpos string, timeout time.Duration) *StringCmd {
-	return run(ctx, c, NewStringCmd(ctx, "blmove", source, destination, strings.TrimSpace(srcpos), strings.TrimSpace(destpos), seconds(timeout)))
+	return run(ctx, c, NewStringCmd(ctx, "blmove", source, destination, strings.TrimSpace(srcpos), strings.TrimSpace(destpos), blockSeconds(timeout)))
 }
 
 // BLMPop is LMPop that waits for an element as BLPop does.
 func (c cmdable) BLMPop(ctx context.Context, timeout time.Duration, direction string, count int64, keys ...string) *KeyValuesCmd {
-	return run(ctx, c, NewKeyValuesCmd(ctx, listPopArgs(direction, count, keys, "blmpop", seconds(timeout))...))
+	return run(ctx, c, NewKeyValuesCmd(ctx, listPopArgs(direction, count, keys, "blmpop", blockSeconds(timeout))...))
 }
 
 // BLPop pops the head of the first list that has one, and returns its key and the
 // element. It waits for one until timeout, cut to seconds, and then returns Nil. A
 // timeout of 0 waits until ctx ends.
 func (c cmdable) BLPop(ctx context.Context, timeout time.Duration, keys ...string) *StringSliceCmd {
-	return run(ctx, c, NewStringSliceCmd(ctx, append(withStrings(keys, "blpop"), seconds(timeout))...))
+	return run(ctx, c, NewStringSliceCmd(ctx, append(withStrings(keys, "blpop"), blockSeconds(timeout))...))
 }
 
 // BRPop is BLPop for the tail.
 func (c cmdable) BRPop(ctx context.Context, timeout time.Duration, keys ...string) *StringSliceCmd {
-	return run(ctx, c, NewStringSliceCmd(ctx, append(withStrings(keys, "brpop"), seconds(timeout))...))
+	return run(ctx, c, NewStringSliceCmd(ctx, append(withStrings(keys, "brpop"), blockSeconds(timeout))...))
 }
 
 // BRPopLPush is RPopLPush that waits for an element as BLPop does.
 func (c cmdable) BRPopLPush(ctx context.Context, source, destination string, timeout time.Duration) *StringCmd {
-	return run(ctx, c, NewStringCmd(ctx, "brpoplpush", source, destination, seconds(timeout)))
+	return run(ctx, c, NewStringCmd(ctx, "brpoplpush", source, destination, blockSeconds(timeout)))
 }
 
 // LIndex returns the element at index, or Nil. A negative index counts from the
@@ -221,6 +221,8 @@ func (c *KeyValuesCmd) readReply(r *proto.Reader) error {
 	}
 	return err
 }
+
+func (c *KeyValuesCmd) dropValue() { c.SetVal("", nil) }
 
 // Val returns the key and its elements.
 func (c *KeyValuesCmd) Val() (string, []string) { return c.key, c.val }

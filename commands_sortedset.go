@@ -215,12 +215,12 @@ func zpopArgs(name, key string, count []int64) []any {
 // BZPopMax is ZPopMax on the first of keys that has a member. It waits for one
 // until timeout, in whole seconds, and then returns Nil. A timeout of 0 is none.
 func (c cmdable) BZPopMax(ctx context.Context, timeout time.Duration, keys ...string) *ZWithKeyCmd {
-	return run(ctx, c, NewZWithKeyCmd(ctx, append(withStrings(keys, "bzpopmax"), seconds(timeout))...))
+	return run(ctx, c, NewZWithKeyCmd(ctx, append(withStrings(keys, "bzpopmax"), blockSeconds(timeout))...))
 }
 
 // BZPopMin is BZPopMax for the lowest score.
 func (c cmdable) BZPopMin(ctx context.Context, timeout time.Duration, keys ...string) *ZWithKeyCmd {
-	return run(ctx, c, NewZWithKeyCmd(ctx, append(withStrings(keys, "bzpopmin"), seconds(timeout))...))
+	return run(ctx, c, NewZWithKeyCmd(ctx, append(withStrings(keys, "bzpopmin"), blockSeconds(timeout))...))
 }
 
 // ZMPop removes and returns up to count members from the first of keys that has
@@ -231,7 +231,7 @@ func (c cmdable) ZMPop(ctx context.Context, order string, count int64, keys ...s
 
 // BZMPop is ZMPop that waits as BZPopMax does. It needs Redis 7.
 func (c cmdable) BZMPop(ctx context.Context, timeout time.Duration, order string, count int64, keys ...string) *ZSliceWithKeyCmd {
-	return run(ctx, c, NewZSliceWithKeyCmd(ctx, zmpopArgs(order, count, keys, "bzmpop", seconds(timeout))...))
+	return run(ctx, c, NewZSliceWithKeyCmd(ctx, zmpopArgs(order, count, keys, "bzmpop", blockSeconds(timeout))...))
 }
 
 func zmpopArgs(order string, count int64, keys []string, head ...any) []any {

@@ -80,11 +80,11 @@ func (c cmdable) GetDel(ctx context.Context, key string) *StringCmd {
 	return run(ctx, c, NewStringCmd(ctx, "getdel", key))
 }
 
-// GetEx is Get that also sets the expiration. 0 removes it, and a negative one
-// leaves it as it is.
+// GetEx is Get that also sets the expiration. 0 removes it, KeepTTL leaves it as it
+// is, and one that has passed deletes the key.
 func (c cmdable) GetEx(ctx context.Context, key string, expiration time.Duration) *StringCmd {
 	args := appendIf([]any{"getex", key}, expiration == 0, "persist")
-	return run(ctx, c, NewStringCmd(ctx, appendExpiry(args, max(expiration, 0))...))
+	return run(ctx, c, NewStringCmd(ctx, appendLifetime(args, expiration)...))
 }
 
 // GetRange returns the bytes from start to end, inclusive. Negative offsets count
@@ -135,6 +135,7 @@ func (c cmdable) MSetNX(ctx context.Context, values ...any) *BoolCmd {
 }
 
 // Set sets key to value. An expiration of 0 is none, and KeepTTL keeps the key's.
+// With one that has passed, such as time.Until gives, the key is gone at once.
 func (c cmdable) Set(ctx context.Context, key string, value any, expiration time.Duration) *StatusCmd {
 	return run(ctx, c, NewStatusCmd(ctx, appendExpiry([]any{"set", key, value}, expiration)...))
 }

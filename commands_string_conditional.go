@@ -110,7 +110,7 @@ func (c cmdable) SetArgs(ctx context.Context, key string, value any, a SetArgs) 
 	if a.TTL == KeepTTL && !a.KeepTTL {
 		args = append(args, invalid("SetArgs.TTL cannot be KeepTTL: set SetArgs.KeepTTL"))
 	}
-	args = appendMatch(appendExpiry(args, max(a.TTL, 0)), a.Mode, a.MatchValue, a.MatchDigest)
+	args = appendMatch(appendLifetime(args, a.TTL), a.Mode, a.MatchValue, a.MatchDigest)
 	return run(ctx, c, NewStatusCmd(ctx, appendIf(args, a.Get, "get")...))
 }
 

@@ -27,7 +27,9 @@ var (
 	ErrPoolExhausted = pool.ErrExhausted
 	// ErrOutcomeUnknown matches, with errors.Is, the error of a write that was
 	// sent and not answered. The server may or may not have applied it. The
-	// error wraps the cause.
+	// error wraps the cause. It also matches a write that only some of its servers
+	// applied, and any error that stands for several commands with such a write
+	// among them.
 	ErrOutcomeUnknown = errors.New("redis: outcome unknown")
 )
 
@@ -49,6 +51,48 @@ func (e *outcomeUnknownError) Is(target error) bool { return target == ErrOutcom
 func (e *outcomeUnknownError) Unwrap() error        { return e.cause }
 func (e *outcomeUnknownError) Timeout() bool        { return isTimeout(e.cause) }
 func (e *outcomeUnknownError) Temporary() bool      { return false }
+
+// partlyRefusedError is one server's error reply to a write that other servers
+// have applied their parts of. It keeps the reply's text.
+type partlyRefusedError struct{ reply error }
+
+func (e *partlyRefusedError) Error() string        { return e.reply.Error() }
+func (e *partlyRefusedError) RedisError()          {}
+func (e *partlyRefusedError) Is(target error) bool { return target == ErrOutcomeUnknown }
+func (e *partlyRefusedError) Unwrap() error        { return e.reply }
+
+// partlyApplied returns the error of a write that failed with err on one server
+// and ran on another. By itself, err would say that nothing was written.
+func partlyApplied(err error) error {
+	switch {
+	case err == nil, errors.Is(err, ErrOutcomeUnknown):
+		return err
+	case serverText(err) != "":
+		return &partlyRefusedError{err}
+	}
+	return &outcomeUnknownError{err}
+}
+
+// graver returns which of two errors is to stand for both. A write in doubt comes
+// before any other failure, and that before Nil. Of equals, the first stands.
+func graver(first, second error) error {
+	if gravity(second) > gravity(first) {
+		return second
+	}
+	return first
+}
+
+func gravity(err error) int {
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, Nil):
+		return 1
+	case errors.Is(err, ErrOutcomeUnknown):
+		return 3
+	}
+	return 2
+}
 
 func isTimeout(err error) bool {
 	var netErr net.Error

@@ -56,6 +56,7 @@ type executor struct {
 	router  router
 	retry   retryPolicy
 	limiter Limiter
+	hold    *writeHold // nil unless there are sentinels
 	// caching is the only node, if it has a cache and no Limiter has to be asked.
 	caching *node
 }
@@ -93,12 +94,9 @@ func (e *executor) run(ctx context.Context, j job) error {
 		}
 	}
 	var err error
-	if e.attempt(ctx, j); !j.succeeded() {
-		for c := range j.all {
-			if c.marks&markMaybeRan != 0 {
-				c.admitDoubt()
-			}
-		}
+	e.attempt(ctx, j)
+	if !j.succeeded() {
+		j.concludeFailures()
 		err = j.err()
 	}
 	if e.limiter != nil {
@@ -113,6 +111,12 @@ func (e *executor) attempt(ctx context.Context, j job) {
 			j.reject(err)
 			return
 		}
+		if e.hold.isOn() {
+			if err := e.hold.wait(ctx, j); err != nil {
+				j.reject(err)
+				return
+			}
+		}
 		if j.kind == pipelineJob {
 			e.scatter(ctx, j)
 		} else if s, err := e.router.pick(ctx, j); err != nil {
@@ -123,14 +127,19 @@ func (e *executor) attempt(ctx context.Context, j job) {
 		if j.succeeded() || spent.retries >= e.retry.maxRetries && !e.retry.followRedirects {
 			return
 		}
-		var next verdict
-		if j, next = e.retry.remainder(j); next == stop {
+		again, next := e.retry.remainder(j)
+		if next == stop {
 			return
 		}
-		var pause time.Duration
-		if j, pause = spent.charge(&e.retry, j); j.len() == 0 {
+		again, pause := spent.charge(&e.retry, again)
+		if again.len() == 0 {
 			return
-		} else if pause > 0 {
+		}
+		if j.kind == pipelineJob {
+			again.cmds = withWaits(j.cmds, again.cmds)
+		}
+		j = again
+		if pause > 0 {
 			e.backOff(ctx, pause)
 		}
 	}

@@ -2,7 +2,6 @@ package redis
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -33,6 +32,8 @@ type piece struct {
 	result[[]byte]
 	to    *shard // nil if its key decides
 	alone bool   // it is of a single command, not of a pipeline
+
+	scanOrigin *string // see scanner
 }
 
 func newPiece(args []any, to *shard) *piece {
@@ -69,8 +70,9 @@ type spread struct {
 // fanout stands between the hooks and the attempt loop. It replaces a command
 // that is for several nodes by pieces, which keep its place in a pipeline.
 type fanout struct {
-	exec *executor
-	keys keyspace
+	exec    *executor
+	keys    keyspace
+	tickets *scanTickets
 }
 
 // steps returns the steps of a client that runs its transactions with tx.
@@ -91,6 +93,12 @@ func (f fanout) process(ctx context.Context, cmd Cmder) error {
 func (f fanout) run(ctx context.Context, j job, send func(context.Context, job) error) error {
 	if j.len() == 0 {
 		return nil
+	}
+	if f.exec.hold.isOn() { // first, since a piece is bound to the master of the moment
+		if err := f.exec.hold.wait(ctx, j); err != nil {
+			j.reject(err)
+			return err
+		}
 	}
 	spreads, sent, err := f.expand(ctx, j)
 	if err == nil && len(spreads) > 0 {
@@ -117,7 +125,7 @@ func (f fanout) expand(ctx context.Context, j job) (spreads []*spread, sent []Cm
 		cmd := j.at(i)
 		var s *spread
 		if frames := j.kind == txJob && (i == 0 || i == j.len()-1); !frames {
-			if s, err = f.plan(ctx, cmd.base()); err != nil {
+			if s, err = f.plan(ctx, cmd); err != nil {
 				return nil, nil, err
 			}
 		}
@@ -139,7 +147,8 @@ func (f fanout) expand(ctx context.Context, j job) (spreads []*spread, sent []Cm
 }
 
 // plan returns how to spread a command, or nil if it goes to one node as it is.
-func (f fanout) plan(ctx context.Context, c *baseCmd) (*spread, error) {
+func (f fanout) plan(ctx context.Context, cmd Cmder) (*spread, error) {
+	c := cmd.base()
 	switch facts := c.lookup(); {
 	case facts.Is(cmdinfo.Stateful) && facts.Instead != "Conn":
 		return nil, fmt.Errorf("redis: %s concerns one connection, and this client has many: use %s", facts.Name, facts.Instead)
@@ -148,7 +157,7 @@ func (f fanout) plan(ctx context.Context, c *baseCmd) (*spread, error) {
 	case facts.Fanout == cmdinfo.ByKey:
 		return f.split(c)
 	case facts.Fanout == cmdinfo.Cursor:
-		return f.scan(ctx, c)
+		return f.scan(ctx, cmd)
 	case isBroadcast(facts):
 		return f.broadcast(ctx, c, mergers[facts.Merge])
 	}
@@ -230,7 +239,9 @@ func (s *spread) finish() {
 			c.addr = nil
 		}
 	}
-	if c.err = s.failure(); c.err != nil {
+	c.err = s.failure()
+	if c.err != nil {
+		s.cmd.dropValue()
 		return
 	}
 	reply, err := s.merge(s.pieces)
@@ -243,18 +254,19 @@ func (s *spread) finish() {
 }
 
 // failure returns the error that the pieces add up to.
-func (s *spread) failure() (err error) {
-	c, succeeded := s.cmd.base(), false
+func (s *spread) failure() error {
+	var err error
+	succeeded := false
 	for _, p := range s.pieces {
-		if succeeded = succeeded || p.err == nil; err == nil || errors.Is(p.err, ErrOutcomeUnknown) {
-			err = p.err
-		}
+		err = graver(err, p.err)
+		succeeded = succeeded || p.err == nil
 	}
+	c := s.cmd.base()
 	switch {
-	case err == nil, succeeded && c.facts.Merge == cmdinfo.OneSucceeded:
+	case succeeded && c.facts.Merge == cmdinfo.OneSucceeded:
 		return nil
-	case succeeded && !c.is(cmdinfo.ReadOnly) && serverText(err) == "" && !errors.Is(err, ErrOutcomeUnknown):
-		return &outcomeUnknownError{err} // the bare error would say that nothing was written
+	case succeeded && !c.is(cmdinfo.ReadOnly):
+		return partlyApplied(err)
 	}
 	return err
 }

@@ -19,6 +19,9 @@ var mergers = map[cmdinfo.Merge]func([]*piece) ([]byte, error){
 	cmdinfo.OneSucceeded: mergeFirst,
 	cmdinfo.LogicalAnd:   mergeLeast,
 	cmdinfo.Min:          mergeLeast,
+	cmdinfo.Union:        mergeUnion,
+	cmdinfo.SumByName:    mergeSumByName,
+	cmdinfo.Ranked:       mergeSlotStats,
 	cmdinfo.Special:      mergeRandom, // RANDOMKEY is the only one that is broadcast
 }
 
@@ -33,10 +36,15 @@ func decodeEach[T any](pieces []*piece, dec proto.Decoder[T]) ([]T, error) {
 	for i, p := range pieces {
 		var err error
 		if values[i], err = proto.Decode(p.val, dec); err != nil {
-			return nil, fmt.Errorf("redis: cannot merge the nodes' replies: %s", err.Error()) // a Nil in it is no miss
+			return nil, cannotMerge(err)
 		}
 	}
 	return values, nil
+}
+
+// cannotMerge does not wrap err, because a Nil within a reply is no miss.
+func cannotMerge(err error) error {
+	return fmt.Errorf("redis: cannot merge the nodes' replies: %s", err.Error())
 }
 
 func encodeArray(elements [][]byte) []byte {
@@ -61,6 +69,37 @@ func mergeRandom(pieces []*piece) ([]byte, error) { //nolint:unparam // it is on
 func mergeArrays(pieces []*piece) ([]byte, error) {
 	arrays, err := decodeEach(pieces, readRawElements)
 	return encodeArray(slices.Concat(arrays...)), err
+}
+
+func mergeUnion(pieces []*piece) ([]byte, error) {
+	arrays, err := decodeEach(pieces, readRawElements)
+	elements := slices.Concat(arrays...)
+	slices.SortFunc(elements, bytes.Compare)
+	return encodeArray(slices.CompactFunc(elements, bytes.Equal)), err
+}
+
+// mergeSumByName adds up lists of the same names, each followed by a count.
+func mergeSumByName(pieces []*piece) ([]byte, error) {
+	arrays, err := decodeEach(pieces, readRawElements)
+	if err != nil {
+		return nil, err
+	}
+	merged := arrays[0]
+	for i := 1; i < len(merged); i += 2 {
+		var sum int64
+		for _, array := range arrays {
+			if len(array) != len(merged) {
+				return nil, errReplyLength
+			}
+			count, err := proto.Decode(array[i], proto.Int)
+			if err != nil {
+				return nil, cannotMerge(err)
+			}
+			sum += count
+		}
+		merged[i] = encodeInt(sum)
+	}
+	return encodeArray(merged), nil
 }
 
 // interleave returns an array whose element i is the next one of piece from[i].

@@ -76,6 +76,9 @@ func (c *connector) dial(ctx context.Context) (net.Conn, error) {
 
 func (c *connector) report(ctx context.Context, err error) {
 	opt := c.node.opt
+	if opt.vet.ended != nil && ctx.Err() == nil {
+		opt.vet.ended(err)
+	}
 	switch was := c.failing.Swap(err != nil); {
 	case err != nil && ctx.Err() == nil:
 		opt.log.event(ctx, slog.LevelWarn, "cannot connect", slog.String("addr", opt.Addr), slog.Any("error", err))
@@ -119,8 +122,8 @@ func (c *connector) handshake(ctx context.Context, cn *pool.Conn) error {
 	if err := c.run(cn, append(steps, opt.setupSteps()...)); err != nil {
 		return scrub(err, password)
 	}
-	if opt.verify != nil {
-		if err := opt.verify(opt, cn); err != nil {
+	if opt.vet.check != nil {
+		if err := opt.vet.check(cn, opt); err != nil {
 			return err
 		}
 	}
@@ -143,7 +146,14 @@ func (c *connector) hello(cn *pool.Conn, user, password string) (bool, error) {
 	}
 	cn.Expect(opt.ReadTimeout)
 	_, err := proto.Read(cn.Reader, func(r *proto.Reader) (struct{}, error) {
-		return struct{}{}, proto.Record(r, proto.Fields{"id": proto.Into(&cn.ID, proto.Int)})
+		kind, _ := r.Peek() // Record fails too
+		var role string
+		err := proto.Record(r, proto.Fields{
+			"id":   proto.Into(&cn.Peer.ClientID, proto.Int),
+			"role": proto.Into(&role, proto.String),
+		})
+		cn.Peer.TellsRole = kind == proto.KindMap && role != ""
+		return struct{}{}, err
 	})
 	switch {
 	case isHangUp(cn.Reader.Err()):
@@ -221,7 +231,7 @@ func (c *connector) onConnect(ctx context.Context, cn *pool.Conn) error {
 	switch {
 	case err == nil && cn.Broken():
 		return errors.New("redis: the connection broke during OnConnect")
-	case err == nil, isRefusal(serverText(err), false):
+	case err == nil, isRefusal(serverText(err)):
 		return err
 	case !cn.Broken():
 		return finalError{err}

@@ -94,6 +94,7 @@ func (m *hooksMixin) Process(ctx context.Context, cmd Cmder) error {
 	}
 	c := cmd.base()
 	c.begin()
+	cmd.dropValue()
 	c.err = m.chain.Load().process(ctx, cmd)
 	return c.err
 }
@@ -102,6 +103,7 @@ func (m *hooksMixin) Process(ctx context.Context, cmd Cmder) error {
 func (m *hooksMixin) processMany(ctx context.Context, kind jobKind, cmds []Cmder) error {
 	for _, cmd := range cmds {
 		cmd.base().begin()
+		cmd.dropValue()
 	}
 	err := m.chain.Load().many(kind)(ctx, cmds)
 	if err != nil && !slices.ContainsFunc(cmds, wasHandled) {

@@ -17,7 +17,8 @@ type ScanCmd struct {
 	cursor uint64
 
 	process cmdable
-	given   []any // args before any hook, so that no page's key is rewritten twice
+	server  string // the process that gave the page
+	given   []any  // args before any hook, so that no page's key is rewritten twice
 }
 
 // NewScanCmd returns a command whose Iterator gets further pages from process.
@@ -44,6 +45,11 @@ func (c *ScanCmd) readReply(r *proto.Reader) error {
 	return err
 }
 
+func (c *ScanCmd) dropValue() { c.SetVal(nil, 0) }
+
+func (c *ScanCmd) nextCursor() uint64 { return c.cursor }
+func (c *ScanCmd) origin() *string    { return &c.server }
+
 // Val returns the page and the next cursor.
 func (c *ScanCmd) Val() (keys []string, cursor uint64) { return c.page, c.cursor }
 
@@ -64,10 +70,7 @@ var errNoNextPage = errors.New("redis: cannot get the next page of a scan that d
 
 // advance replaces the page with the next one.
 func (c *ScanCmd) advance(ctx context.Context) {
-	pos, cursor := 2, c.cursor
-	if c.Name() == "scan" {
-		pos = 1 // it has no key
-	}
+	pos, cursor := c.cursorPos(), c.cursor
 	// A pipeline only queues the command, and so leaves this error in place.
 	c.page, c.cursor, c.err = nil, 0, errNoNextPage
 	if c.process == nil || pos >= len(c.given) {
@@ -81,7 +84,8 @@ func (c *ScanCmd) advance(ctx context.Context) {
 }
 
 // ScanIterator goes through the elements of a scan, page by page. As with SCAN
-// itself, an element may come more than once. It is not safe for concurrent use.
+// itself, an element may come more than once. If another server takes over midway,
+// it ends with an error. It is not safe for concurrent use.
 type ScanIterator struct {
 	cmd  *ScanCmd
 	seen int // elements of the current page

@@ -1,7 +1,6 @@
 package redis
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/redwing-go/redis/internal/codec"
@@ -79,8 +78,24 @@ func (j job) mark(m marks) {
 	}
 }
 
-// err returns the job's error: why a transaction did not run, else the first
-// real error, else Nil if there was a miss.
+// concludeFailures gives the commands that failed their last word: no value, and
+// an error that admits it if they may have run.
+func (j job) concludeFailures() {
+	for i := range j.len() {
+		cmd := j.at(i)
+		c := cmd.base()
+		if c.marks&markMaybeRan != 0 {
+			c.admitDoubt()
+		}
+		_, countsBytes := cmd.(streamer)
+		if c.err != nil && !countsBytes {
+			cmd.dropValue()
+		}
+	}
+}
+
+// err returns the error that stands for the job: why a transaction did not run,
+// else the gravest of its commands' errors.
 func (j job) err() error {
 	if j.kind == singleJob {
 		return j.cmd.base().err
@@ -90,15 +105,11 @@ func (j job) err() error {
 			return err
 		}
 	}
-	var miss error
+	var err error
 	for c := range j.all {
-		if c.err != nil && !errors.Is(c.err, Nil) {
-			return c.err
-		} else if c.err != nil {
-			miss = c.err
-		}
+		err = graver(err, c.err)
 	}
-	return miss
+	return err
 }
 
 // checkArgs returns the error that encoding the job would give.

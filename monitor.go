@@ -99,6 +99,8 @@ func (m *MonitorCmd) readReply(r *proto.Reader) (err error) {
 	return err
 }
 
+func (m *MonitorCmd) dropValue() { m.status = "" }
+
 // relay passes lines on until the feed ends, and returns why it did.
 func (m *MonitorCmd) relay(started <-chan struct{}, ch chan<- string) (err error) {
 	cn, closing := m.conn, m.pool.Closing()

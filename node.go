@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +21,8 @@ type backend interface {
 	stats() nodeStats
 	// close makes calls, also those in flight, fail with cause.
 	close(cause error) error
+	// awaitClosed waits, after close, until the blocking pops have had their replies.
+	awaitClosed()
 }
 
 // A node is the connections to one address. It is a server, and the backend
@@ -30,6 +33,9 @@ type node struct {
 	batcher   *batch.Batcher
 	unblocker *unblocker
 	tracker   *tracker // nil if the cache is off
+	writes    *writeLog
+	nameless  *refusal      // the server will not say which process it is
+	primary   *primaryWatch // nil where the client has its own way to find the master
 
 	connect func(context.Context) (*pool.Conn, error) // for a connection outside the pool
 }
@@ -37,13 +43,14 @@ type node struct {
 // newNode returns a node for opt, which has been through init. Its dials and
 // OnConnect go through the given hooks.
 func newNode(opt *Options, hooks *hooksMixin) *node {
-	n := &node{opt: opt}
+	n := &node{opt: opt, writes: new(writeLog), nameless: new(refusal)}
 	connector := &connector{node: n, hooks: hooks}
 	n.connect = connector.connect
 	n.pool = pool.New(opt.poolConfig(connector.connect))
 	n.batcher = batch.New(n.pool, opt.batchConfig())
 	n.unblocker = newUnblocker(n, connector.connect)
 	n.tracker = newTracker(opt, connector.connect)
+	n.primary = newPrimaryWatch(n)
 	return n
 }
 
@@ -62,11 +69,16 @@ func (n *node) heard(_ server, j job) {
 	}
 	for c := range j.all {
 		if c.err != nil && c.fate == answered && IsReadOnlyError(c.err) {
-			n.pool.Renew()
-			n.tracker.reset(errDemoted)
+			n.renew()
 			return
 		}
 	}
+}
+
+// renew has the calls that follow use new connections.
+func (n *node) renew() {
+	n.pool.Renew()
+	n.tracker.reset(errDemoted)
 }
 
 func (n *node) close(cause error) error {
@@ -75,6 +87,8 @@ func (n *node) close(cause error) error {
 	n.tracker.close(cause)
 	return err
 }
+
+func (n *node) awaitClosed() { n.unblocker.awaitClosed() }
 
 func (n *node) send(ctx context.Context, j job) {
 	if n.tracker != nil {
@@ -85,9 +99,12 @@ func (n *node) send(ctx context.Context, j job) {
 }
 
 func (n *node) sendToServer(ctx context.Context, j job) {
-	r := newRequest(j)
+	r := n.newRequest(j)
 	if r == nil {
 		return
+	}
+	if r.flags&cmdinfo.Publishes != 0 {
+		n.primary.checkPool(ctx)
 	}
 	// A read that meets a dead connection is retried, which costs less than
 	// looking first every time.
@@ -99,48 +116,81 @@ func (n *node) sendToServer(ctx context.Context, j job) {
 	case stateful && j.kind == singleJob:
 		facts := j.cmd.base().facts
 		err = finalError{fmt.Errorf("redis: %s concerns one connection, and this client has a pool of them: use %s", facts.Name, facts.Instead)}
-	case stateful || r.blocks:
-		err = n.sendLeased(ctx, r, stateful)
+	case stateful || r.blocks || r.flags&(cmdinfo.Vouches|cmdinfo.Scans) != 0:
+		n.sendLeased(ctx, r, stateful)
+		return
 	case r.flags&(cmdinfo.Solo|cmdinfo.Unknown) != 0:
 		err = n.batcher.Solo(ctx, &r.Call)
 	default:
 		err = n.batcher.Do(ctx, &r.Call)
 	}
-	n.settle(ctx, r, err)
+	n.settle(r, err)
 }
 
-func (n *node) sendLeased(ctx context.Context, r *request, stateful bool) error {
+// sendLeased runs and settles r on a connection that it has to itself.
+func (n *node) sendLeased(ctx context.Context, r *request, stateful bool) {
 	get := n.pool.Get
 	if r.blocks {
 		get = n.pool.GetExtra
 	}
 	started := time.Now()
 	cn, err := get(ctx)
-	if r.Waited = time.Since(started); err != nil {
-		return err
+	r.Waited = time.Since(started)
+	if err != nil {
+		n.settle(r, err)
+		return
 	}
 	if stateful {
 		defer n.pool.Discard(cn)
 	} else {
 		defer n.pool.Put(cn)
 	}
-	return n.sendOn(ctx, cn, r)
+	n.sendOn(ctx, cn, r)
 }
 
-// sendOn runs r on a connection that the caller holds.
-func (n *node) sendOn(ctx context.Context, cn *pool.Conn, r *request) error {
-	if r.blocks {
-		return n.sendBlocking(ctx, cn, r)
+// sendOn runs and settles r on a connection that the caller holds.
+func (n *node) sendOn(ctx context.Context, cn *pool.Conn, r *request) {
+	if err := n.prepare(ctx, cn, r); err != nil {
+		n.settle(r, err)
+		return
 	}
-	return n.batcher.On(ctx, cn, &r.Call)
+	j, flags := r.job, r.flags
+	if r.blocks {
+		n.sendBlocking(ctx, cn, j, r.Waited)
+		r.release()
+	} else {
+		n.settle(r, n.batcher.On(ctx, cn, &r.Call))
+	}
+	if flags&cmdinfo.Scans != 0 {
+		n.checkOrigins(j, cn)
+	}
+	if flags&cmdinfo.Stateful != 0 && j.kind != singleJob && j.at(0).base().fate != unsent {
+		j.mark(markFinal) // a part of it would run without the state that the rest set
+	}
+}
+
+// prepare asks the server what the client needs to know, or tells it what it needs
+// to hear, before r is sent on cn.
+func (n *node) prepare(ctx context.Context, cn *pool.Conn, r *request) error {
+	if r.flags&cmdinfo.Scans != 0 {
+		if err := n.learnOrigin(ctx, cn); err != nil {
+			return err
+		}
+	}
+	if r.blocks && (ctx.Done() != nil || r.job.pops()) {
+		if err := n.unblocker.prepare(ctx, cn, n.opt); err != nil {
+			return err
+		}
+	}
+	if r.flags&cmdinfo.Vouches != 0 {
+		return n.coverWrites(ctx, cn)
+	}
+	return nil
 }
 
 // settle ends the life of r.
-func (n *node) settle(ctx context.Context, r *request, err error) {
+func (n *node) settle(r *request, err error) {
 	r.settle(&n.opt.Addr, err)
-	if r.waiter != nil {
-		r.waiter.settle(ctx, r.job)
-	}
 	r.release()
 }
 
@@ -152,6 +202,9 @@ type retimed struct {
 }
 
 func (t *retimed) current(ctx context.Context) (*node, error) {
+	if hasPassed(t.opt.ReadTimeout) {
+		return nil, finalError{os.ErrDeadlineExceeded}
+	}
 	n, err := t.backend.current(ctx)
 	if err != nil {
 		return nil, err

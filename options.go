@@ -21,6 +21,7 @@ const (
 	defaultBufferSize = 32 << 10
 	maxBufferSize     = 1 << 30
 	keepAlive         = 5 * time.Minute
+	forever           = 100 * 365 * 24 * time.Hour // leaves room to add to it
 )
 
 // Limiter is a rate limiter or a circuit breaker. It is asked once for each
@@ -140,7 +141,12 @@ type Options struct {
 	log          *logger // may be shared by the nodes of one client
 	invalid      error   // what init found wrong
 
-	verify func(*Options, *pool.Conn) error // may refuse a connection after its handshake
+	cursors *cursorBook // may be shared likewise
+	ownSlot func() int  // returns any slot that a cluster's node serves
+	hold    *writeHold  // set where sentinels announce failovers
+	follows bool        // its client finds the master, so the address is not to be watched
+
+	vet connectionVet
 
 	cache       *clientCache // set by init
 	parentCache *clientCache // for init to take, in place of a new one
@@ -188,6 +194,9 @@ func (o *Options) init() {
 	}
 	if o.log == nil || o.log.dest != o.Logger {
 		o.log = newLogger(o.Logger)
+	}
+	if o.cursors == nil {
+		o.cursors = new(cursorBook)
 	}
 }
 
@@ -286,6 +295,14 @@ func (o *Options) credentials(ctx context.Context) (username, password string, e
 	return o.Username, o.Password, nil
 }
 
+// poolTimeout returns PoolTimeout as a timer takes it.
+func (o *Options) poolTimeout() time.Duration {
+	if o.PoolTimeout == noLimit {
+		return forever
+	}
+	return max(o.PoolTimeout, 1)
+}
+
 func (o *Options) poolConfig(dial func(context.Context) (*pool.Conn, error)) pool.Config {
 	return pool.Config{
 		Dial:           dial,
@@ -295,7 +312,7 @@ func (o *Options) poolConfig(dial func(context.Context) (*pool.Conn, error)) poo
 		MaxActive:      o.MaxActiveConns,
 		MaxDials:       max(o.MaxConcurrentDials, 1),
 		FIFO:           o.PoolFIFO,
-		Timeout:        max(o.PoolTimeout, 1),
+		Timeout:        o.poolTimeout(),
 		MaxIdleTime:    o.ConnMaxIdleTime,
 		MaxLifetime:    o.ConnMaxLifetime,
 		LifetimeJitter: o.ConnMaxLifetimeJitter,

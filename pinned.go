@@ -68,20 +68,20 @@ func (p *pinned) send(ctx context.Context, j job) {
 		j.reject(ctx.Err())
 		return
 	}
-	r := newRequest(j)
-	if r == nil {
-		return
-	}
 	started := time.Now()
 	defer p.setBusy(false)
-	n, cn, err := p.acquire(ctx)
+	n, cn, err := p.acquire(ctx, j)
 	if err != nil {
 		failUnsent(j, err)
 		return
 	}
+	r := n.newRequest(j)
+	if r == nil {
+		return
+	}
 	r.Waited = time.Since(started)
 	defer n.tracker.beginWrite(j).end()
-	n.settle(ctx, r, n.sendOn(ctx, cn, r))
+	n.sendOn(ctx, cn, r)
 	p.track(j, cn)
 }
 
@@ -96,7 +96,7 @@ func (p *pinned) setBusy(busy bool) bool {
 	return !p.closed
 }
 
-func (p *pinned) acquire(ctx context.Context) (*node, *pool.Conn, error) {
+func (p *pinned) acquire(ctx context.Context, j job) (*node, *pool.Conn, error) {
 	if !p.setBusy(true) {
 		return nil, nil, ErrClosed
 	}
@@ -105,7 +105,7 @@ func (p *pinned) acquire(ctx context.Context) (*node, *pool.Conn, error) {
 		return p.node, p.conn, nil
 	}
 	if p.watching || p.changed {
-		return nil, nil, finalError{p.whyLost()}
+		return nil, nil, finalError{p.whyLost(j)}
 	}
 	return p.replace(ctx)
 }
@@ -140,9 +140,14 @@ func (p *pinned) replace(ctx context.Context) (*node, *pool.Conn, error) {
 	return n, cn, err
 }
 
-func (p *pinned) whyLost() error {
-	if errors.Is(context.Cause(p.node.pool.Closing()), ErrClosed) {
+// whyLost returns the error for j, which needs state that has gone with its connection.
+func (p *pinned) whyLost(j job) error {
+	cause := context.Cause(p.node.pool.Closing())
+	switch {
+	case errors.Is(cause, ErrClosed):
 		return ErrClosed
+	case errors.Is(cause, errFailedOver) && j.kind == txJob && !p.changed:
+		return TxFailedErr // the watched keys have moved, and its callers try that again
 	}
 	return errStateLost
 }
@@ -166,14 +171,20 @@ func (p *pinned) track(j job, cn *pool.Conn) {
 			p.watching = p.watching && c.err != nil
 		case c.is(cmdinfo.Stateful):
 			p.changed = true
-			if cn.ID == 0 && c.facts.Name == "multi" {
-				cn.ID = -1 // CLIENT ID would be queued, and add a reply to EXEC's
-			}
+			cn.Peer.InMulti = c.leavesInMulti(cn.Peer.InMulti)
 		}
 	}
 	if !cn.Broken() {
 		cn.Rest()
 	}
+}
+
+// leavesInMulti reports whether the server queues the commands that follow c.
+func (c *baseCmd) leavesInMulti(before bool) bool {
+	if c.is(cmdinfo.BeginsTx) {
+		return before || c.err == nil
+	}
+	return before && !c.is(cmdinfo.EndsTx)
 }
 
 func (p *pinned) isWatching() bool {
@@ -206,7 +217,7 @@ func (p *pinned) close() error {
 	if p.closed = true; !p.busy {
 		p.release()
 	} else if p.conn != nil {
-		p.conn.Close(ErrClosed)
+		p.conn.Shut(ErrClosed)
 	} else if p.endWait != nil {
 		p.endWait()
 	}

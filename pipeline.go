@@ -97,8 +97,9 @@ func (p *Pipeline) BatchProcess(_ context.Context, cmds ...Cmder) error {
 }
 
 // Exec sends the queued commands and returns them, leaving the pipeline empty.
-// The error is why a transaction did not run, else that of the first command
-// that failed, else Nil if one of them missed.
+// The error is why a transaction did not run, else that of the first write whose
+// outcome is unknown, else that of the first command that failed, else Nil if one
+// of them missed.
 func (p *Pipeline) Exec(ctx context.Context) ([]Cmder, error) {
 	cmds := p.cmds
 	if len(cmds) == 0 {

@@ -99,8 +99,8 @@ func (ps *PubSub) ClientSetName(ctx context.Context, name string) error {
 // its error at once, and nothing is lost.
 func (ps *PubSub) Receive(ctx context.Context) (any, error) { return ps.ReceiveTimeout(ctx, 0) }
 
-// ReceiveTimeout is Receive with a limit on the wait, unless timeout is 0 or
-// less. At the limit it returns a net.Error whose Timeout is true.
+// ReceiveTimeout is Receive with a limit on the wait, unless timeout is 0 or -1.
+// At the limit it returns a net.Error whose Timeout is true.
 func (ps *PubSub) ReceiveTimeout(ctx context.Context, timeout time.Duration) (any, error) {
 	s := ps.sub
 	if err := s.closedErr(); err != nil {
@@ -115,7 +115,7 @@ func (ps *PubSub) ReceiveTimeout(ctx context.Context, timeout time.Duration) (an
 	default:
 	}
 	var expired <-chan time.Time
-	if timeout > 0 {
+	if timeout > 0 || hasPassed(timeout) {
 		expired = time.After(timeout)
 	}
 	defer s.listen()()

@@ -2,13 +2,15 @@ package redis
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/redwing-go/redis/internal/topology"
 )
 
 // clusterTopics routes one PubSub. A shard channel goes to its slot's master.
 // Every node hears the other channels, so those and the patterns stay together on
-// one master, for as long as it works.
+// one master, for as long as it works. Keyspace notifications come from all.
 type clusterTopics struct {
 	router *clusterRouter
 	anchor *shard // that master, or nil; guarded by the subscriber's lock
@@ -25,19 +27,27 @@ func (c *clusterTopics) route(ctx context.Context) (*topicRoutes, error) {
 	if err != nil {
 		return nil, err
 	}
+	all := slices.Collect(maps.Values(nodes))
+	anchor := func(preferred *shard) *node {
+		if nodes[c.anchor] == nil {
+			c.chooseAnchor(m, preferred)
+		}
+		return nodes[c.anchor]
+	}
 	return &topicRoutes{
 		valid:   valid,
 		slotted: true,
+		relay:   func() *node { return anchor(nil) },
 		homes: func(t topic) []*node {
 			s, err := r.shardOf(m, topology.Slot(t.name), false)
 			// The servers that ClusterSlots names may be standalone ones, which pass nothing on.
-			if bySlot := t.kind == shardTopic || t.kind == channelTopic && r.opt.ClusterSlots != nil; !bySlot {
-				if nodes[c.anchor] == nil {
-					c.chooseAnchor(m, s)
-				}
-				s, err = c.anchor, nil
-			}
-			if err != nil {
+			bySlot := t.kind == shardTopic || t.kind == channelTopic && r.opt.ClusterSlots != nil
+			switch {
+			case t.hearsNotifications():
+				return all
+			case !bySlot:
+				return []*node{anchor(s)}
+			case err != nil:
 				return nil
 			}
 			return []*node{nodes[s]}
@@ -72,7 +82,8 @@ func (c *ClusterClient) subscribe(ctx context.Context, kind topicKind, names []s
 	return newPubSub(ctx, topics.route, c.router.shards.opt.log, kind, names)
 }
 
-// Subscribe is Client.Subscribe, on one master at a time.
+// Subscribe is Client.Subscribe, on one master at a time. Keyspace notifications
+// are heard from every master.
 func (c *ClusterClient) Subscribe(ctx context.Context, channels ...string) *PubSub {
 	return c.subscribe(ctx, channelTopic, channels)
 }

@@ -69,9 +69,13 @@ func (l *subLink) isDead() bool {
 	case time.Since(*since) >= h.interval:
 		l.pingedAt = time.Now()
 		l.send(hiddenRequest("ping"))
+		l.askRole()
 		next = min(next, h.pongLimit())
 	default:
 		next -= time.Since(*since)
+	}
+	if time.Since(l.roleAskedAt) >= 2*h.interval { // a busy link is never pinged
+		l.askRole()
 	}
 	l.watchdog.Reset(next)
 	return false

@@ -25,16 +25,19 @@ type subLink struct {
 	// nil while a slow consumer holds the reader up, which says nothing of the link.
 	silentSince atomic.Pointer[time.Time]
 
+	following atomic.Bool // a look for the primary is under way
+
 	// Guarded by sub.mu.
-	conn      *pool.Conn     // nil until connected
-	held      map[topic]bool // what the server will have once it has run all requests
-	confirmed map[topic]bool // what it has said that it has
-	unsent    []*subRequest
-	writing   bool
-	pending   []*subRequest // sent, and not fully answered
-	restored  bool          // a gap has closed, and has not been signalled
-	watchdog  *time.Timer
-	pingedAt  time.Time
+	conn        *pool.Conn     // nil until connected
+	held        map[topic]bool // what the server will have once it has run all requests
+	confirmed   map[topic]bool // what it has said that it has
+	unsent      []*subRequest
+	writing     bool
+	pending     []*subRequest // sent, and not fully answered
+	restored    bool          // a gap has closed, and has not been signalled
+	watchdog    *time.Timer
+	pingedAt    time.Time
+	roleAskedAt time.Time
 }
 
 func openLink(s *subscriber, n *node) *subLink {
@@ -67,6 +70,11 @@ func (l *subLink) connect() (*pool.Conn, error) {
 		defer cancel()
 	}
 	cn, err := l.node.connect(ctx)
+	if err == nil && l.asksAside(cn) {
+		stop := closeOnDone(ctx, cn)
+		_ = learnProcess(cn, l.node.opt) // a failure reaches the reader too
+		stop()
+	}
 	if err != nil && ctx.Err() != nil {
 		// The handshake would say ErrClosed, which consumers take as final.
 		err = fmt.Errorf("redis: connecting to %s: %w", l.node.opt.Addr, os.ErrDeadlineExceeded)
@@ -82,7 +90,7 @@ func (l *subLink) begin(cn *pool.Conn) {
 	if l.ctx.Err() != nil {
 		return
 	}
-	l.conn, s.connected = cn, true
+	l.conn, s.connected, l.roleAskedAt = cn, true, time.Now()
 	var first []*subRequest
 	if s.setname != nil {
 		first = append(first, hiddenRequest(s.setname...))
@@ -145,10 +153,18 @@ func (l *subLink) read(cn *pool.Conn) error {
 		if rd.Err() != nil {
 			return rd.Err()
 		}
-		if m, ok := val.(*Message); ok {
-			l.sub.post(subEvent{val: m})
-		} else if val != nil || err != nil {
-			l.answer(subEvent{val, err})
+		switch val := val.(type) {
+		case *Message:
+			if !l.isEcho(val) {
+				l.sub.post(subEvent{val: val})
+			}
+		case serverRole:
+			l.answer(subEvent{val: new(Pong)})
+			l.heardRole(val)
+		default:
+			if val != nil || err != nil {
+				l.answer(subEvent{val, err})
+			}
 		}
 	}
 }

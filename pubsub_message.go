@@ -52,17 +52,22 @@ func (p *Pong) String() string {
 	return "Pong<" + p.Payload + ">"
 }
 
-// readPubSub reads a *Message, a *Subscription or a *Pong. A push that has
-// nothing to do with Pub/Sub gives nil.
+// readPubSub reads a *Message, a *Subscription, a *Pong or a serverRole. A push that
+// has nothing to do with Pub/Sub gives nil.
 func readPubSub(r *proto.Reader) (any, error) {
 	kind, err := r.Peek()
 	if err != nil {
 		return nil, err
 	}
 	var val any
-	if kind.IsAggregate() {
+	switch {
+	case kind == proto.KindMap:
+		var role string
+		role, err = readHelloRole(r)
+		val = serverRole(role)
+	case kind.IsAggregate():
 		val, err = readPubSubArray(r, kind)
-	} else {
+	default:
 		pong := new(Pong)
 		pong.Payload, err = proto.String(r)
 		val = pong

@@ -35,6 +35,9 @@ func (s *subscriber) linksFor(c *subCall, t topic) (links []*subLink) {
 			}
 			links = append(links, s.links[n.pool])
 		}
+		if t.isWide() {
+			s.noteRelay()
+		}
 	}
 	if len(links) == 0 {
 		err := cmp.Or(s.routeErr, errNoHome)

@@ -189,7 +189,7 @@ func (l *subLink) matchConfirmation(head *subRequest, sub *Subscription) []subEv
 func (l *subLink) matchRefusal(head *subRequest, verb subVerb, err error) (due []subEvent) {
 	s := l.sub
 	moved := isRedirect(err) && s.slotted()
-	passing := isRefusal(serverText(err), false) || hasCode(err, "BUSY")
+	passing := isRefusal(serverText(err)) || hasCode(err, "BUSY")
 	for len(head.acks) > 0 {
 		ack, e := l.nextAck(), subEvent{}
 		switch t := ack.topic; {

@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// routeTopics puts a channel on the shard that Publish sends it to, and a pattern
-// on every live shard.
+// routeTopics puts a channel on the shard that Publish sends it to, and patterns
+// and keyspace notifications on every live shard.
 func (r *ringRouter) routeTopics(ctx context.Context) (*topicRoutes, error) {
 	valid := r.shards.layout.current() // first, so that no later change is missed
 	v := r.view.Load()
@@ -18,7 +18,7 @@ func (r *ringRouter) routeTopics(ctx context.Context) (*topicRoutes, error) {
 	}
 	all := slices.Collect(maps.Values(nodes))
 	return &topicRoutes{valid: valid, homes: func(t topic) []*node {
-		if t.kind == patternTopic {
+		if t.kind == patternTopic || t.hearsNotifications() {
 			return all
 		}
 		if s, err := v.shardOf(t.name); err == nil {

@@ -41,6 +41,8 @@ type topicRoutes struct {
 	// doubt, if set, is told that a node could not be reached, or else that it
 	// lost a connection or turned a topic away.
 	doubt func(n *node, unreachable bool)
+	// relay, if set, returns the node to hear a message from when every node has it.
+	relay func() *node
 	// slotted says that shard channels live in slots, which can move.
 	slotted bool
 }

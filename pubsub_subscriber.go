@@ -51,7 +51,9 @@ type subscriber struct {
 	confirmed topicTally
 	setname   []string // the command that names each new link, if any
 	links     map[*pool.ConnPool]*subLink
-	connected bool // at any time so far
+	relay     *pool.ConnPool // see noteRelay
+	followed  string         // the run ID of the last primary that a link was moved to
+	connected bool           // at any time so far
 
 	routes   *topicRoutes
 	routeErr error       // why routes is nil

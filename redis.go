@@ -66,7 +66,7 @@ func NewClient(opt *Options) *Client {
 
 func (c *Client) init(b backend, dial DialHook, hooks []Hook) {
 	c.backend = b
-	exec := executor{router: b, retry: c.opt.retryPolicy(), limiter: c.opt.Limiter}
+	exec := executor{router: b, retry: c.opt.retryPolicy(), limiter: c.opt.Limiter, hold: c.opt.hold}
 	if n, ok := b.(*node); ok && n.tracker != nil && exec.limiter == nil {
 		exec.caching = n
 	}
@@ -74,8 +74,9 @@ func (c *Client) init(b backend, dial DialHook, hooks []Hook) {
 }
 
 // WithTimeout returns a client with the same connections and, so far, the same
-// hooks, whose ReadTimeout and WriteTimeout are timeout; 0 or less is no limit.
-// Closing either closes both.
+// hooks, whose ReadTimeout and WriteTimeout are timeout. 0 or -1 is no limit, and
+// with a timeout that has passed every call times out without being sent.
+// Closing either client closes both.
 func (c *Client) WithTimeout(timeout time.Duration) *Client {
 	opt := *c.opt
 	opt.ReadTimeout, opt.WriteTimeout = timeout, timeout
@@ -102,8 +103,13 @@ func (c *Client) String() string { return c.opt.describe() }
 
 func (o *Options) describe() string { return fmt.Sprintf("Redis<%s db:%d>", o.Addr, o.DB) }
 
-// Close closes every connection, and ends the calls in flight with ErrClosed.
-func (c *Client) Close() error { return c.backend.close(ErrClosed) }
+// Close closes every connection, and ends the calls in flight with ErrClosed. A
+// blocking pop first gets the server's reply, so it returns what it had taken.
+func (c *Client) Close() error {
+	err := c.backend.close(ErrClosed)
+	c.backend.awaitClosed()
+	return err
+}
 
 // Conn is a single connection, for commands that set or depend on its state. It
 // is taken from the pool at the first command, and must be closed. Its calls run
@@ -118,7 +124,11 @@ type Conn struct {
 var _ StatefulCmdable = (*Conn)(nil)
 
 // Conn returns a connection of its own, with the client's hooks.
-func (c *Client) Conn() *Conn { return newConn(c.opt, pin(c.backend), c.opt.Limiter, c.hooks()) }
+func (c *Client) Conn() *Conn {
+	conn := newConn(c.opt, pin(c.backend), c.opt.Limiter, c.hooks())
+	conn.exec.hold = c.opt.hold
+	return conn
+}
 
 func newConn(opt *Options, p *pinned, limiter Limiter, hooks []Hook) *Conn {
 	c := &Conn{opt: opt, pinned: p}

@@ -88,6 +88,8 @@ func (c *GeoLocationCmd) readReply(r *proto.Reader) (err error) {
 	return err
 }
 
+func (c *GeoLocationCmd) dropValue() { c.SetVal(nil) }
+
 // Val returns the places, or nil if there is an error.
 func (c *GeoLocationCmd) Val() []GeoLocation { return c.locations }
 

@@ -32,6 +32,8 @@ func (c *JSONCmd) readReply(r *proto.Reader) error {
 	})
 }
 
+func (c *JSONCmd) dropValue() { c.SetVal("") }
+
 // SetVal sets the value.
 func (c *JSONCmd) SetVal(val string) { c.val, c.values = val, nil }
 

@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/proto"
 )
 
@@ -44,7 +43,7 @@ func (c *baseCmd) copyReply(r *proto.Reader, w io.Writer) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if _, err := proto.Decode(reply, proto.Any); isRedirect(err) || isRefusal(serverText(err), c.is(cmdinfo.Script)) {
+	if _, err := proto.Decode(reply, proto.Any); isRedirect(err) || c.isRefusedBy(err) {
 		return 0, err
 	}
 	return bytes.NewReader(reply).WriteTo(w)

@@ -75,6 +75,8 @@ func (c *ZSliceWithKeyCmd) readReply(r *proto.Reader) error {
 	return err
 }
 
+func (c *ZSliceWithKeyCmd) dropValue() { c.SetVal("", nil) }
+
 // Val returns the key and the members that were taken from it.
 func (c *ZSliceWithKeyCmd) Val() (string, []Z) { return c.key, c.val }
 

@@ -139,6 +139,8 @@ func (c *XAutoClaimCmd) readReply(r *proto.Reader) (err error) {
 	return err
 }
 
+func (c *XAutoClaimCmd) dropValue() { c.SetVal(nil, "") }
+
 // Val returns the entries and the next start.
 func (c *XAutoClaimCmd) Val() (messages []XMessage, start string) { return c.val, c.start }
 
@@ -160,6 +162,8 @@ func (c *XAutoClaimJustIDCmd) readReply(r *proto.Reader) (err error) {
 	c.val, c.start, _, err = readAutoClaim(r, readStrings)
 	return err
 }
+
+func (c *XAutoClaimJustIDCmd) dropValue() { c.SetVal(nil, "") }
 
 // Val returns the IDs and the next start.
 func (c *XAutoClaimJustIDCmd) Val() (ids []string, start string) { return c.val, c.start }
@@ -183,6 +187,8 @@ func (c *XAutoClaimWithDeletedCmd) readReply(r *proto.Reader) (err error) {
 	c.val, c.start, c.deletedIDs, err = readAutoClaim(r, readXMessages)
 	return err
 }
+
+func (c *XAutoClaimWithDeletedCmd) dropValue() { c.SetVal(nil, "", nil) }
 
 // Val returns the entries, the next start and the deleted IDs.
 func (c *XAutoClaimWithDeletedCmd) Val() (messages []XMessage, start string, deletedIDs []string) {

@@ -34,6 +34,7 @@ type request struct {
 	flags   cmdinfo.Flags // of any command, MULTI and EXEC of a transaction aside
 	blocks  bool
 	waiter  *blockedCall // set while a request that blocks is running
+	writes  *writeLog    // told of each write that is answered
 	next    int          // the command that the next reply is for
 	askRead bool         // the reply to that command's ASKING has been read
 }
@@ -45,9 +46,9 @@ var requests = sync.Pool{New: func() any {
 }}
 
 // newRequest encodes j. If it cannot, it rejects j and returns nil.
-func newRequest(j job) *request {
+func (n *node) newRequest(j job) *request {
 	r := requests.Get().(*request)
-	r.job, r.ReadOnly = j, true
+	r.job, r.writes, r.ReadOnly = j, n.writes, true
 	if err := r.encode(); err != nil {
 		j.reject(err)
 		r.release()
@@ -58,7 +59,7 @@ func newRequest(j job) *request {
 
 func (r *request) release() {
 	if cap(r.Request) <= maxKeptRequest && r.Reset() {
-		r.job, r.flags, r.blocks, r.waiter, r.next, r.askRead = job{}, 0, false, nil, 0, false
+		r.job, r.flags, r.blocks, r.waiter, r.writes, r.next, r.askRead = job{}, 0, false, nil, nil, 0, false
 		requests.Put(r)
 	}
 }
@@ -129,19 +130,22 @@ func (r *request) Receive(cn *pool.Conn) {
 		r.askRead = true
 		return
 	}
-	if r.waiter != nil && !r.waiter.await(cn, c) {
+	rd := cn.Reader
+	if r.waiter == nil || r.waiter.await(c) {
+		rd.KeepPushes, rd.Following = c.is(cmdinfo.Subscribes), r.job.len()-r.next-1
+		if r.job.kind == txJob {
+			r.receiveTx(rd)
+		} else {
+			decode(rd, cmd)
+		}
+		rd.KeepPushes = false
+	}
+	if rd.Finish() != nil {
 		return
 	}
-	rd := cn.Reader
-	rd.KeepPushes, rd.Following = c.is(cmdinfo.Subscribes), r.job.len()-r.next-1
-	if r.job.kind == txJob {
-		r.receiveTx(rd)
-	} else {
-		decode(rd, cmd)
-	}
-	rd.KeepPushes = false
-	if rd.Finish() == nil {
-		r.next, r.askRead = r.next+1, false
+	r.next, r.askRead = r.next+1, false
+	if !r.ReadOnly && !c.is(cmdinfo.ReadOnly|cmdinfo.Stateful) {
+		r.writes.note(cn, c)
 	}
 }
 
@@ -236,8 +240,5 @@ func (r *request) settle(addr *string, err error) {
 		failUnsent(j, err)
 	case r.Garbled:
 		j.mark(markFinal) // the same question would get the same answer
-	}
-	if r.Sent && r.flags&cmdinfo.Stateful != 0 && j.kind != singleJob {
-		j.mark(markFinal) // a part of it would run without the state that the rest set
 	}
 }

@@ -143,7 +143,7 @@ func (p *retryPolicy) judgeTx(cmds []Cmder) verdict {
 		}
 	}
 	if _, why, found := strings.Cut(serverText(exec.err), "because of: "); found && next == stop {
-		return later(isRefusal(why, false)) // EXEC itself was refused
+		return later(isRefusal(why)) // EXEC itself was refused
 	}
 	return next
 }
@@ -165,24 +165,50 @@ var refusals = map[string][]string{
 	"NOREPLICAS":  {"Not enough good"},
 }
 
-// isRefusal reports whether an error reply is a refusal. A script can write and
-// then return any error, so there only the server's own wording counts, and not
-// if it came from a call within the script.
-func isRefusal(text string, script bool) bool {
-	code, rest, _ := strings.Cut(text, " ")
-	wordings, ok := refusals[code]
-	if !ok {
-		return !script && strings.HasPrefix(text, "ERR max number of clients")
-	}
-	if !script {
-		return true
-	}
-	// READONLY stops a script at its first write, wherever that is.
-	fromWithin := code != "READONLY" && strings.Contains(rest, " script: ")
-	return !fromWithin && slices.ContainsFunc(wordings, func(w string) bool { return strings.HasPrefix(rest, w) })
+// isRefusal reports whether an error reply is a refusal.
+func isRefusal(text string) bool {
+	code, _, _ := strings.Cut(text, " ")
+	return refusals[code] != nil || strings.HasPrefix(text, "ERR max number of clients")
 }
 
-func (c *baseCmd) wasRefused() bool { return isRefusal(serverText(c.err), c.is(cmdinfo.Script)) }
+// wasRefused reports whether the command's error says that it had no effect, and
+// that it may work later.
+func (c *baseCmd) wasRefused() bool { return c.isRefusedBy(c.err) }
+
+func (c *baseCmd) isRefusedBy(err error) bool {
+	text := serverText(err)
+	if !c.is(cmdinfo.Script) {
+		return isRefusal(text)
+	}
+	if stoppedAtFirstWrite(text) {
+		return !c.mayHavePublished()
+	}
+	fromWithin := strings.Contains(text, " script: ")
+	return hasServersWording(text) && !fromWithin
+}
+
+// hasServersWording reports whether a refusal is worded as the server does it. A
+// script can write and then return any error, so nothing else counts from one.
+func hasServersWording(text string) bool {
+	code, rest, _ := strings.Cut(text, " ")
+	return slices.ContainsFunc(refusals[code], func(wording string) bool { return strings.HasPrefix(rest, wording) })
+}
+
+// stoppedAtFirstWrite reports whether a script's error is a refusal that the server
+// may give midway, when the script first tries to write.
+func stoppedAtFirstWrite(text string) bool {
+	code, _, _ := strings.Cut(text, " ")
+	return (code == "READONLY" || code == "NOREPLICAS") && hasServersWording(text)
+}
+
+// mayHavePublished reports whether a script may have sent a message before its
+// first write. Of one that is run by its hash, nothing is known.
+func (c *baseCmd) mayHavePublished() bool {
+	if c.is(cmdinfo.Declared) {
+		return false
+	}
+	return !c.is(cmdinfo.Inline) || cmdinfo.MayPublish(c.stringArg(1))
+}
 
 // admitDoubt makes the error of a write that may have run match
 // ErrOutcomeUnknown, unless a later attempt did run it.

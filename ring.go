@@ -21,6 +21,7 @@ type Ring struct {
 	baseClient
 	opt    *RingOptions
 	router *ringRouter
+	fanout fanout
 }
 
 var _ Cmdable = (*Ring)(nil)
@@ -48,11 +49,10 @@ func NewRing(opt *RingOptions) *Ring {
 
 	r := &Ring{opt: &own, router: newRingRouter(&own, shards)}
 	r.init(executor{router: r.router, retry: shards.opt.retryPolicy(), limiter: own.Limiter}, nil, nil)
-	r.setHooks(r.fanout().steps(r.transact), nil)
+	r.fanout = fanout{exec: &r.exec, keys: r.router, tickets: new(scanTickets)}
+	r.setHooks(r.fanout.steps(r.transact), nil)
 	return r
 }
-
-func (r *Ring) fanout() fanout { return fanout{exec: &r.exec, keys: r.router} }
 
 // Options returns the ring's options with the defaults filled in. Do not modify
 // them. SetAddrs does not change them.
@@ -85,7 +85,8 @@ func (r *Ring) GetShardClientForKey(key string) (*Client, error) {
 }
 
 // ForEachShard calls fn for the servers of all live shards at once, waits for
-// them, and returns the first error.
+// them, and returns the first error, or one that matches ErrOutcomeUnknown if
+// there is any.
 func (r *Ring) ForEachShard(ctx context.Context, fn func(ctx context.Context, client *Client) error) error {
 	v := r.router.view.Load()
 	if v.err != nil && !errors.Is(v.err, errRingDown) {

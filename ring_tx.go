@@ -8,7 +8,7 @@ import (
 
 // transact runs a transaction: one on each shard that it has keys on.
 func (r *Ring) transact(ctx context.Context, cmds []Cmder) error {
-	return r.fanout().run(ctx, job{kind: txJob, cmds: cmds}, func(ctx context.Context, j job) error {
+	return r.fanout.run(ctx, job{kind: txJob, cmds: cmds}, func(ctx context.Context, j job) error {
 		if len(j.cmds) <= 2 || staysTogether(j) {
 			return r.exec.run(ctx, j)
 		}
@@ -19,11 +19,16 @@ func (r *Ring) transact(ctx context.Context, cmds []Cmder) error {
 			return j.err()
 		}
 		multi.err, exec.err = nil, nil
+		written := false
 		for _, p := range parts {
 			end := NewSliceCmd(ctx, "exec")
 			cmds := slices.Concat([]Cmder{newPiece([]any{"multi"}, p.server.(*shard))}, p.cmds, []Cmder{end})
 			_ = r.exec.run(ctx, job{kind: txJob, cmds: cmds}) // the errors are on the commands
-			exec.err = cmp.Or(exec.err, end.err)
+			exec.err = graver(exec.err, end.err)
+			written = written || end.err == nil && slices.ContainsFunc(p.cmds, isWrite)
+		}
+		if written {
+			exec.err = partlyApplied(exec.err)
 		}
 		return j.err()
 	})

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/proto"
 )
 
@@ -68,10 +69,19 @@ func (s *Script) run(eval string, byHash, bySource func() *Cmd) *Cmd {
 	// The command tells that it is in a pipeline, which a wrapper's type may hide.
 	if cmd.marks&markQueued != 0 && cmd.stringArg(1) == s.hash {
 		cmd.args[0], cmd.args[1] = eval, s.src
-	} else if isCacheMiss(cmd.err) {
+	} else if isCacheMiss(cmd.err) || s.hadNoEffect(cmd.err) {
 		return bySource()
 	}
 	return cmd
+}
+
+// hadNoEffect reports whether the script was refused before it did anything. The
+// client cannot tell that from a hash, so it retries such a script only by its source.
+func (s *Script) hadNoEffect(err error) bool {
+	if !stoppedAtFirstWrite(serverText(err)) {
+		return false
+	}
+	return !errors.Is(err, ErrOutcomeUnknown) && !cmdinfo.MayPublish(s.src)
 }
 
 // isCacheMiss reports whether EVALSHA found no script. A script can write and

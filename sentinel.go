@@ -24,9 +24,8 @@ var errFailedOver = errors.New("redis: the client has moved to another server af
 // name as master, or with ReplicaOnly for one of its replicas. It copies opt, and
 // does not dial, except for MinIdleConns.
 //
-// When the master changes, all connections to the old one are closed at once,
-// because it would acknowledge writes and then discard them. A write in flight
-// at that moment fails with ErrOutcomeUnknown.
+// While the sentinels replace the master, writes wait, for at most PoolTimeout: the
+// old one would acknowledge them and then discard them.
 func NewFailoverClient(opt *FailoverOptions) *Client {
 	opt = cmp.Or(opt, &FailoverOptions{})
 	c := &Client{baseClient: new(baseClient), opt: opt.clientOptions()}
@@ -38,6 +37,9 @@ func NewFailoverClient(opt *FailoverOptions) *Client {
 		done: make(chan struct{}), shunned: map[string]time.Time{},
 	}
 	f.sentinels = newSentinelGroup(opt, c.opt, opt.ReplicaOnly, f.follow)
+	if !opt.ReplicaOnly {
+		c.opt.hold = &f.sentinels.hold
+	}
 	c.init(f, c.opt.Dialer, nil)
 	if c.opt.MinIdleConns > 0 {
 		f.sentinels.start()
@@ -141,9 +143,7 @@ func (f *failover) move() (from, to string) {
 		return from, from
 	}
 	opt := *f.opt
-	if opt.Addr = to; !f.replicaOnly {
-		opt.verify = f.sentinels.verifyMaster
-	}
+	opt.Addr, opt.vet, opt.follows = to, f.sentinels.vet(to), true
 	n := newNode(&opt, f.hooks)
 	f.node.Store(n)
 	if old != nil {
@@ -195,4 +195,10 @@ func (f *failover) close(cause error) error {
 		return n.close(cause)
 	}
 	return nil
+}
+
+func (f *failover) awaitClosed() {
+	if n := f.node.Load(); n != nil {
+		n.awaitClosed()
+	}
 }

@@ -15,7 +15,7 @@ type SentinelClient struct{ client *Client }
 func NewSentinelClient(opt *Options) *SentinelClient {
 	own := *cmp.Or(opt, &Options{})
 	own.Addr = withSentinelPort(strings.TrimSpace(own.Addr), own.Dialer != nil)
-	own.Cache = nil
+	own.Cache, own.follows = nil, true
 	return &SentinelClient{client: NewClient(&own)}
 }
 

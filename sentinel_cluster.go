@@ -20,7 +20,7 @@ func NewFailoverClusterClient(opt *FailoverOptions) *ClusterClient {
 		ReadOnly:     opt.ReplicaOnly,
 		ClusterSlots: f.slots,
 		NewClient: func(node *Options) *Client {
-			node.DB, node.verify = db, f.sentinels.verifyMaster
+			node.DB, node.vet, node.hold = db, f.sentinels.vet(node.Addr), &f.sentinels.hold
 			return NewClient(node)
 		},
 	}
@@ -29,6 +29,7 @@ func NewFailoverClusterClient(opt *FailoverOptions) *ClusterClient {
 	f.router = c.router
 	f.router.oneMaster = true
 	f.sentinels = newSentinelGroup(opt, f.router.shards.opt, true, f.follow)
+	c.exec.hold = &f.sentinels.hold
 	context.AfterFunc(f.router.shards.ctx, f.sentinels.close)
 	return c
 }

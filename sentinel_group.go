@@ -10,9 +10,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/redwing-go/redis/internal/pool"
-	"github.com/redwing-go/redis/internal/proto"
 )
 
 // secondOpinion is how long the first answer waits for a majority to confirm it,
@@ -35,16 +32,20 @@ type sentinelGroup struct {
 	useDisconnected bool
 	invalid         error
 	log             *logger
-	// updated is called, with no lock held, whenever servers may have changed.
+	// updated is called, without mu, whenever servers may have changed.
 	updated func()
 
-	set atomic.Pointer[replicaSet] // nil until a master is known; written under mu
+	set  atomic.Pointer[replicaSet] // nil until a master is known; written under mu
+	hold writeHold
+
+	applying sync.Mutex // held from a call of updated until the hold is in line with it
 
 	mu       sync.Mutex // guards the fields below, and each watcher's report
 	closed   bool
 	watchers []*sentinelWatcher
 	held     *sentinelView
 	demoted  bool          // held's master says that it is a replica
+	lost     bool          // the last connection to held's master failed, or reached a stranger
 	patience *time.Timer   // runs from the first answer for secondOpinion
 	reported chan struct{} // closed and replaced at each report
 }
@@ -60,6 +61,7 @@ func newSentinelGroup(opt *FailoverOptions, client *Options, wantReplicas bool, 
 		log:             client.log,
 		updated:         updated,
 		reported:        make(chan struct{}),
+		hold:            writeHold{limit: client.poolTimeout()},
 	}
 	g.seeds, g.invalid = opt.seeds()
 	if g.name == "" {
@@ -153,12 +155,24 @@ func (e *noMasterError) Unwrap() error   { return e.causes }
 func (e *noMasterError) Timeout() bool   { return isTimeout(e.causes) }
 func (e *noMasterError) Temporary() bool { return false }
 
-// report takes in what w has just learned: a view or an error.
-func (g *sentinelGroup) report(w *sentinelWatcher, view *sentinelView, err error) {
+// report takes in what w has just learned, a view or an error. It returns the error
+// that stands, since a view may be of another deployment.
+func (g *sentinelGroup) report(w *sentinelWatcher, view *sentinelView, err error) error {
 	g.mu.Lock()
-	w.view, w.err, w.at = view, err, time.Now()
+	w.view, w.foreign, w.err, w.at = view, nil, err, time.Now()
+	if view != nil && g.isForeign(w, view) {
+		w.view, w.foreign, w.err = nil, view, errForeignSentinel
+	} else if view != nil {
+		w.trusted = view
+	}
+	adopted := g.adoptIfRebuilt()
+	err = w.err
 	g.mu.Unlock()
+	if adopted {
+		g.log.always(context.Background(), slog.LevelWarn, "the sentinels are all new, and the old master is gone: following them", slog.String("master", g.name))
+	}
 	g.decide(false)
+	return err
 }
 
 // decide brings the servers and the watchers in line with the reports. With
@@ -183,15 +197,38 @@ func (g *sentinelGroup) decide(impatient bool) {
 		g.patience = nil
 	}
 	after := g.servers().master
+	if before != "" && before != after {
+		g.forgetAnnouncements(after)
+	}
+	if g.isBeingReplaced(after) {
+		g.hold.begin()
+	}
 	g.announce()
 	g.mu.Unlock()
 
 	if after != "" {
-		g.updated()
+		g.apply(after)
 	}
 	if before != "" && before != after {
 		g.log.always(context.Background(), slog.LevelWarn, "failover",
 			slog.String("master", g.name), slog.String("from", before), slog.String("to", after))
+	}
+}
+
+// apply has the client move to master, and only then lets writes go.
+func (g *sentinelGroup) apply(master string) {
+	g.applying.Lock()
+	defer g.applying.Unlock()
+	g.updated()
+	g.release(master)
+}
+
+// forgetAnnouncements drops those about earlier masters, which may come back.
+func (g *sentinelGroup) forgetAnnouncements(master string) {
+	for _, w := range g.watchers {
+		if w.announced.master != master {
+			w.announced = announcement{}
+		}
 	}
 }
 
@@ -205,7 +242,10 @@ func (g *sentinelGroup) elect(views sentinelViews, impatient bool) {
 	switch newest := views.newest(); {
 	case g.held != nil:
 		next := views.elect(g.held, g.demoted)
-		g.held, g.demoted = next, g.demoted && next.master == g.held.master
+		if next.master != g.held.master {
+			g.demoted, g.lost = false, false
+		}
+		g.held = next
 	case impatient || views.hasMajority(newest) || !slices.ContainsFunc(g.watchers, unheard):
 		g.held = newest
 	default:
@@ -244,41 +284,11 @@ func (g *sentinelGroup) enlist(views sentinelViews) {
 	})
 }
 
-// verifyMaster is an Options.verify that refuses the master that the sentinels
-// name if it says otherwise. A server that will not say is taken on their word:
-// ROLE is among the commands that ACLs call dangerous.
-func (g *sentinelGroup) verifyMaster(opt *Options, cn *pool.Conn) error {
-	if opt.Addr != g.servers().master {
-		return nil
-	}
-	if err := cn.Write(proto.AppendCommand(nil, "role"), opt.WriteTimeout); err != nil {
-		return err
-	}
-	cn.Expect(opt.ReadTimeout)
-	role, err := proto.Read(cn.Reader, func(r *proto.Reader) (role string, err error) {
-		err = proto.Tuple(r, 1, proto.Into(&role, proto.String))
-		return role, err
-	})
-	if cn.Broken() || turnedAway(err) {
-		return err
-	}
-	demoted := err == nil && role != "master"
-	g.mu.Lock()
-	if opt.Addr == g.held.master {
-		g.demoted = demoted
-	}
-	g.mu.Unlock()
-	if !demoted {
-		return nil
-	}
-	g.refresh()
-	return fmt.Errorf("redis: the sentinels name %s as master %q, but its role is %s", opt.Addr, g.name, role)
-}
-
 func (g *sentinelGroup) close() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.closed = true
+	g.hold.end()
 	for _, w := range g.watchers {
 		w.close()
 	}

@@ -111,6 +111,7 @@ func (o *FailoverOptions) sentinelOptions() Options {
 		ReadTimeout:  sentinelTimeout(o.ReadTimeout),
 		WriteTimeout: sentinelTimeout(o.WriteTimeout),
 
+		follows:        true,
 		MaxRetries:     -1,
 		PoolSize:       1,
 		ReadBufferSize: 4 << 10,

@@ -23,6 +23,8 @@ type sentinelView struct {
 	epoch    uint64 // rises with each failover; 0 if the sentinel will not say
 	majority int    // of the sentinels that it knows, itself included
 
+	replacing  string   // the master that it is failing over from, if any
+	record     instance // of the master, which during a failover is the old one
 	masterDown bool
 	replicas   []instance
 	peers      []instance
@@ -83,15 +85,20 @@ func askSentinel(ctx context.Context, c *Client, name string, wantReplicas bool)
 		}
 	}
 	epoch, _ := strconv.ParseUint(record.Val()["config-epoch"], 10, 64)
-	return &sentinelView{
+	view := &sentinelView{
 		id:         cmp.Or(id.Val(), c.opt.Addr),
 		master:     net.JoinHostPort(hostPort[0], hostPort[1]),
 		epoch:      epoch,
 		majority:   (len(peers.Val())+1)/2 + 1,
+		record:     record.Val(),
 		masterDown: !instance(record.Val()).isConnected(),
 		replicas:   instances(replicas.Val()),
 		peers:      instances(peers.Val()),
-	}, nil
+	}
+	if view.record.flagged("failover_in_progress") {
+		view.replacing = view.record.addr()
+	}
+	return view, nil
 }
 
 // inTouch reports whether the sentinel has just heard from a majority, and so has

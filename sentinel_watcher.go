@@ -25,9 +25,14 @@ type sentinelWatcher struct {
 	cancel context.CancelFunc
 
 	// The last report, which group.mu guards.
-	view *sentinelView
-	err  error
-	at   time.Time
+	view    *sentinelView
+	foreign *sentinelView // in place of view, if it is of another deployment
+	err     error
+	at      time.Time
+
+	// group.mu guards these too.
+	trusted   *sentinelView // the last view that was not nil
+	announced announcement
 }
 
 // watch starts a watcher.
@@ -53,21 +58,36 @@ func (w *sentinelWatcher) close() {
 	_ = w.client.Close() // the group closes each watcher once
 }
 
-// listen turns the sentinel's events into questions. An event itself is not
-// trusted, since it carries no epoch.
+// listen turns the sentinel's events into questions. An event may hold writes, but
+// it names no new master by itself, since it carries no epoch.
 func (w *sentinelWatcher) listen(ctx context.Context) {
 	// The sentinel that leads a failover names the new master from +promoted-slave
 	// on, well before its own +switch-master.
-	channels := []string{"+switch-master", "+promoted-slave"}
+	channels := slices.Concat([]string{"+switch-master", "+promoted-slave"}, failoverBegins, failoverAborts)
 	if w.group.wantReplicas {
 		channels = append(channels, "+slave", "+slave-reconf-done", "+sdown", "-sdown")
 	}
 	sub := w.client.Subscribe(ctx, channels...) // it ends with the client
 	for event := range sub.ChannelWithSubscriptions(WithChannelSize(0)) {
-		// A new subscription counts too: an event may have come just before it.
-		if m, ok := event.(*Message); !ok || slices.Contains(strings.Fields(m.Payload), w.group.name) {
+		m, ok := event.(*Message)
+		if !ok { // a new subscription, before which any event may have been missed
+			w.group.heard(w, "")
+			w.wake()
+		} else if slices.Contains(strings.Fields(m.Payload), w.group.name) {
+			w.noteFailover(m)
 			w.wake()
 		}
+	}
+}
+
+func (w *sentinelWatcher) noteFailover(m *Message) {
+	master, ok := masterIn(m.Payload, w.group.name)
+	switch {
+	case !ok:
+	case slices.Contains(failoverBegins, m.Channel):
+		w.group.heard(w, master)
+	case slices.Contains(failoverAborts, m.Channel):
+		w.group.heard(w, "")
 	}
 }
 
@@ -77,7 +97,7 @@ func (w *sentinelWatcher) poll(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		w.group.report(w, view, err)
+		err = w.group.report(w, view, err)
 		if failing != (err != nil) {
 			failing = !failing
 			w.logChange(ctx, err)

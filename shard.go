@@ -20,9 +20,11 @@ type shard struct {
 	addr   string // as the topology has it; NewClient may have changed the client's
 	client *Client
 
-	failing atomic.Bool  // its last call found it unreachable, or unable to serve
-	probing atomic.Bool  // a check of its health is running
-	latency atomic.Int64 // of a PING, or 0 if it has not been measured
+	failing atomic.Bool // its last call found it unreachable, or unable to serve
+	probing atomic.Bool // a check of its health is running
+	// tookRedirect says that it has been sent a command which the slot map did not lead to it.
+	tookRedirect atomic.Bool
+	latency      atomic.Int64 // of a PING, or 0 if it has not been measured
 
 	retirement *time.Timer // set while it drains; guarded by shardSet.mu
 }
@@ -116,7 +118,7 @@ func guarded(fn func() error) (err error) {
 }
 
 // forEachShard calls fn for all shards at once, waits for them, and returns the
-// first error. A panic in fn is raised in the caller's goroutine.
+// gravest error. A panic in fn is raised in the caller's goroutine.
 func forEachShard(ctx context.Context, shards []*shard, fn func(context.Context, *Client) error) error {
 	if fn == nil {
 		return errNilFunc
@@ -140,7 +142,11 @@ func forEachShard(ctx context.Context, shards []*shard, fn func(context.Context,
 		panic(<-panics)
 	}
 	close(errs)
-	return <-errs
+	var gravest error
+	for err := range errs {
+		gravest = graver(gravest, err)
+	}
+	return gravest
 }
 
 // clientOf is for the results of a lookup.

@@ -3,6 +3,7 @@ package redis
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -22,6 +23,8 @@ type shardSet struct {
 	opt       *Options
 	template  Options // as the user gave them, since init cannot run twice
 	newClient func(*Options) *Client
+	// adapt, if set, completes the options of the node at addr. It is set before any is made.
+	adapt func(addr string, opt *Options)
 
 	ctx    context.Context // ends with ErrClosed
 	cancel context.CancelCauseFunc
@@ -47,7 +50,10 @@ func (set *shardSet) nodeOptions(addr string) *Options {
 	opt := set.template
 	opt.Addr, opt.MaxRetries, opt.Limiter = addr, -1, nil
 	opt.log, opt.retriedAbove = set.opt.log, set.opt.MaxRetries > 0
-	opt.parentCache = set.opt.cache
+	opt.parentCache, opt.cursors = set.opt.cache, set.opt.cursors
+	if set.adapt != nil {
+		set.adapt(addr, &opt)
+	}
 	return &opt
 }
 
@@ -114,6 +120,13 @@ func (set *shardSet) revive(addr string) *shard {
 		s.retirement = nil
 	}
 	return s
+}
+
+// all returns the nodes that are open, also those that are draining.
+func (set *shardSet) all() []*shard {
+	set.mu.Lock()
+	defer set.mu.Unlock()
+	return slices.Collect(maps.Values(set.byAddr))
 }
 
 // keepOnly retires all other nodes. Those that work finish their calls first.
@@ -191,9 +204,13 @@ func (set *shardSet) stats() nodeStats {
 func (set *shardSet) close() {
 	set.cancel(ErrClosed)
 	set.mu.Lock()
-	defer set.mu.Unlock()
-	for _, s := range set.byAddr {
+	shards := slices.Collect(maps.Values(set.byAddr))
+	for _, s := range shards {
 		set.drop(s, ErrClosed)
+	}
+	set.mu.Unlock()
+	for _, s := range shards {
+		s.client.backend.awaitClosed()
 	}
 }
 

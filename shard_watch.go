@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
+
+	"github.com/redwing-go/redis/internal/cmdinfo"
 )
 
 // watch is Watch on the node, for a Ring or a Cluster. The Tx has that client's
@@ -34,7 +36,7 @@ func (a aroundJob) ProcessPipelineHook(next ProcessPipelineHook) ProcessPipeline
 		for c := range j.all {
 			c.lookup()
 		}
-		if len(cmds) > 1 && cmds[0].base().lookup().Instead == "TxPipeline" {
+		if len(cmds) > 1 && cmds[0].base().is(cmdinfo.BeginsTx) {
 			j.kind = txJob
 		}
 		return a(j, func() error { return next(ctx, cmds) })

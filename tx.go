@@ -24,7 +24,7 @@ func (c *Client) watch(ctx context.Context, hooks []Hook, fn func(*Tx) error, ke
 		return errNilFunc
 	}
 	tx := &Tx{opt: c.opt, pinned: pin(c.backend)}
-	tx.init(executor{router: tx.pinned, retry: c.opt.retryPolicy(), limiter: c.opt.Limiter}, nil, hooks)
+	tx.init(executor{router: tx.pinned, retry: c.opt.retryPolicy(), limiter: c.opt.Limiter, hold: c.opt.hold}, nil, hooks)
 	tx.statefulCmdable = tx.Process
 	defer tx.Close(ctx) //nolint:errcheck // fn may have closed it already
 	if len(keys) > 0 {

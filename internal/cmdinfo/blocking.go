@@ -2,6 +2,8 @@ package cmdinfo
 
 import (
 	"math"
+	"slices"
+	"strconv"
 	"time"
 )
 
@@ -25,15 +27,51 @@ func (c *Command) Blocks(args []any) (timeout time.Duration, ok bool) {
 	return c.blocks(args)
 }
 
-func (c *Command) blocks(args []any) (time.Duration, bool) {
-	pos := c.timeout.index
+// TimeoutAt returns the position of the timeout in a call that may block, and its
+// unit. The position is 0 if the call has no valid timeout.
+func (c *Command) TimeoutAt(args []any) (pos int, unit time.Duration) {
+	pos, _ = c.timeoutPos(args)
+	if pos < 1 || pos >= len(args) {
+		return 0, 0
+	}
+	timeout, err := strconv.ParseFloat(text(args[pos]), 64)
+	isValid := err == nil && timeout >= 0
+	if !isValid {
+		return 0, 0
+	}
+	return pos, c.timeout.unit
+}
+
+// ReadsFromNow reports whether the call waits for entries after a stream's present
+// end, which it does not name. Sent again, it would pass over those added meanwhile.
+func (c *Command) ReadsFromNow(args []any) bool {
+	if !c.Is(Tails) {
+		return false
+	}
+	_, blocks := c.timeoutPos(args)
+	first := c.options.operand(args, "streams")
+	if !blocks || first == 0 {
+		return false
+	}
+	ids := args[first+(len(args)-first)/2:]
+	return slices.ContainsFunc(ids, func(id any) bool { return text(id) == "$" || text(id) == "+" })
+}
+
+func (c *Command) timeoutPos(args []any) (pos int, blocks bool) {
 	switch {
 	case c.timeout.keyword != "":
-		if pos = c.options.operand(args, c.timeout.keyword); pos == 0 {
-			return 0, false
-		}
-	case pos < 0:
-		pos += len(args)
+		pos = c.options.operand(args, c.timeout.keyword)
+		return pos, pos != 0
+	case c.timeout.index < 0:
+		return len(args) + c.timeout.index, true
+	}
+	return c.timeout.index, true
+}
+
+func (c *Command) blocks(args []any) (time.Duration, bool) {
+	pos, blocks := c.timeoutPos(args)
+	if !blocks {
+		return 0, false
 	}
 	if pos < 1 || pos >= len(args) {
 		return 0, true

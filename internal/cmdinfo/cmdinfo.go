@@ -31,7 +31,7 @@ type Command struct {
 func (c *Command) Is(f Flags) bool { return c.Flags&f != 0 }
 
 // Flags is a set of facts about a command.
-type Flags uint16
+type Flags uint32
 
 const (
 	// ReadOnly commands are safe to send twice.
@@ -62,6 +62,28 @@ const (
 	Flushes
 	// HangsUp commands succeed by closing the connection without a reply.
 	HangsUp
+	// Publishes marks the commands that send a message, which even a replica does.
+	Publishes
+	// AnyNode commands have a node that suits them best, and work on every other.
+	AnyNode
+	// Vouches marks WAIT and WAITAOF, whose replies are about earlier writes.
+	Vouches
+	// Scans commands take a cursor, which only the process that made it understands.
+	Scans
+	// Tails commands take IDs, of which "$" and "+" mean a stream's end at that moment.
+	Tails
+	// Inline scripts have their source as their first argument.
+	Inline
+	// Declared scripts say whether they write, so a server refuses them before they start.
+	Declared
+	// ScriptCache commands fill or query the cache that EVALSHA runs from.
+	ScriptCache
+	// BeginsTx marks MULTI.
+	BeginsTx
+	// EndsTx marks the commands after which the server no longer queues.
+	EndsTx
+	// TakesSlot commands have a slot's number as their first argument.
+	TakesSlot
 )
 
 // Fanout tells which nodes of a cluster or a ring a command is for.
@@ -97,6 +119,12 @@ const (
 	LogicalAnd
 	// Min takes the least integer, element by element for arrays.
 	Min
+	// Union joins the arrays, and leaves out repeats.
+	Union
+	// SumByName adds the integers that follow the same name.
+	SumByName
+	// Ranked joins the slots' statistics, in the order and number that were asked for.
+	Ranked
 	// Special replies follow no general rule.
 	Special
 )

@@ -28,7 +28,6 @@ const (
 var (
 	timeType            = reflect.TypeFor[time.Time]()
 	ipType              = reflect.TypeFor[net.IP]()
-	boolType            = reflect.TypeFor[bool]()
 	binaryMarshalerType = reflect.TypeFor[encoding.BinaryMarshaler]()
 	textMarshalerType   = reflect.TypeFor[encoding.TextMarshaler]()
 

@@ -17,7 +17,7 @@ type mode uint8
 const (
 	modeScan  mode = iota // Scan and ScanSlice
 	modeField             // a struct field
-	modeReply             // Convert: like modeScan, but a bool must be one
+	modeReply             // Convert: like modeScan, but an empty string is no bool
 )
 
 // parse stores s in the settable v.
@@ -48,8 +48,8 @@ func parsePlain(s string, v reflect.Value, m mode) error {
 		f, err := strconv.ParseFloat(s, t.Bits())
 		return store(v.SetFloat, f, err)
 	case formBool:
-		if m == modeScan && t == boolType {
-			v.SetBool(s == "1")
+		if m == modeScan && s == "" { // what a nil argument is stored as
+			v.SetBool(false)
 			return nil
 		}
 		b, err := strconv.ParseBool(s)

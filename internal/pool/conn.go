@@ -33,15 +33,16 @@ func now() time.Duration { return time.Since(epoch) }
 type Conn struct {
 	Reader *proto.Reader
 
-	// ID is the server's name for the connection: 0 if not yet known, negative
-	// if the server will not say.
-	ID int64
+	// Peer is for the holder to fill in.
+	Peer Peer
 	// SetUp is how long it took to make, which tells how far away the server is.
 	SetUp time.Duration
 
 	nc    net.Conn
 	probe probe
 	cause atomic.Pointer[error] // why it was closed
+
+	shutdown shutdown
 
 	readTimeout  time.Duration
 	readDeadline deadline
@@ -53,6 +54,22 @@ type Conn struct {
 	wroteAt       atomic.Int64 // when that Send ended, or stillWriting
 
 	lease // guarded by the pool
+}
+
+// Peer is what a connection's holders have learned about its other end.
+type Peer struct {
+	// ClientID is the server's name for the connection, or 0 if it is not known.
+	ClientID int64
+	// RunID tells the server's process from any other. It is empty if it is not known.
+	RunID string
+	// Major is the first number of the server's version, or 0 if it is not known.
+	Major int
+	// TellsRole says that the server answered HELLO, and named its role there.
+	TellsRole bool
+	// CanUnblock says that another connection to the process may unblock this one.
+	CanUnblock bool
+	// InMulti says that the server queues commands, and does not run them.
+	InMulti bool
 }
 
 // NewConn wraps nc, with a read buffer of the given size.
@@ -75,6 +92,9 @@ func (c *Conn) Close(cause error) {
 
 // Broken reports whether the connection is closed or out of step.
 func (c *Conn) Broken() bool { return c.cause.Load() != nil || c.Reader.Err() != nil }
+
+// Err returns why the connection is broken, or nil.
+func (c *Conn) Err() error { return c.explain(c.Reader.Err()) }
 
 func (c *Conn) explain(err error) error {
 	if cause := c.cause.Load(); cause != nil {

@@ -400,7 +400,7 @@ func (p *ConnPool) Stats() Stats {
 // pool is closed.
 func (p *ConnPool) Closing() context.Context { return p.closing }
 
-// Close closes every connection, lent or not. All waits, reads and writes, now
+// Close shuts every connection, lent or not. All waits, reads and writes, now
 // and later, fail with cause. It returns ErrClosed if the pool was closed before.
 func (p *ConnPool) Close(cause error) error {
 	p.mu.Lock()
@@ -416,7 +416,9 @@ func (p *ConnPool) Close(cause error) error {
 	p.alarm.stop()
 	p.mu.Unlock()
 
-	closeAll(conns, cause)
+	for _, c := range conns {
+		c.Shut(cause)
+	}
 	p.cancel(cause)
 	return nil
 }

@@ -122,6 +122,18 @@ func (r *Reader) Peek() (Kind, error) {
 	return r.peek()
 }
 
+// PeekNull reports whether the next value is a null of either protocol, without
+// consuming it.
+func (r *Reader) PeekNull() bool {
+	kind, _ := r.Peek() // the next read fails too
+	if kind != KindBulk && kind != KindArray {
+		return kind == KindNull
+	}
+	const nullSize = len("*-1\r\n") // no other string or array has this size
+	size, ok := r.Frame(nullSize)
+	return ok && size == nullSize
+}
+
 func (r *Reader) peek() (Kind, error) {
 	for {
 		k, err := r.peekByte()

@@ -2,7 +2,11 @@
 // key belongs, how an announced address is read, and when a map is reloaded.
 package topology
 
-import "strings"
+import (
+	"strconv"
+	"strings"
+	"sync"
+)
 
 // Slots is the number of hash slots in a cluster.
 const Slots = 16384
@@ -26,6 +30,21 @@ func Slot(key string) int {
 	}
 	return int(crc % Slots)
 }
+
+// TagOf returns a hash tag that puts a key in slot.
+func TagOf(slot int) string { return strconv.Itoa(int(tags()[slot])) }
+
+// tags holds, for each slot, the least positive number that hashes to it.
+var tags = sync.OnceValue(func() *[Slots]uint32 {
+	var table [Slots]uint32
+	for n, missing := 1, Slots; missing > 0; n++ {
+		if slot := Slot(strconv.Itoa(n)); table[slot] == 0 {
+			table[slot] = uint32(n)
+			missing--
+		}
+	}
+	return &table
+})
 
 // crcTable is for CRC-16/XMODEM.
 var crcTable = func() (table [256]uint16) {

@@ -28,6 +28,10 @@ type keySpec struct {
 
 func (c *command) is(flag string) bool { return slices.Contains(c.flags, flag) }
 
+func (c *command) remove(flag string) {
+	c.flags = slices.DeleteFunc(c.flags, func(f string) bool { return f == flag })
+}
+
 // table holds commands by name, with "client|id" for a subcommand.
 type table map[string]*command
 
@@ -42,9 +46,11 @@ func (t table) complete() error {
 		t.apply(extraFlags, func(c *command, flag string) { c.flags = append(c.flags, flag) }),
 		t.apply(stateful, func(c *command, use string) { c.flags, c.instead = append(c.flags, "Stateful"), use }),
 		t.apply(fanouts, func(c *command, fanout string) { c.fanout = fanout }),
+		t.apply(merges, func(c *command, merge string) { c.merge = merge }),
 		t.apply(timeouts, func(c *command, spec string) { c.timeout = spec }),
 		t.apply(grammars, func(c *command, spec string) { c.options = spec }),
 		t.each(uncacheable, func(c *command) { c.volatile = true }),
+		t.each(masterOnly, func(c *command) { c.remove("ReplicaOK") }),
 	}
 	for _, name := range slices.Sorted(maps.Keys(t)) {
 		c := t[name]

@@ -25,14 +25,31 @@ var extraFlags = map[string]string{
 	"Secret": `auth hello migrate acl|setuser acl|dryrun config|set module|load module|loadex
 		sentinel|set sentinel|config command|getkeys*`,
 	"HangsUp": `shutdown`,
-	"Flushes": `exec flushall flushdb swapdb trimslots ft.drop ft.dropindex`,
+	"Flushes": `exec flushall flushdb swapdb trimslots cluster|flushslot ft.drop ft.dropindex`,
+
+	"Publishes":   `publish spublish`,
+	"AnyNode":     `publish`,
+	"Vouches":     `wait waitaof`,
+	"Scans":       `scan hscan sscan zscan`,
+	"Tails":       `xread`,
+	"Inline":      `eval eval_ro`,
+	"Declared":    `fcall fcall_ro`,
+	"ScriptCache": `script|load script|exists`,
+	"BeginsTx":    `multi`,
+	"EndsTx":      `exec discard reset`,
+	"TakesSlot":   `cluster|countkeysinslot cluster|getkeysinslot cluster|flushslot`,
 }
+
+// masterOnly lists reads that a replica would answer wrongly. The master decides
+// what to evict by its own record of use, and a cursor must stay with one server.
+const masterOnly = `touch object|freq object|idletime hscan sscan zscan`
 
 // stateful lists the Stateful commands, by what a pooled client offers instead.
 var stateful = map[string]string{
 	"Conn": `select auth hello reset quit readonly readwrite asking sync psync replconf
 		client|reply client|setname client|setinfo client|tracking client|caching
-		client|no-evict client|no-touch script|debug cluster|syncslots himport|*`,
+		client|no-evict client|no-touch client|capa client|import-source
+		script|debug cluster|syncslots himport|*`,
 	"TxPipeline": `multi exec discard`,
 	"Watch":      `watch unwatch`,
 	"Subscribe":  `*subscribe`,
@@ -48,8 +65,20 @@ const uncacheable = `*expiretime touch sort_ro memory|usage xinfo|* arinfo vinfo
 // fanouts overrides request_policy tips. MSETEX cannot be split, since its NX and
 // XX hold for all keys or none.
 var fanouts = map[string]string{
-	"Cursor": `scan`,
-	"":       `msetex`,
+	"Cursor":     `scan`,
+	"AllMasters": `swapdb save bgsave bgrewriteaof lastsave`,
+	"AllNodes":   `pubsub|*channels pubsub|*numsub pubsub|numpat commandlog|get commandlog|len commandlog|reset`,
+	"":           `msetex`,
+}
+
+// merges overrides response_policy tips.
+var merges = map[string]string{
+	"AllSucceeded": `swapdb save bgsave bgrewriteaof commandlog|reset`,
+	"Min":          `lastsave`,
+	"Sum":          `pubsub|numpat commandlog|len`,
+	"Union":        `pubsub|*channels`,
+	"SumByName":    `pubsub|*numsub`,
+	"Ranked":       `cluster|slot-stats`,
 }
 
 // timeouts gives the timeoutSpec of each blocking command.
@@ -68,13 +97,23 @@ var grammars = map[string]string{
 	`6, []option{{"count", 1}, {"store", 1}, {"storedist", 1}}`:      `georadius`,
 	`5, []option{{"count", 1}, {"store", 1}, {"storedist", 1}}`:      `georadiusbymember`,
 	`6, []option{{"auth", 1}, {"auth2", 2}, {"keys", rest}}`:         `migrate`,
+
+	`1, []option{{"object", rest}, {"sdslen", rest}, {"listpack", rest}, {"quicklist", rest}, {"digest-value", rest}}`: `debug`,
 }
 
 // keyOverrides replaces key specifications that the server calls unknown or incomplete.
-// PUBLISH has none, but must go where the subscribers of its channel are.
+// PUBLISH has none, but must go where the subscribers of its channel are, and
+// DEBUG where the key is that it describes.
 var keyOverrides = map[string][]keySpec{
 	"sort":    {{index: 1, step: 1}, {keyword: "store", step: 1}},
 	"publish": {{index: 1, step: 1, notKey: true}},
 	"sort_ro": {{index: 1, step: 1}},
 	"migrate": {{index: 3, unless: "keys", step: 1}, {keyword: "keys", last: -1, step: 1}},
+	"debug": {
+		{keyword: "object", step: 1, notKey: true},
+		{keyword: "sdslen", step: 1, notKey: true},
+		{keyword: "listpack", step: 1, notKey: true},
+		{keyword: "quicklist", step: 1, notKey: true},
+		{keyword: "digest-value", step: 1, notKey: true},
+	},
 }

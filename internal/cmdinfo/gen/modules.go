@@ -35,6 +35,15 @@ var families = []family{
 	{keys: []keySpec{{index: 2, step: 1}}, writes: `himport|set`},
 	{writes: `himport himport|prepare himport|discard himport|discardall`},
 
+	// Valkey 9.1 has these. The cursor of CLUSTERSCAN holds a hash tag.
+	{keys: []keySpec{{index: 1, step: 1}}, writes: `delifeq`},
+	{keys: []keySpec{{index: 1, step: 1, notKey: true}}, queries: `clusterscan`},
+	{
+		queries: `cluster|getslotmigrations commandlog|get commandlog|len commandlog|help script|show`,
+		writes: `client|capa client|import-source commandlog commandlog|reset
+			cluster|cancelslotmigrations cluster|flushslot cluster|migrateslots`,
+	},
+
 	// A search command is routed by its index or dictionary, and those that open a
 	// cursor stay on the master, so that FT.CURSOR reaches the node that holds it.
 	{

@@ -1,0 +1,176 @@
+package redis
+
+import (
+	"context"
+	"time"
+
+	"github.com/redwing-go/redis/internal/proto"
+)
+
+const (
+	// popPatience is how long a silent server is waited for before a pop is left
+	// in doubt.
+	popPatience = 2 * time.Second
+	// unblockGrace is how long a nearby server is waited for where nothing can be lost.
+	unblockGrace = 150 * time.Millisecond
+	// windUpLimit is the longest that a pop outlasts its client's Close.
+	windUpLimit = 2 * popPatience
+)
+
+// An interruption ends one exchange of a blockedCall early.
+type interruption struct {
+	call   *blockedCall
+	forget func() bool
+	ended  chan struct{} // closed once the exchange is over
+	done   chan struct{} // closed once run has returned
+
+	// Only run writes these.
+	freed  bool // the server said that it unblocked the command
+	gaveUp bool // the connection was closed on the command
+}
+
+// watch returns an interruption that runs if the call is to end before finish.
+func (b *blockedCall) watch() *interruption {
+	i := &interruption{call: b, ended: make(chan struct{}), done: make(chan struct{})}
+	i.forget = context.AfterFunc(b.ctx, i.run)
+	return i
+}
+
+// finish returns once nothing more will be done to the connection. It may be
+// called again.
+func (i *interruption) finish() {
+	if i.forget == nil {
+		return
+	}
+	close(i.ended)
+	if !i.forget() {
+		<-i.done
+	}
+	i.forget = nil
+}
+
+// endsWithin reports whether the exchange is over within d.
+func (i *interruption) endsWithin(d time.Duration) bool {
+	select {
+	case <-i.ended:
+		return true
+	case <-time.After(d):
+		return false
+	}
+}
+
+func (i *interruption) run() {
+	defer close(i.done)
+	b := i.call
+	// Commands before the blocking one have their own timeouts, as has a reply
+	// that has begun.
+	for !b.blocked.Load() {
+		if i.endsWithin(time.Millisecond) {
+			return
+		}
+	}
+	switch {
+	case b.conn.Peer.CanUnblock:
+		i.unblock()
+	case !b.pops:
+		i.giveUp()
+	case !i.endsWithin(popSlice + popPatience):
+		i.giveUp()
+	}
+}
+
+// unblock asks until the server has freed the command or answered it. A server
+// which says that it is not blocked has yet to run it, or has just replied.
+func (i *interruption) unblock() {
+	b := i.call
+	patience := b.grace()
+	if b.pops {
+		patience = popPatience
+	}
+	var firstMiss time.Time
+	for pause := time.Millisecond; b.blocked.Load(); pause = min(2*pause, 16*time.Millisecond) {
+		answer := b.node.unblocker.unblock(b.ctx, b.conn.Peer, b.pops, patience)
+		if answer.stray {
+			defer i.closeAfterReply() // the request may yet arrive, and hit the connection's next user
+		}
+		if firstMiss.IsZero() {
+			firstMiss = time.Now()
+		}
+		switch {
+		case answer.freed:
+			i.freed = true
+			if !i.endsWithin(b.grace()) {
+				i.giveUp()
+			}
+			return
+		case answer.failed, time.Since(firstMiss) > patience:
+			i.giveUp()
+			return
+		case i.endsWithin(pause):
+			return
+		}
+	}
+}
+
+func (i *interruption) closeAfterReply() {
+	<-i.ended
+	i.call.conn.Close(i.call.cause())
+}
+
+// giveUp closes the connection, unless the reply has begun. For a pop it first
+// closes only the way out: the server then drops the command, and an element that
+// it has already sent still arrives.
+func (i *interruption) giveUp() {
+	b := i.call
+	if !b.blocked.Load() {
+		return
+	}
+	i.gaveUp = true
+	if b.pops && !i.freed && b.conn.CloseWrite() {
+		i.endsWithin(b.grace())
+	}
+	if !b.blocked.Load() {
+		<-i.ended
+	}
+	b.conn.Close(b.cause())
+}
+
+// grace allows for a new connection to the server and a round trip on it, which
+// take at most twice the former.
+func (b *blockedCall) grace() time.Duration {
+	return min(unblockGrace+2*b.conn.SetUp, popPatience)
+}
+
+// mayStillRun reports whether the server may run a command that it has answered
+// with UNBLOCKED. Redis 6 does, if CLIENT PAUSE was holding the command back.
+func (b *blockedCall) mayStillRun() bool { return b.conn.Peer.Major < 7 }
+
+// confirmUnblocked sends a PING behind a pop that may still run. A PONG shows that
+// it will not. Anything that comes first is the pop's real reply.
+func (b *blockedCall) confirmUnblocked(cmd Cmder) {
+	cn, c := b.conn, cmd.base()
+	opt := Options{ReadTimeout: popPatience, WriteTimeout: popPatience}
+	if b.node.opt.ReadTimeout < 0 { // the connection takes no deadline
+		opt = Options{}
+	}
+	popped, ponged := false, false
+	_, err := ask(cn, &opt, func(r *proto.Reader) (struct{}, error) {
+		kind, err := r.Peek()
+		ponged = kind == proto.KindStatus
+		popped = err == nil && !ponged && kind != proto.KindError
+		if popped {
+			decode(r, cmd)
+		}
+		return struct{}{}, err
+	}, "ping")
+	if !ponged {
+		cn.Close(b.cause()) // a reply is still due
+	}
+	switch {
+	case err != nil:
+		c.err, c.fate = b.cause(), lost
+		c.marks |= markMaybeRan
+	case !popped:
+		b.endUntaken(c)
+	}
+}

@@ -1,0 +1,183 @@
+package redis
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/redwing-go/redis/internal/pool"
+	"github.com/redwing-go/redis/internal/proto"
+)
+
+// An address can pass from a server of this deployment to one of another, as those
+// of pods do. So sentinels and servers are recognized by their run IDs.
+
+var errForeignSentinel = errors.New("it belongs to another deployment: it knows none of this one's sentinels and servers")
+
+// knownViews returns what the client has last believed of each sentinel. g.mu is held.
+func (g *sentinelGroup) knownViews() sentinelViews {
+	views := sentinelViews{g.held}
+	for _, w := range g.watchers {
+		if w.trusted != nil {
+			views = append(views, w.trusted)
+		}
+	}
+	return views
+}
+
+// isForeign reports whether w's sentinel watches another deployment's master of the
+// same name. g.mu is held.
+func (g *sentinelGroup) isForeign(w *sentinelWatcher, view *sentinelView) bool {
+	if g.held == nil || slices.ContainsFunc(g.knownViews(), view.isRelatedTo) {
+		return false
+	}
+	// Without either, an ACL may just be hiding what they have in common.
+	showsServers := view.record["runid"] != ""
+	wasReplaced := w.trusted != nil
+	return showsServers || wasReplaced
+}
+
+// adoptIfRebuilt starts anew with foreign sentinels, and reports whether it did. That
+// takes most of the seeds, when neither the master nor a known sentinel answers.
+// g.mu is held.
+func (g *sentinelGroup) adoptIfRebuilt() bool {
+	anyAnswers := slices.ContainsFunc(g.watchers, func(w *sentinelWatcher) bool { return w.view != nil })
+	if anyAnswers || !g.lost && !g.demoted {
+		return false
+	}
+	var foreign sentinelViews
+	for _, w := range g.watchers {
+		if w.foreign != nil && slices.Contains(g.seeds, w.addr) {
+			foreign = append(foreign, w.foreign)
+		}
+	}
+	if len(foreign) == 0 {
+		return false
+	}
+	newest := foreign.newest()
+	backers := slices.DeleteFunc(foreign, func(v *sentinelView) bool { return v.master != newest.master })
+	if 2*len(backers) <= len(g.seeds) {
+		return false
+	}
+	for _, w := range g.watchers {
+		w.trusted = nil
+		if slices.Contains(backers, w.foreign) {
+			w.view, w.trusted, w.foreign, w.err = w.foreign, w.foreign, nil, nil
+		}
+	}
+	g.held, g.lost, g.demoted = newest, false, false
+	return true
+}
+
+// vet is the connectionVet of the master and its replicas.
+func (g *sentinelGroup) vet(addr string) connectionVet {
+	return connectionVet{
+		check: func(cn *pool.Conn, opt *Options) error { return g.check(addr, cn, opt) },
+		ended: func(err error) { g.noteReach(addr, err) },
+	}
+}
+
+func (g *sentinelGroup) noteReach(addr string, err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.held != nil && addr == g.held.master {
+		g.lost = err != nil && serverText(err) == ""
+	}
+}
+
+// check refuses a server that is not what the sentinels take it for. One that will
+// not say is taken on their word: ACLs call both INFO and ROLE dangerous.
+func (g *sentinelGroup) check(addr string, cn *pool.Conn, opt *Options) error {
+	isMaster := addr == g.servers().master
+	if err := g.checkProcess(addr, isMaster, cn, opt); err != nil {
+		return err
+	}
+	switch {
+	case !isMaster:
+		return checkSynced(cn, opt, false)
+	case opt.hold == nil: // it is only read from, in want of a replica
+		return nil
+	}
+	return g.checkRole(addr, cn, opt)
+}
+
+func (g *sentinelGroup) checkProcess(addr string, isMaster bool, cn *pool.Conn, opt *Options) error {
+	g.mu.Lock()
+	views := g.knownViews()
+	g.mu.Unlock()
+	expected := views.runIDsAt(addr)
+	if len(expected) == 0 {
+		return nil
+	}
+	if err := learnProcess(cn, opt); err != nil {
+		return err
+	}
+	if cn.Peer.RunID == "" || slices.Contains(expected, cn.Peer.RunID) {
+		return nil
+	}
+	// Sentinels take up to 10 s to notice a restart, but connect at once.
+	if isMaster {
+		clients, _ := ask(cn, opt, proto.String, "client", "list", "type", "pubsub")
+		if cn.Broken() || views.watchOver(clients) {
+			return cn.Err()
+		}
+	}
+	g.refresh()
+	return fmt.Errorf("redis: the server at %s is not the one that the sentinels of %q know there", addr, g.name)
+}
+
+func (g *sentinelGroup) checkRole(addr string, cn *pool.Conn, opt *Options) error {
+	role, err := ask(cn, opt, readRole, "role")
+	if cn.Broken() || turnedAway(err) {
+		return err
+	}
+	demoted := err == nil && role != "master"
+	g.mu.Lock()
+	if addr == g.held.master {
+		g.demoted = demoted
+	}
+	g.mu.Unlock()
+	if !demoted {
+		return nil
+	}
+	g.refresh()
+	return fmt.Errorf("redis: the sentinels name %s as master %q, but its role is %s", addr, g.name, role)
+}
+
+// runIDs returns those of the sentinel, its peers and the servers that it watches.
+func (v *sentinelView) runIDs() []string {
+	ids := []string{v.id}
+	for _, i := range slices.Concat(v.peers, v.replicas, []instance{v.record}) {
+		if i["runid"] != "" {
+			ids = append(ids, i["runid"])
+		}
+	}
+	return ids
+}
+
+// isRelatedTo reports whether two views have a sentinel or a server in common.
+func (v *sentinelView) isRelatedTo(other *sentinelView) bool {
+	theirs := other.runIDs()
+	return slices.ContainsFunc(v.runIDs(), func(id string) bool { return slices.Contains(theirs, id) })
+}
+
+// runIDsAt returns what the sentinels have last seen at addr.
+func (views sentinelViews) runIDsAt(addr string) (ids []string) {
+	for _, v := range views {
+		for _, i := range slices.Concat(v.replicas, []instance{v.record}) {
+			if i.addr() == addr && i["runid"] != "" {
+				ids = append(ids, i["runid"])
+			}
+		}
+	}
+	return ids
+}
+
+// watchOver reports whether one of the sentinels is among a server's clients. Each
+// names its connections after the start of its ID.
+func (views sentinelViews) watchOver(clientList string) bool {
+	return slices.ContainsFunc(views, func(v *sentinelView) bool {
+		return strings.Contains(clientList, fmt.Sprintf(" name=sentinel-%.8s-", v.id))
+	})
+}
