@@ -51,43 +51,59 @@ func WithoutCache(ctx context.Context) context.Context {
 // CacheStats returns a snapshot of the client-side cache: all zero if it is off.
 func (c *Client) CacheStats() CacheStats { return c.opt.cache.stats() }
 
-// CacheStats returns a snapshot of the cache that all shards share.
-func (r *Ring) CacheStats() CacheStats { return r.router.shards.opt.cache.stats() }
+// CacheStats returns the sum over all shards.
+func (r *Ring) CacheStats() CacheStats { return r.router.shards.cacheStats() }
 
-// CacheStats returns a snapshot of the cache that all nodes share.
-func (c *ClusterClient) CacheStats() CacheStats { return c.router.shards.opt.cache.stats() }
+// CacheStats returns the sum over all nodes.
+func (c *ClusterClient) CacheStats() CacheStats { return c.router.shards.cacheStats() }
+
+// caches returns the cache that the nodes share, which may be nil, and those that
+// NewClient has given to single ones.
+func (set *shardSet) caches() []*clientCache {
+	caches := []*clientCache{set.opt.cache}
+	for _, s := range set.all() {
+		if own := s.client.opt.cache; own != set.opt.cache {
+			caches = append(caches, own)
+		}
+	}
+	return caches
+}
+
+func (set *shardSet) cacheStats() (sum CacheStats) {
+	for _, c := range set.caches() {
+		stats := c.stats()
+		sum.Hits += stats.Hits
+		sum.Misses += stats.Misses
+		sum.Evictions += stats.Evictions
+		sum.Invalidations += stats.Invalidations
+		sum.Entries += stats.Entries
+		sum.Bytes += stats.Bytes
+	}
+	return sum
+}
 
 // A clientCache is what all the nodes of one client share. It is nil if the cache
 // is off.
 type clientCache struct {
-	store    *cache.Store
-	prefixes []string
-	// absentFor is set in a cluster, where no invalidation tells that a missing key
-	// was created on the node that its slot has moved to.
-	absentFor time.Duration
+	store  *cache.Store
+	config CacheOptions // with the defaults filled in
 }
 
-func newClientCache(opt *CacheOptions) *clientCache {
-	if opt == nil {
-		return nil
-	}
-	return &clientCache{
-		store:    cache.NewStore(cmp.Or(opt.MaxBytes, defaultCacheBytes), opt.MaxAge),
-		prefixes: slices.Clone(opt.Prefixes),
-	}
-}
-
-// initCache gives o a cache of its own, unless it is for a node of a larger client.
+// initCache gives o a cache. A node of a larger client shares that client's, unless
+// NewClient has given it other CacheOptions.
 func (o *Options) initCache() error {
-	if o.cache, o.parentCache = o.parentCache, nil; o.cache == nil {
-		o.cache = newClientCache(o.Cache)
-	}
+	parent := o.parentCache
+	o.cache, o.parentCache = nil, nil
 	if o.Cache == nil {
 		return nil
 	}
-	opt := *o.Cache
-	opt.MaxBytes, opt.Prefixes = cmp.Or(opt.MaxBytes, defaultCacheBytes), slices.Clone(opt.Prefixes)
-	switch o.Cache = &opt; {
+	opt := o.Cache.clone()
+	opt.MaxBytes = cmp.Or(opt.MaxBytes, defaultCacheBytes)
+	o.Cache, o.cache = opt, parent
+	if parent == nil || !parent.config.equal(opt) {
+		o.cache = &clientCache{store: cache.NewStore(opt.MaxBytes, opt.MaxAge), config: *opt.clone()}
+	}
+	switch {
 	case o.Protocol == 2:
 		return errors.New("redis: Cache needs RESP3, and Protocol is 2")
 	case opt.MaxBytes < 0:
@@ -98,13 +114,26 @@ func (o *Options) initCache() error {
 	return nil
 }
 
+func (o *CacheOptions) clone() *CacheOptions {
+	if o == nil {
+		return nil
+	}
+	clone := *o
+	clone.Prefixes = slices.Clone(o.Prefixes)
+	return &clone
+}
+
+func (o *CacheOptions) equal(other *CacheOptions) bool {
+	return o.MaxBytes == other.MaxBytes && o.MaxAge == other.MaxAge && slices.Equal(o.Prefixes, other.Prefixes)
+}
+
 func (c *clientCache) covers(key string) bool {
-	for _, prefix := range c.prefixes {
+	for _, prefix := range c.config.Prefixes {
 		if strings.HasPrefix(key, prefix) {
 			return true
 		}
 	}
-	return len(c.prefixes) == 0
+	return len(c.config.Prefixes) == 0
 }
 
 // clear drops every entry, for when keys may have moved to another server.

@@ -16,7 +16,7 @@ import (
 // that turning the cache on takes no connection from the client's calls.
 type tracker struct {
 	*clientCache
-	opt  *Options
+	opt  *Options // of the node
 	pool *pool.ConnPool
 
 	mu      sync.Mutex // serializes the replacement of session
@@ -57,7 +57,7 @@ func (t *tracker) newSession(ctx context.Context) *cache.Session {
 		},
 		ReadTimeout:  t.opt.ReadTimeout,
 		WriteTimeout: t.opt.WriteTimeout,
-		AbsentFor:    t.absentFor,
+		AbsentFor:    t.opt.absentFor,
 	})
 }
 

@@ -3,6 +3,7 @@ package redis
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -31,7 +32,7 @@ var _ Cmdable = (*ClusterClient)(nil)
 // does not dial.
 func NewClusterClient(opt *ClusterOptions) *ClusterClient {
 	own := *cmp.Or(opt, &ClusterOptions{})
-	own.Addrs = slices.Clone(own.Addrs)
+	own.Addrs = withoutBlanks(own.Addrs)
 	own.ClusterStateReloadInterval = cmp.Or(own.ClusterStateReloadInterval, 10*time.Second)
 	own.MaxRedirects = cmp.Or(own.MaxRedirects, 3)
 	own.MaxRetries = cmp.Or(own.MaxRetries, own.MaxRedirects)
@@ -42,12 +43,10 @@ func NewClusterClient(opt *ClusterOptions) *ClusterClient {
 		own.NewClient = NewClient
 	}
 	// Standalone servers refuse READONLY.
-	template := Options{readOnly: own.ReadOnly && own.ClusterSlots == nil}
+	template := Options{readOnly: own.ReadOnly && own.ClusterSlots == nil, absentFor: clusterAbsentFor}
 	copyFields(&template, &own)
 	shards := newShardSet(template, own.NewClient)
-	if shards.opt.cache != nil {
-		shards.opt.cache.absentFor = clusterAbsentFor
-	}
+	shards.opt.invalid = errors.Join(shards.opt.invalid, own.invalid)
 	copyFields(&own, shards.opt)
 	own.Dialer = template.Dialer
 

@@ -85,4 +85,6 @@ type ClusterOptions struct {
 	DisableIndentity bool
 	IdentitySuffix   string
 	UnstableResp3    bool
+
+	invalid error // what UniversalOptions had, and a cluster cannot honour
 }

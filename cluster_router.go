@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -42,9 +43,15 @@ var _ scatterer = (*clusterRouter)(nil)
 func newClusterRouter(opt *ClusterOptions, shards *shardSet) *clusterRouter {
 	r := &clusterRouter{opt: opt, shards: shards}
 	shards.adapt = r.adaptNode
-	for _, addr := range opt.Addrs {
-		addr, err := shards.cleanAddr(addr)
-		r.seeds, shards.opt.invalid = append(r.seeds, addr), errors.Join(shards.opt.invalid, err)
+	for i, given := range opt.Addrs {
+		addr, err := shards.cleanAddr(given)
+		if err != nil {
+			opt.Addrs[i] = invalidAddr
+			shards.opt.invalid = errors.Join(shards.opt.invalid, err)
+		}
+		if !slices.Contains(r.seeds, addr) {
+			r.seeds = append(r.seeds, addr)
+		}
 	}
 	if len(opt.Addrs) == 0 && opt.ClusterSlots == nil {
 		shards.opt.invalid = errors.Join(shards.opt.invalid, errors.New("redis: cluster has no nodes"))

@@ -67,7 +67,7 @@ func (c *connector) dial(ctx context.Context) (net.Conn, error) {
 		ctx, cancel = context.WithTimeout(ctx, opt.DialTimeout)
 		defer cancel()
 	}
-	nc, err := c.hooks.chain.Load().dial(ctx, opt.Network, opt.Addr)
+	nc, err := opt.dialSecurely(ctx, c.hooks.chain.Load().dial)
 	if nc == nil && err == nil {
 		err = finalError{errors.New("redis: the Dialer returned neither a connection nor an error")}
 	}
@@ -112,7 +112,7 @@ func (c *connector) handshake(ctx context.Context, cn *pool.Conn) error {
 		}
 	}
 	var steps []step
-	if password != "" && !greeted {
+	if needsLogin(user, password) && !greeted {
 		auth := []string{"auth", user, password}
 		if user == "" {
 			auth = []string{"auth", password}
@@ -120,6 +120,9 @@ func (c *connector) handshake(ctx context.Context, cn *pool.Conn) error {
 		steps = append(steps, step{args: auth})
 	}
 	if err := c.run(cn, append(steps, opt.setupSteps()...)); err != nil {
+		if password == "" && needsLogin(user, password) && IsAuthError(err) {
+			return fmt.Errorf("redis: there is a user name and no password: %w", err)
+		}
 		return scrub(err, password)
 	}
 	if opt.vet.check != nil {
@@ -130,12 +133,18 @@ func (c *connector) handshake(ctx context.Context, cn *pool.Conn) error {
 	return checkTracking(cn, opt, greeted)
 }
 
+// needsLogin reports whether a new connection would otherwise be somebody else's. A user
+// without a password logs in with an empty one.
+func needsLogin(user, password string) bool {
+	return password != "" || user != "" && user != "default"
+}
+
 // hello reports whether the server took HELLO. A refusal is never shown: it may
 // quote the password.
 func (c *connector) hello(cn *pool.Conn, user, password string) (bool, error) {
 	opt := c.node.opt
 	args := []string{"hello", "3"}
-	if password != "" {
+	if needsLogin(user, password) {
 		if user == "" {
 			user = "default"
 		}
@@ -252,11 +261,11 @@ func isHangUp(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, 
 // scrub removes the password from an error reply.
 func scrub(err error, password string) error {
 	text := serverText(withoutEcho(err))
-	if text == "" || password == "" {
+	if text == "" {
 		return err
 	}
 	// The standard refusal has words that a poor password might be.
-	if !strings.HasPrefix(text, "WRONGPASS invalid username-password pair") && !strings.HasPrefix(text, "ERR AUTH <password> called") {
+	if password != "" && !strings.HasPrefix(text, "WRONGPASS invalid username-password pair") && !strings.HasPrefix(text, "ERR AUTH <password> called") {
 		code, rest, _ := strings.Cut(text, " ")
 		text = strings.TrimSpace(code + " " + strings.ReplaceAll(rest, password, "(redacted)"))
 	}

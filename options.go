@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net"
 	"runtime"
-	"strings"
 	"time"
 
 	"github.com/redwing-go/redis/internal/batch"
@@ -17,10 +16,8 @@ import (
 )
 
 const (
-	defaultPort       = "6379"
 	defaultBufferSize = 32 << 10
 	maxBufferSize     = 1 << 30
-	keepAlive         = 5 * time.Minute
 	forever           = 100 * 365 * 24 * time.Hour // leaves room to add to it
 )
 
@@ -42,14 +39,15 @@ type Options struct {
 	Addr string
 	// ClientName is given to each connection, for CLIENT LIST.
 	ClientName string
-	// Dialer opens connections in place of the default, which applies TLSConfig.
+	// Dialer opens connections in place of the default. With TLSConfig, TLS is added
+	// to those that do not have it.
 	Dialer func(ctx context.Context, network, addr string) (net.Conn, error)
 	// OnConnect runs on each new connection. The state that it sets stays.
 	OnConnect func(ctx context.Context, cn *Conn) error
 	// Protocol is 3, the default, or 2. With 2, HELLO is never sent.
 	Protocol int
 
-	// Username is the ACL user that Password is for.
+	// Username is the ACL user to log in as, also if it has no password.
 	Username string
 	// Password authenticates each connection, unless it is empty.
 	Password string
@@ -97,7 +95,7 @@ type Options struct {
 	// Pub/Sub aside: 10 × GOMAXPROCS by default.
 	PoolSize int
 	// PoolTimeout limits the wait when all are in use: ReadTimeout + 1 s by
-	// default, or 30 s if there is none.
+	// default, or 30 s if there is none; -1 for no limit.
 	PoolTimeout time.Duration
 	// MaxConcurrentDials is the most dials at once: PoolSize by default, and at most.
 	MaxConcurrentDials int
@@ -150,6 +148,9 @@ type Options struct {
 
 	cache       *clientCache // set by init
 	parentCache *clientCache // for init to take, in place of a new one
+	// absentFor limits how long a missing key is cached in a cluster, where nothing tells
+	// that it was created on the node that its slot has moved to.
+	absentFor time.Duration
 }
 
 // initialized returns a copy of o, which may be nil, with the defaults filled in.
@@ -212,41 +213,6 @@ func timeoutOr(d, fallback time.Duration) time.Duration {
 	return d
 }
 
-func (o *Options) initAddr() (err error) {
-	o.Addr = cmp.Or(strings.TrimSpace(o.Addr), "localhost:"+defaultPort)
-	o.Network = strings.ToLower(strings.TrimSpace(o.Network))
-	if o.Network == "" && strings.HasPrefix(o.Addr, "/") {
-		o.Network = "unix"
-	}
-	o.Network = cmp.Or(o.Network, "tcp")
-	// A Dialer may take any name.
-	if strings.HasPrefix(o.Network, "tcp") && (o.Dialer == nil || hasCredentials(o.Addr)) {
-		o.Addr, err = cleanAddr(o.Addr)
-	}
-	return err
-}
-
-func hasCredentials(addr string) bool {
-	return strings.Contains(addr, "@") || strings.Contains(addr, "password=")
-}
-
-// cleanAddr returns a TCP address as host:port. One that may hold a password is
-// refused, and replaced so that nothing shows it.
-func cleanAddr(addr string) (string, error) {
-	addr = strings.TrimSpace(addr)
-	if strings.Contains(addr, "://") || hasCredentials(addr) {
-		return "(invalid)", errors.New("redis: an address must be host:port, not a URL: use ParseURL")
-	}
-	host, port, err := net.SplitHostPort(addr)
-	if err != nil {
-		host, port = strings.Trim(addr, "[]"), ""
-		if ip, _, _ := strings.Cut(host, "%"); strings.Contains(host, ":") && net.ParseIP(ip) == nil {
-			return addr, fmt.Errorf("redis: the address %q is not host:port", addr)
-		}
-	}
-	return net.JoinHostPort(strings.TrimSpace(host), cmp.Or(strings.TrimSpace(port), defaultPort)), nil
-}
-
 func (o *Options) validate() error {
 	var errs []error
 	if o.Protocol != 0 && o.Protocol != 2 && o.Protocol != 3 {
@@ -260,28 +226,18 @@ func (o *Options) validate() error {
 			errs = append(errs, fmt.Errorf("redis: %s is %d, and must not be negative", f.name, f.value))
 		}
 	}
+	for _, f := range []struct {
+		name  string
+		value time.Duration
+	}{{"DialTimeout", o.DialTimeout}, {"ReadTimeout", o.ReadTimeout}, {"WriteTimeout", o.WriteTimeout}} {
+		if hasPassed(f.value) {
+			errs = append(errs, fmt.Errorf("redis: %s is %v, which has passed: use -1 for no limit", f.name, f.value))
+		}
+	}
 	if o.ReadBufferSize > maxBufferSize {
 		errs = append(errs, fmt.Errorf("redis: ReadBufferSize is %d, and must be at most 1 GiB", o.ReadBufferSize))
 	}
 	return errors.Join(errs...)
-}
-
-// NewDialer returns the default Dialer for o.
-func (o *Options) NewDialer() func(context.Context, string, string) (net.Conn, error) {
-	return NewDialer(o)
-}
-
-// NewDialer returns the default Dialer for opt, which applies its DialTimeout
-// and TLSConfig, and TCP keep-alive after 5 minutes.
-func NewDialer(opt *Options) func(context.Context, string, string) (net.Conn, error) {
-	opt = cmp.Or(opt, &Options{})
-	return func(ctx context.Context, network, addr string) (net.Conn, error) {
-		dialer := &net.Dialer{Timeout: max(opt.DialTimeout, 0), KeepAlive: keepAlive}
-		if opt.TLSConfig == nil {
-			return dialer.DialContext(ctx, network, addr)
-		}
-		return (&tls.Dialer{NetDialer: dialer, Config: opt.TLSConfig}).DialContext(ctx, network, addr)
-	}
 }
 
 func (o *Options) credentials(ctx context.Context) (username, password string, err error) {

@@ -59,7 +59,7 @@ var _ Cmdable = (*Client)(nil)
 func NewClient(opt *Options) *Client {
 	c := &Client{baseClient: new(baseClient), opt: opt.initialized()}
 	n := newNode(c.opt, &c.hooksMixin)
-	c.init(n, c.opt.Dialer, nil)
+	c.init(n, c.opt.dial, nil)
 	n.pool.Warm()
 	return c
 }

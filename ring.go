@@ -48,6 +48,9 @@ func NewRing(opt *RingOptions) *Ring {
 	own.Dialer = template.Dialer
 
 	r := &Ring{opt: &own, router: newRingRouter(&own, shards)}
+	for name, addr := range own.Addrs {
+		own.Addrs[name] = shownAddr(addr)
+	}
 	r.init(executor{router: r.router, retry: shards.opt.retryPolicy(), limiter: own.Limiter}, nil, nil)
 	r.fanout = fanout{exec: &r.exec, keys: r.router, tickets: new(scanTickets)}
 	r.setHooks(r.fanout.steps(r.transact), nil)

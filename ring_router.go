@@ -64,7 +64,7 @@ func (r *ringRouter) setAddrs(addrs map[string]string) {
 			s, err = r.shards.get(addr)
 		}
 		if err != nil {
-			r.broken = fmt.Errorf("%w (shard %q)", err, name)
+			r.broken = fmt.Errorf("%w (shard %q)", err, shownAddr(name))
 			continue
 		}
 		r.byName[name], misses[s] = s, r.misses[s]

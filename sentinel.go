@@ -40,7 +40,7 @@ func NewFailoverClient(opt *FailoverOptions) *Client {
 	if !opt.ReplicaOnly {
 		c.opt.hold = &f.sentinels.hold
 	}
-	c.init(f, c.opt.Dialer, nil)
+	c.init(f, c.opt.dial, nil)
 	if c.opt.MinIdleConns > 0 {
 		f.sentinels.start()
 	}

@@ -1,7 +1,6 @@
 package redis
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -155,11 +154,9 @@ func (o *FailoverOptions) seeds() ([]string, error) {
 // withSentinelPort gives a TCP address without a port the sentinels' usual one.
 // A Dialer may take any name, so gets it as it is.
 func withSentinelPort(addr string, hasDialer bool) string {
-	clean, err := cleanAddr(addr)
-	if err != nil || addr == "" || hasDialer || strings.HasPrefix(addr, "/") {
+	clean, err := cleanAddr(addr, defaultSentinelPort)
+	if err != nil || addr == "" || hasDialer {
 		return addr
 	}
-	host, _, _ := net.SplitHostPort(clean)
-	_, port, _ := net.SplitHostPort(addr)
-	return net.JoinHostPort(host, cmp.Or(strings.TrimSpace(port), defaultSentinelPort))
+	return clean
 }

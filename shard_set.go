@@ -51,6 +51,7 @@ func (set *shardSet) nodeOptions(addr string) *Options {
 	opt.Addr, opt.MaxRetries, opt.Limiter = addr, -1, nil
 	opt.log, opt.retriedAbove = set.opt.log, set.opt.MaxRetries > 0
 	opt.parentCache, opt.cursors = set.opt.cache, set.opt.cursors
+	opt.Cache = set.opt.Cache.clone()
 	if set.adapt != nil {
 		set.adapt(addr, &opt)
 	}
@@ -59,12 +60,17 @@ func (set *shardSet) nodeOptions(addr string) *Options {
 
 // changed runs when keys may have moved from one node to another.
 func (set *shardSet) changed() {
-	set.opt.cache.clear()
+	for _, c := range set.caches() {
+		c.clear()
+	}
 	set.layout.changed()
 }
 
 // cleanAddr returns an address that the user gave as its node will have it.
 func (set *shardSet) cleanAddr(addr string) (string, error) {
+	if isBlank(addr) {
+		return "", errBlankAddr
+	}
 	opt := Options{Addr: addr, Dialer: set.template.Dialer}
 	err := opt.initAddr()
 	return opt.Addr, err

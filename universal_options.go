@@ -4,15 +4,18 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"fmt"
 	"log/slog"
 	"net"
-	"slices"
-	"strings"
 	"time"
 )
 
+// blankList stands for addresses that were given and are all blank, as an unset
+// variable makes them. That is an error, and no request for the default.
+const blankList = "(blank)"
+
 // UniversalOptions configure any kind of client: see NewUniversalClient. A field
-// that the chosen kind lacks is ignored.
+// that the chosen kind lacks is ignored, but a DB is an error for a cluster.
 type UniversalOptions struct {
 	// Addrs are the server, some nodes of the cluster, or some of the sentinels.
 	// The default is the usual port on 127.0.0.1.
@@ -92,6 +95,9 @@ func (o *UniversalOptions) Simple() *Options {
 func (o *UniversalOptions) Cluster() *ClusterOptions {
 	opt := new(ClusterOptions)
 	opt.Addrs = convertUniversal(opt, o, defaultPort)
+	if o != nil && o.DB != 0 {
+		opt.invalid = fmt.Errorf("redis: DB is %d, and a cluster client uses database 0 alone", o.DB)
+	}
 	return opt
 }
 
@@ -103,13 +109,16 @@ func (o *UniversalOptions) Failover() *FailoverOptions {
 }
 
 // convertUniversal copies the fields of o, which may be nil, to dst. It returns
-// the addresses that are not blank, or else the local one with the given port.
+// the addresses that are not blank or, if there is no list, the local one with the
+// given port.
 func convertUniversal[D any](dst *D, o *UniversalOptions, port string) []string {
 	o = cmp.Or(o, &UniversalOptions{})
 	copyFields(dst, o)
-	addrs := slices.DeleteFunc(slices.Clone(o.Addrs), func(addr string) bool { return strings.TrimSpace(addr) == "" })
-	if len(addrs) == 0 {
-		return []string{net.JoinHostPort("127.0.0.1", port)}
+	switch addrs := withoutBlanks(o.Addrs); {
+	case len(addrs) > 0:
+		return addrs
+	case len(o.Addrs) > 0:
+		return []string{blankList}
 	}
-	return addrs
+	return []string{net.JoinHostPort("127.0.0.1", port)}
 }

@@ -5,11 +5,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
-	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
-	"unicode"
 )
 
 // Any part of a malformed URL may be a password, so these quote none of it.
@@ -19,6 +17,9 @@ var (
 	errURLHost   = errors.New("redis: invalid URL address: it must be one host or host:port, with a port up to 65535 and an IPv6 address in brackets")
 	errURLPath   = errors.New("redis: invalid URL path: it must be a database number, such as /0")
 	errURLSocket = errors.New("redis: invalid URL: empty unix socket path")
+	errURLSlash  = errors.New("redis: invalid URL: a socket path follows three slashes, as in unix:///run/redis.sock, or starts with a dot")
+	errURLUser   = errors.New("redis: invalid URL: the word before the @ may be a password or a user name: write :password@ or user:@")
+	errURLDB     = errors.New("redis: invalid URL path: a cluster client uses database 0 alone")
 )
 
 // ParseURL returns the options that a URL describes:
@@ -29,9 +30,9 @@ var (
 //
 // A parameter is the snake_case name of a number, boolean, duration or text
 // field, other than the address and the credentials. A duration is a number of
-// seconds, or as for [time.ParseDuration]; 0 or less turns the limit off. An
-// empty value leaves the default, the last of several counts, and an unknown
-// name is an error. No error quotes a password.
+// seconds, or as for [time.ParseDuration]; 0 or less turns the limit off, and a
+// max_retries of 0 is none. An empty value leaves the default, the last of several
+// counts, and an unknown name is an error. No error quotes a password.
 func ParseURL(redisURL string) (*Options, error) {
 	opt := new(Options)
 	u, err := parseURL(redisURL, opt, false)
@@ -49,7 +50,7 @@ func ParseURL(redisURL string) (*Options, error) {
 //	redis://user:password@host1:7000?addr=host2:7001&addr=host3&read_only=true
 //
 // With rediss://, every node's certificate must be for the first host, unless
-// tls_verify_node_host=true. A database number in the path is ignored.
+// tls_verify_node_host=true. A database other than 0 is an error.
 func ParseClusterURL(redisURL string) (*ClusterOptions, error) {
 	opt := new(ClusterOptions)
 	u, err := parseURL(redisURL, opt, true)
@@ -66,7 +67,8 @@ func ParseClusterURL(redisURL string) (*ClusterOptions, error) {
 //
 //	redis://:sentinelpass@host1:26379/db?addr=host2&master_name=main&password=masterpass
 //
-// As in every Redis URL, the first host's port defaults to 6379.
+// A + in them is a plus, not a space. As in every Redis URL,
+// the first host's port defaults to 6379.
 func ParseFailoverURL(redisURL string) (*FailoverOptions, error) {
 	opt := new(FailoverOptions)
 	u, err := parseURL(redisURL, opt, true)
@@ -108,11 +110,15 @@ func parseURL(raw string, opt any, several bool) (*parsedURL, error) {
 
 	p := urlParams{fields: fieldsOf(opt), several: several}
 	p.username = u.User.Username()
-	p.password, _ = u.User.Password()
-	if isTCP {
+	password, hasColon := u.User.Password()
+	p.password = password
+	switch {
+	case p.username != "" && p.username != "default" && !hasColon:
+		err = errURLUser
+	case isTCP:
 		err = p.readServer(u)
-	} else if p.network, p.addrs = "unix", []string{u.Path}; strings.TrimSpace(u.Path) == "" {
-		err = errURLSocket
+	default:
+		err = p.readSocket(u)
 	}
 	if err == nil {
 		err = p.readQuery(u.RawQuery)
@@ -133,12 +139,31 @@ func cutsPassword(u *url.URL) bool {
 		u.Fragment != "" && strings.Contains(strings.ToLower(u.RawQuery), "password")
 }
 
+// readSocket reads the path of a unix:// URL. With two slashes, its first part has
+// been taken for a host.
+func (p *urlParams) readSocket(u *url.URL) error {
+	path := u.Path
+	switch u.Host {
+	case "", "localhost":
+	case ".", "..":
+		path = u.Host + path
+	default:
+		return errURLSlash
+	}
+	if isBlank(path) {
+		return errURLSocket
+	}
+	p.network, p.addrs = "unix", []string{path}
+	return nil
+}
+
 // readServer reads the host and the path of a redis:// or rediss:// URL.
 func (p *urlParams) readServer(u *url.URL) error {
 	host := cmp.Or(u.Hostname(), "localhost")
 	addr, err := urlAddr(host, cmp.Or(u.Port(), defaultPort))
-	if err != nil {
-		return err
+	lacksBrackets := strings.Contains(host, ":") && !strings.HasPrefix(u.Host, "[")
+	if err != nil || lacksBrackets {
+		return errURLHost
 	}
 	p.network, p.addrs = "tcp", []string{addr}
 	if u.Scheme == "rediss" {
@@ -148,8 +173,11 @@ func (p *urlParams) readServer(u *url.URL) error {
 	if err != nil || db < 0 {
 		return errURLPath
 	}
-	if field, ok := p.fields["db"]; ok {
+	field, hasDB := p.fields["db"]
+	if hasDB {
 		field.SetInt(int64(db))
+	} else if db != 0 {
+		return errURLDB
 	}
 	return nil
 }
@@ -157,11 +185,7 @@ func (p *urlParams) readServer(u *url.URL) error {
 // urlAddr joins host and port, unless they hold something else, such as
 // credentials with the wrong separator.
 func urlAddr(host, port string) (string, error) {
-	_, notIP := netip.ParseAddr(host)
-	notName := host == "" || strings.ContainsFunc(host, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-._", r)
-	})
-	if _, err := strconv.ParseUint(port, 10, 16); err != nil || notIP != nil && notName || strings.ContainsAny(host, "@[]") {
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil || host == "" || !isHost(host) {
 		return "", errURLHost
 	}
 	return net.JoinHostPort(host, port), nil

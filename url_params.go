@@ -25,6 +25,8 @@ var (
 		"pipelinewritebuffersize",
 	}
 	unsignedParams = []string{"db", "poolsize", "readbuffersize", "writebuffersize"}
+	// In the fields of countParams, 0 would stand for the default, and -1 is none.
+	countParams = []string{"maxretries", "maxredirects"}
 )
 
 // urlParams applies a URL's query.
@@ -75,6 +77,9 @@ func splitQuery(query string) (params []urlParam, last map[string]int, err error
 	for pair := range strings.SplitSeq(query, "&") {
 		rawName, rawValue, _ := strings.Cut(pair, "=")
 		name, nameErr := url.QueryUnescape(rawName)
+		if isCredential(paramKey(name)) {
+			rawValue = strings.ReplaceAll(rawValue, "+", "%2B")
+		}
 		value, valueErr := url.QueryUnescape(rawValue)
 		if nameErr != nil || valueErr != nil {
 			return nil, nil, errURLEscape
@@ -88,6 +93,10 @@ func splitQuery(query string) (params []urlParam, last map[string]int, err error
 		afterPassword = afterPassword || strings.HasSuffix(paramKey(name), "password")
 	}
 	return params, last, nil
+}
+
+func isCredential(key string) bool {
+	return strings.HasSuffix(key, "password") || strings.HasSuffix(key, "username")
 }
 
 func (p *urlParams) readQuery(query string) error {
@@ -112,6 +121,9 @@ func (p *urlParams) set(key string, param urlParam) (err error) {
 	switch {
 	case isField:
 		err = setField(field, param.value, slices.Contains(unsignedParams, key))
+		if slices.Contains(countParams, key) && field.IsZero() && !isBlank(param.value) {
+			field.SetInt(-1)
+		}
 	case key == "addr" && p.several:
 		return p.addAddr(strings.TrimSpace(param.value))
 	case key == "skipverify" && p.tls != nil:
@@ -135,9 +147,11 @@ func (p *urlParams) set(key string, param urlParam) (err error) {
 
 // addAddr adds a server, whose port defaults to that of the first.
 func (p *urlParams) addAddr(addr string) error {
-	host, port, err := net.SplitHostPort(addr)
+	host, port, err := splitAddr(addr)
 	if err != nil {
-		host = strings.Trim(addr, "[]")
+		return err
+	}
+	if port == "" {
 		_, port, _ = net.SplitHostPort(p.addrs[0])
 	}
 	if addr, err = urlAddr(host, port); err == nil {

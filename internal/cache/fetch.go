@@ -21,7 +21,8 @@ type Fetch struct {
 	first atomic.Bool // it was first in line when its session was held up
 
 	// The rest belongs to the session's reader.
-	entry   *entry // nil for a heartbeat
+	entry   *entry // nil for a heartbeat or an audit
+	audit   bool
 	askedAt time.Duration
 	ttlsDue int
 	expires time.Duration
@@ -47,6 +48,9 @@ func (f *Fetch) Behind() bool { return !f.Begun() && !f.first.Load() }
 // receive reads f's next reply, and reports whether that was its last.
 func (f *Fetch) receive(s *Session, r *proto.Reader) (last bool) {
 	f.begun.Store(true)
+	if f.audit {
+		s.readAudit(r)
+	}
 	if f.entry == nil {
 		return true
 	}

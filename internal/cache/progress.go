@@ -73,6 +73,7 @@ func (s *Session) watchLarge(f *Fetch) *time.Timer {
 var pingRequest = proto.AppendCommand(nil, "ping")
 
 func (s *Session) heartbeat() {
+	hasEntries := s.store.holds(s)
 	s.mu.Lock()
 	if s.cause != nil {
 		s.mu.Unlock()
@@ -86,12 +87,13 @@ func (s *Session) heartbeat() {
 		s.ping, s.silence = &Fetch{done: make(chan struct{})}, 0
 		s.send(s.ping, pingRequest)
 	}
+	unaudited := !silent && s.auditIfDue(hasEntries)
 	dead := s.cfg.ReadTimeout <= 0 && s.silence >= maxSilence && !s.large
 	s.beat.Reset(Heartbeat)
 	s.mu.Unlock()
 	if dead {
 		s.Close(os.ErrDeadlineExceeded)
-	} else if silent {
+	} else if silent || unaudited {
 		s.store.drop(s)
 	}
 }

@@ -38,12 +38,15 @@ type Session struct {
 	due      []*Fetch // in the order of their requests
 	flushing bool
 	flushed  sync.WaitGroup
+	audit    audit
 	progress
 }
 
 // NewSession returns a Session that does nothing until Run.
 func (s *Store) NewSession(cfg SessionConfig) *Session {
-	return &Session{store: s, cfg: cfg, progress: progress{heldUp: make(chan struct{})}}
+	session := &Session{store: s, cfg: cfg, progress: progress{heldUp: make(chan struct{})}}
+	session.startAudit() // ahead of the first entry
+	return session
 }
 
 // Ended reports whether the Session is of no more use.

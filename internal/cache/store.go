@@ -348,6 +348,13 @@ func (s *Store) drop(session *Session) {
 	s.invalidateAll(session)
 }
 
+// holds reports whether any of session's entries is stored.
+func (s *Store) holds(session *Session) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return session.kept > 0
+}
+
 // Clear removes every entry.
 func (s *Store) Clear() {
 	s.mu.Lock()
