@@ -277,8 +277,8 @@ func (p *pipelineRoute) pick(_ context.Context, j job) (server, error) {
 }
 
 // homes leaves MSET whole, since it is atomic.
-func (r *clusterRouter) homes(facts *cmdinfo.Command) func(string) (home, error) {
-	if facts.Merge == cmdinfo.AllSucceeded || r.oneMaster {
+func (r *clusterRouter) homes(_ context.Context, cmd Cmder) func(string) (home, error) {
+	if cmd.base().facts.Merge == cmdinfo.AllSucceeded || r.oneMaster {
 		return nil
 	}
 	return func(key string) (home, error) { return home{slot: topology.Slot(key)}, nil }

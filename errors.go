@@ -2,9 +2,12 @@ package redis
 
 import (
 	"errors"
+	"fmt"
 	"net"
+	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
@@ -51,6 +54,20 @@ func (e *outcomeUnknownError) Is(target error) bool { return target == ErrOutcom
 func (e *outcomeUnknownError) Unwrap() error        { return e.cause }
 func (e *outcomeUnknownError) Timeout() bool        { return isTimeout(e.cause) }
 func (e *outcomeUnknownError) Temporary() bool      { return false }
+
+// heldError ends a call that was kept back while its servers changed. It is a net.Error
+// so that it is a timeout under a type assertion.
+type heldError struct {
+	change string
+	limit  time.Duration
+}
+
+func (e heldError) Error() string {
+	return fmt.Sprintf("redis: the call was not sent: %s took longer than PoolTimeout, %v", e.change, e.limit)
+}
+func (heldError) Unwrap() error   { return os.ErrDeadlineExceeded }
+func (heldError) Timeout() bool   { return true }
+func (heldError) Temporary() bool { return true }
 
 // partlyRefusedError is one server's error reply to a write that other servers
 // have applied their parts of. It keeps the reply's text.

@@ -13,7 +13,7 @@ import (
 // A keyspace is how a Ring or a Cluster divides its keys.
 type keyspace interface {
 	// homes returns where keys belong now, or nil if the command is not to be split.
-	homes(facts *cmdinfo.Command) func(key string) (home, error)
+	homes(ctx context.Context, cmd Cmder) func(key string) (home, error)
 	// reach returns the nodes that a command with a Fanout is for, in a stable
 	// order, and a digest of how the keys are divided among them. With fresh, a
 	// cluster is asked first.
@@ -24,6 +24,7 @@ type keyspace interface {
 type home struct {
 	slot  int
 	shard *shard
+	era   int // of the Ring's view that chose the shard
 }
 
 // A piece is the part of a command that one node or slot gets. It keeps its
@@ -31,6 +32,7 @@ type home struct {
 type piece struct {
 	result[[]byte]
 	to    *shard // nil if its key decides
+	era   int    // see home
 	alone bool   // it is of a single command, not of a pipeline
 
 	scanOrigin *string // see scanner
@@ -155,7 +157,7 @@ func (f fanout) plan(ctx context.Context, cmd Cmder) (*spread, error) {
 	case facts.Is(cmdinfo.Stateful): // each part of the pipeline needs the state
 		return f.broadcast(ctx, c, mergeFirst)
 	case facts.Fanout == cmdinfo.ByKey:
-		return f.split(c)
+		return f.split(ctx, cmd)
 	case facts.Fanout == cmdinfo.Cursor:
 		return f.scan(ctx, cmd)
 	case isBroadcast(facts):
@@ -189,7 +191,8 @@ func (f fanout) broadcast(ctx context.Context, c *baseCmd, merge func([]*piece) 
 }
 
 // split makes a piece for each home of the command's keys.
-func (f fanout) split(c *baseCmd) (*spread, error) {
+func (f fanout) split(ctx context.Context, cmd Cmder) (*spread, error) {
+	c := cmd.base()
 	step := c.facts.KeyStep()
 	if len(c.args) <= 1+step || (len(c.args)-1)%step != 0 || c.keyPos > 1 {
 		return nil, nil
@@ -198,7 +201,7 @@ func (f fanout) split(c *baseCmd) (*spread, error) {
 	if shareTag(keys) {
 		return nil, nil
 	}
-	homeOf := f.keys.homes(c.facts)
+	homeOf := f.keys.homes(ctx, cmd)
 	if homeOf == nil {
 		return nil, nil
 	}
@@ -213,6 +216,7 @@ func (f fanout) split(c *baseCmd) (*spread, error) {
 		if !ok {
 			at, index[h] = len(s.pieces), len(s.pieces)
 			s.pieces = append(s.pieces, newPiece([]any{c.args[0]}, h.shard))
+			s.pieces[at].era = h.era
 		}
 		from[i], s.pieces[at].args = at, append(s.pieces[at].args, c.args[1+i*step:][:step]...)
 	}

@@ -16,7 +16,8 @@ var (
 // Ring spreads keys over independent servers by consistent hashing, and routes
 // around those that are down. It is safe for concurrent use. A key's place
 // changes with the set of live shards, and its value does not follow: a Ring
-// suits caches.
+// suits caches. A shard that returns brings back no value that was replaced or
+// deleted while it was out.
 type Ring struct {
 	baseClient
 	opt    *RingOptions
@@ -82,7 +83,8 @@ func (r *Ring) GetShardClients() []*Client {
 	return clients
 }
 
-// GetShardClientForKey returns the client of the shard that has key now.
+// GetShardClientForKey returns the client of the shard that has key now. The Ring
+// does not know what is written through it in place of a shard that is out.
 func (r *Ring) GetShardClientForKey(key string) (*Client, error) {
 	return clientOf(r.router.view.Load().shardOf(key))
 }
@@ -104,7 +106,12 @@ func (r *Ring) Watch(ctx context.Context, fn func(*Tx) error, keys ...string) er
 	if len(keys) == 0 {
 		return errWatchNoKeys
 	}
-	v := r.router.view.Load()
+	watch := NewStatusCmd(ctx, withStrings(keys, "watch")...)
+	watch.lookup()
+	v, err := r.router.await(ctx, job{cmd: watch})
+	if err != nil {
+		return bareError(err)
+	}
 	s, err := v.shardOf(keys[0])
 	if err != nil {
 		return bareError(err)
@@ -118,8 +125,28 @@ func (r *Ring) Watch(ctx context.Context, fn func(*Tx) error, keys ...string) er
 				return errWatchShards
 			}
 		}
+		if err := r.admitOn(ctx, s, v.era, j); err != nil {
+			return bareError(err)
+		}
 		return next()
 	}, fn, keys)
+}
+
+// admitOn is admit for a job that must go to s, which a view of the given era chose.
+func (r *Ring) admitOn(ctx context.Context, s *shard, era int, j job) error {
+	v, err := r.router.admit(ctx, j)
+	if err != nil {
+		return err
+	}
+	for c := range j.all {
+		if err := v.obstacleTo(c); err != nil {
+			return err
+		}
+	}
+	if v.era != era && !v.stillHas(s, j) {
+		return errShardChanged
+	}
+	return nil
 }
 
 // PoolStats returns the sum over all shards.

@@ -2,7 +2,6 @@ package redis
 
 import (
 	"context"
-	"log/slog"
 	"time"
 )
 
@@ -15,6 +14,18 @@ func answersPing(ctx context.Context, client *Client) bool {
 	return err == nil || isBusy(err) || IsPermissionError(err)
 }
 
+// shardHealth is what a process has itself seen of a Ring's server.
+type shardHealth struct {
+	misses   int       // heartbeats failed in a row
+	missedAt time.Time // when the last that failed began
+	upSince  time.Time // when it last came back
+
+	polled bool
+	report ledgerReport // the last that could be had
+}
+
+func (h *shardHealth) isDown() bool { return h.misses >= missesForDown }
+
 // heartbeat checks each shard on its own, so that one that hangs delays no other.
 func (r *ringRouter) heartbeat() {
 	ticker := time.NewTicker(r.opt.HeartbeatFrequency)
@@ -25,31 +36,28 @@ func (r *ringRouter) heartbeat() {
 		case <-r.shards.ctx.Done():
 			return
 		}
+		r.startPolling()
 		for _, s := range r.view.Load().all {
-			s.probe(r.shards, func(ctx context.Context) { r.record(ctx, s, r.opt.HeartbeatFn(ctx, s.prober())) })
+			s.probe(r.shards, func(ctx context.Context) { r.beat(ctx, s) })
 		}
 	}
 }
 
-func (r *ringRouter) record(ctx context.Context, s *shard, alive bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	before, inUse := r.misses[s]
-	if !inUse || ctx.Err() != nil {
-		return
-	}
-	log, addr := r.shards.opt.log, slog.String("addr", s.addr)
-	if alive {
-		r.misses[s] = 0
-		s.failing.Store(false)
-		if before == missesForDown {
-			r.publish()
-			log.always(ctx, slog.LevelInfo, "ring shard is up", addr)
+func (r *ringRouter) beat(ctx context.Context, s *shard) {
+	began := time.Now()
+	alive := r.opt.HeartbeatFn(ctx, s.prober())
+	r.update(func() {
+		h := r.health[s]
+		switch {
+		case h == nil: // SetAddrs has removed it
+		case alive:
+			if h.isDown() {
+				h.upSince = time.Now()
+			}
+			h.misses = 0
+			s.failing.Store(false)
+		default:
+			h.misses, h.missedAt = min(h.misses+1, missesForDown), began
 		}
-	} else if before < missesForDown {
-		if r.misses[s]++; r.misses[s] == missesForDown {
-			r.publish()
-			log.always(ctx, slog.LevelWarn, "ring shard is down", addr)
-		}
-	}
+	})
 }

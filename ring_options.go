@@ -22,11 +22,12 @@ type RingOptions struct {
 	Addrs map[string]string
 	// NewClient makes the client of a shard, in place of the function NewClient.
 	NewClient func(opt *Options) *Client
-	// NewConsistentHash returns the placement over the named shards, which are the
-	// live ones. The default is rendezvous hashing with xxhash.
+	// NewConsistentHash returns the placement over the named shards, which may be
+	// only the live ones. The default is rendezvous hashing with xxhash.
 	NewConsistentHash func(shards []string) ConsistentHash
 	// HeartbeatFrequency is the time between checks of a shard: 500 ms by default,
-	// -1 for never. Three failures in a row take it out, and one success puts it back.
+	// -1 for never. Three failures in a row take it out, for every process that uses
+	// the Ring, until all can reach it again. They should all have the same frequency.
 	HeartbeatFrequency time.Duration
 	// HeartbeatFn reports whether a shard is alive. The default sends PING.
 	HeartbeatFn func(ctx context.Context, client *Client) bool

@@ -1,12 +1,11 @@
 package redis
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -16,12 +15,9 @@ import (
 	"github.com/dgryski/go-rendezvous"
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
-	"github.com/redwing-go/redis/internal/topology"
 )
 
 var _ scatterer = (*ringRouter)(nil)
-
-var errRingDown = errors.New("redis: all ring shards are down")
 
 type rendezvousHash struct{ *rendezvous.Rendezvous }
 
@@ -37,14 +33,18 @@ type ringRouter struct {
 	shards *shardSet
 	view   atomic.Pointer[ringView]
 
-	mu     sync.Mutex // guards the fields below, and serializes changes of view
-	byName map[string]*shard
-	broken error          // why the last setAddrs failed
-	misses map[*shard]int // heartbeats failed in a row
+	polling sync.Once
+
+	mu       sync.Mutex // guards the fields below, and serializes changes of view
+	byName   map[string]*shard
+	broken   error // why the last setAddrs failed
+	health   map[*shard]*shardHealth
+	absences map[string]*absence // has every name
+	informed bool                // the ledgers have had their chance to be read
 }
 
 func newRingRouter(opt *RingOptions, shards *shardSet) *ringRouter {
-	r := &ringRouter{opt: opt, shards: shards}
+	r := &ringRouter{opt: opt, shards: shards, informed: opt.HeartbeatFrequency <= 0 || len(opt.Addrs) < 2}
 	r.setAddrs(opt.Addrs)
 	if opt.HeartbeatFrequency > 0 {
 		go r.heartbeat()
@@ -55,8 +55,8 @@ func newRingRouter(opt *RingOptions, shards *shardSet) *ringRouter {
 func (r *ringRouter) setAddrs(addrs map[string]string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	misses := map[*shard]int{}
-	r.byName, r.broken = map[string]*shard{}, nil
+	byName, health, absences := map[string]*shard{}, map[*shard]*shardHealth{}, map[string]*absence{}
+	r.broken = nil
 	for name, addr := range addrs {
 		addr, err := r.shards.cleanAddr(addr)
 		var s *shard
@@ -67,45 +67,81 @@ func (r *ringRouter) setAddrs(addrs map[string]string) {
 			r.broken = fmt.Errorf("%w (shard %q)", err, shownAddr(name))
 			continue
 		}
-		r.byName[name], misses[s] = s, r.misses[s]
+		byName[name] = s
+		health[s] = cmp.Or(r.health[s], new(shardHealth))
+		absences[name] = cmp.Or(r.absences[name], &absence{holders: map[string]bool{}})
 	}
-	r.misses = misses
+	r.byName, r.health, r.absences = byName, health, absences
 	r.publish()
 	r.shards.keepOnly(r.view.Load().all)
 }
 
-// publish runs whenever the set of live shards may have changed. r.mu is held.
+// standing returns where the shards stand now. r.mu is held.
+func (r *ringRouter) standing() standing {
+	now := standing{uninformed: !r.informed}
+	for _, name := range slices.Sorted(maps.Keys(r.absences)) {
+		switch a := r.absences[name]; a.phase {
+		case inService:
+		case outOfService:
+			now.out = append(now.out, name)
+		case leaving, returning:
+			if now.changing == nil {
+				now.changing = map[string]error{}
+			}
+			now.changing[name], now.changingNames = a.obstacle, append(now.changingNames, name)
+			now.anyReturning = now.anyReturning || a.phase == returning
+		}
+	}
+	for _, h := range r.health {
+		for _, name := range now.out {
+			now.full = now.full || h.report.entries[name].written >= maxWrittenKeys
+		}
+	}
+	return now
+}
+
+// publish runs whenever the shards or their standing may have changed. r.mu is held.
 func (r *ringRouter) publish() {
-	v := &ringView{liveByName: map[string]*shard{}}
+	v := &ringView{standing: r.standing(), byName: r.byName, liveByName: map[string]*shard{}, replaced: make(chan struct{})}
+	names := slices.Sorted(maps.Keys(r.byName))
 	var liveNames, layout []string
-	for _, name := range slices.Sorted(maps.Keys(r.byName)) {
+	for _, name := range names {
 		s := r.byName[name]
-		up, first := r.misses[s] < missesForDown, !slices.Contains(v.all, s)
-		if first {
+		if !slices.Contains(v.all, s) {
 			v.all = append(v.all, s)
 		}
-		if first && up {
-			v.live = append(v.live, s)
-		}
-		if up {
+		if r.absences[name].phase == inService {
 			v.liveByName[name], liveNames = s, append(liveNames, name)
+			if !slices.Contains(v.live, s) {
+				v.live = append(v.live, s)
+			}
 		}
 		layout = append(layout, name, s.addr)
 	}
 	v.digest = xxhash.Sum64String(strings.Join(layout, "\x00"))
-	switch v.err = r.shards.unusable(); {
-	case v.err != nil:
-	case r.broken != nil:
-		v.err = r.broken
-	case len(liveNames) == 0:
-		v.err = errRingDown
-	default:
-		if v.hash = r.opt.NewConsistentHash(liveNames); v.hash == nil {
-			v.err = errors.New("redis: NewConsistentHash returned nil")
+	v.err = cmp.Or(r.shards.unusable(), r.broken)
+	if v.err == nil {
+		v.err = v.place(r.opt.NewConsistentHash, names, liveNames)
+	}
+	v.uninformed = v.uninformed && v.err == nil
+
+	old := r.view.Load()
+	if old != nil {
+		v.era = old.era
+		if !slices.Equal(old.out, v.out) || !slices.Equal(old.changingNames, v.changingNames) {
+			v.era++
 		}
 	}
-	if old := r.view.Swap(v); old != nil && (old.digest != v.digest || !maps.Equal(old.liveByName, v.liveByName)) {
+	r.replace(v)
+	if old != nil && (old.digest != v.digest || !maps.Equal(old.liveByName, v.liveByName)) {
 		r.changed(v)
+	}
+}
+
+// replace puts v in force, and wakes the calls that wait for that. r.mu is held.
+func (r *ringRouter) replace(v *ringView) {
+	if old := r.view.Swap(v); old != nil {
+		close(old.replaced)
 	}
 }
 
@@ -123,21 +159,29 @@ func (r *ringRouter) close() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.byName = nil
-	r.view.Store(&ringView{err: ErrClosed})
+	r.replace(&ringView{err: ErrClosed, replaced: make(chan struct{})})
 }
 
 func (r *ringRouter) pick(ctx context.Context, j job) (server, error) {
-	return r.view.Load().pick(ctx, j)
+	v, err := r.admit(ctx, j)
+	if err != nil {
+		return nil, err
+	}
+	return v.pick(ctx, j)
 }
+
 func (r *ringRouter) heard(server, job) {}
 
-func (r *ringRouter) forPipeline(context.Context, job) (picker, error) { return r.view.Load(), nil }
+func (r *ringRouter) forPipeline(ctx context.Context, j job) (picker, error) { return r.admit(ctx, j) }
 
-func (r *ringRouter) homes(*cmdinfo.Command) func(string) (home, error) {
-	v := r.view.Load()
+func (r *ringRouter) homes(ctx context.Context, cmd Cmder) func(string) (home, error) {
+	v, err := r.await(ctx, job{cmd: cmd})
 	return func(key string) (home, error) {
+		if err != nil {
+			return home{}, err
+		}
 		s, err := v.shardOf(key)
-		return home{shard: s}, err
+		return home{shard: s, era: v.era}, err
 	}
 }
 
@@ -148,80 +192,4 @@ func (r *ringRouter) reach(_ context.Context, facts *cmdinfo.Command, _ bool) ([
 		return v.all, v.digest, v.err
 	}
 	return v.live, v.digest, v.err
-}
-
-// A ringView is the shards at one moment. It is immutable.
-type ringView struct {
-	err        error // why there is no shard to be had
-	hash       ConsistentHash
-	liveByName map[string]*shard
-	all, live  []*shard // each server once
-	digest     uint64   // of all names and addresses
-}
-
-func (v *ringView) pick(_ context.Context, j job) (server, error) {
-	if s := boundTo(j.at(0)); s != nil {
-		return s, nil
-	}
-	for c := range j.all {
-		if key, ok := c.routingKey(); ok {
-			s, err := v.shardOf(key)
-			if err == nil && c.hasMoreKeys() && !v.allOn(s, c.appendKeys(make([]string, 0, 8))) {
-				err = errKeysApart(c)
-			}
-			return s, err
-		}
-	}
-	return v.anyShard()
-}
-
-// hasMoreKeys reports whether the command may have keys other than the one that
-// routes it, for which the caller has not vouched with SetFirstKeyPos.
-func (c *baseCmd) hasMoreKeys() bool { return len(c.args) > 2 && c.keyPos <= 0 }
-
-func errKeysApart(c *baseCmd) error {
-	return finalError{fmt.Errorf("redis: the keys of %s are on different shards: give them the same {hash tag}", c.facts.Name)}
-}
-
-func (v *ringView) allOn(s *shard, keys []string) bool {
-	return shareTag(keys) || !slices.ContainsFunc(keys, func(key string) bool {
-		other, _ := v.shardOf(key)
-		return other != s
-	})
-}
-
-func (v *ringView) shardOf(key string) (*shard, error) {
-	if v.err != nil {
-		return nil, v.failure()
-	}
-	name := v.hash.Get(topology.HashTag(key))
-	if s := v.liveByName[name]; s != nil {
-		return s, nil
-	}
-	return nil, finalError{fmt.Errorf("redis: the ConsistentHash chose %q, which is no live shard", name)}
-}
-
-func (v *ringView) anyShard() (*shard, error) {
-	if v.err != nil {
-		return nil, v.failure()
-	}
-	return anyOf(v.live), nil
-}
-
-func (v *ringView) failure() error {
-	if errors.Is(v.err, errRingDown) {
-		return v.err // one may be back for the next attempt
-	}
-	return finalError{v.err}
-}
-
-// anyOf returns one of shards at random, and one that works if there is any.
-func anyOf(shards []*shard) *shard {
-	start := rand.N(len(shards))
-	for i := range shards {
-		if s := shards[(start+i)%len(shards)]; !s.failing.Load() {
-			return s
-		}
-	}
-	return shards[start]
 }

@@ -13,7 +13,11 @@ func (r *Ring) transact(ctx context.Context, cmds []Cmder) error {
 			return r.exec.run(ctx, j)
 		}
 		multi, queued, exec := j.cmds[0].base(), j.cmds[1:len(j.cmds)-1], j.cmds[len(j.cmds)-1].base()
-		parts, err := r.router.view.Load().divide(ctx, queued)
+		var parts []part
+		v, err := r.router.await(ctx, j)
+		if err == nil {
+			parts, err = v.divide(ctx, queued)
+		}
 		if err = cmp.Or(err, j.checkArgs()); err != nil {
 			failUnsent(j, err)
 			return j.err()
@@ -21,8 +25,9 @@ func (r *Ring) transact(ctx context.Context, cmds []Cmder) error {
 		multi.err, exec.err = nil, nil
 		written := false
 		for _, p := range parts {
-			end := NewSliceCmd(ctx, "exec")
-			cmds := slices.Concat([]Cmder{newPiece([]any{"multi"}, p.server.(*shard))}, p.cmds, []Cmder{end})
+			begin, end := newPiece([]any{"multi"}, p.server.(*shard)), NewSliceCmd(ctx, "exec")
+			begin.era = v.era
+			cmds := slices.Concat([]Cmder{begin}, p.cmds, []Cmder{end})
 			_ = r.exec.run(ctx, job{kind: txJob, cmds: cmds}) // the errors are on the commands
 			exec.err = graver(exec.err, end.err)
 			written = written || end.err == nil && slices.ContainsFunc(p.cmds, isWrite)

@@ -2,8 +2,6 @@ package redis
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -60,7 +58,7 @@ func (h *writeHold) wait(ctx context.Context, j job) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-time.After(h.limit):
-		return heldError{h.limit}
+		return heldError{"the sentinels' failover", h.limit}
 	}
 }
 
@@ -74,16 +72,6 @@ func (j job) isForMaster() bool {
 	}
 	return false
 }
-
-// heldError is a net.Error so that it is a timeout under a type assertion.
-type heldError struct{ limit time.Duration }
-
-func (e heldError) Error() string {
-	return fmt.Sprintf("redis: the write was not sent: the sentinels' failover took longer than PoolTimeout, %v", e.limit)
-}
-func (heldError) Unwrap() error   { return os.ErrDeadlineExceeded }
-func (heldError) Timeout() bool   { return true }
-func (heldError) Temporary() bool { return true }
 
 // An announcement is a sentinel's event that it has begun to replace a master.
 type announcement struct {

@@ -26,6 +26,10 @@ type shard struct {
 	tookRedirect atomic.Bool
 	latency      atomic.Int64 // of a PING, or 0 if it has not been measured
 
+	// These are for a Ring.
+	polling       atomic.Bool // its ledger is being read
+	ledgerRefused refusal
+
 	retirement *time.Timer // set while it drains; guarded by shardSet.mu
 }
 
@@ -96,11 +100,16 @@ func (s *shard) prober() *Client {
 
 // probe runs check in the background, unless the last one is still running.
 func (s *shard) probe(set *shardSet, check func(context.Context)) {
-	if !s.probing.CompareAndSwap(false, true) {
+	s.inBackground(&s.probing, set, check)
+}
+
+// inBackground runs check, unless running says that the last one has not ended.
+func (s *shard) inBackground(running *atomic.Bool, set *shardSet, check func(context.Context)) {
+	if !running.CompareAndSwap(false, true) {
 		return
 	}
 	go func() {
-		defer s.probing.Store(false)
+		defer running.Store(false)
 		if err := guarded(func() error { check(set.ctx); return nil }); err != nil {
 			set.opt.log.event(set.ctx, slog.LevelWarn, "cannot check a node", slog.String("addr", s.addr), slog.Any("error", err))
 		}

@@ -67,8 +67,8 @@ func ParseClusterURL(redisURL string) (*ClusterOptions, error) {
 //
 //	redis://:sentinelpass@host1:26379/db?addr=host2&master_name=main&password=masterpass
 //
-// A + in them is a plus, not a space. As in every Redis URL,
-// the first host's port defaults to 6379.
+// A + in them is a plus, not a space. As in every Redis URL, the first host's port
+// defaults to 6379.
 func ParseFailoverURL(redisURL string) (*FailoverOptions, error) {
 	opt := new(FailoverOptions)
 	u, err := parseURL(redisURL, opt, true)

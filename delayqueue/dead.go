@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/redwing-go/redis"
 )
 
 // maxPage keeps one call from holding up the server.
@@ -31,6 +33,9 @@ func (q *Queue) Dead(ctx context.Context, offset, count int) ([]DeadJob, error) 
 		return nil, fmt.Errorf("delayqueue: the count must be from 1 to %d, not %d", maxPage, count)
 	}
 	cmd, _ := q.resolve(ctx, deadScript, offset, offset+count-1)
+	for cmd.Err() == redis.Nil { // the ranks have shifted
+		cmd, _ = q.resolve(ctx, deadScript, offset, offset+count-1)
+	}
 	reply, err := cmd.StringSlice()
 	if err != nil || len(reply)%(jobFields+2) != 0 {
 		return nil, wrap("dead letters", cmp.Or(err, errReply))

@@ -28,7 +28,7 @@ func (q *Queue) Run(ctx context.Context, handle func(context.Context, Job) error
 	if handle == nil {
 		return errors.New("delayqueue: the handler is nil")
 	}
-	c := &claimer{q: q, handle: handle, claim: rand.Text()}
+	c := &claimer{q: q, handle: handle, claim: rand.Text(), cursor: "0", sweepAt: time.Now().Add(q.sweepPause())}
 	w := recipe.Worker{Concurrency: q.concurrency, Lease: q.lease, Log: q.log(), Fetch: c.fetch}
 	return wrap("run", w.Run(ctx))
 }
@@ -37,16 +37,20 @@ type claimer struct {
 	q      *Queue
 	handle func(context.Context, Job) error
 	claim  string // stays the same until the server has answered
+
+	cursor  string // where the sweep goes on
+	sweepAt time.Time
 }
 
 func (c *claimer) fetch(ctx context.Context, n int) ([]recipe.Task, time.Duration, error) {
 	// A claim that is cut short would strand its jobs for the length of a lease.
 	ctx, cancel := recipe.Linger(ctx, recipe.StopGrace)
 	defer cancel()
+	c.sweep(ctx)
 	q := c.q
 	longestWait := min(q.poll, time.Hour)
 	reply, err := claimScript.Run(ctx, q.rdb, q.keys, c.claim, n, micros(q.lease), q.maxAttempts, micros(longestWait)).StringSlice()
-	if err != nil || len(reply)%(1+jobFields) != 2 {
+	if err != nil || len(reply)%(1+jobFields) != claimFields {
 		return nil, 0, cmp.Or(err, errReply)
 	}
 	wait, err := strconv.ParseInt(reply[0], 10, 64)
@@ -56,8 +60,11 @@ func (c *claimer) fetch(ctx context.Context, n int) ([]recipe.Task, time.Duratio
 	if reply[1] != "0" {
 		q.log().WarnContext(ctx, "took back jobs whose lease ran out", "count", reply[1])
 	}
+	if reply[2] != "0" {
+		q.log().ErrorContext(ctx, "jobs are lost: their data was evicted or deleted", "count", reply[2])
+	}
 	var tasks []recipe.Task
-	for rest := reply[2:]; len(rest) > 0; rest = rest[1+jobFields:] {
+	for rest := reply[claimFields:]; len(rest) > 0; rest = rest[1+jobFields:] {
 		job, err := parseJob(rest[1:])
 		if err != nil {
 			return nil, 0, err
@@ -68,8 +75,34 @@ func (c *claimer) fetch(ctx context.Context, n int) ([]recipe.Task, time.Duratio
 	return tasks, time.Duration(wait) * time.Microsecond, nil
 }
 
-// jobFields is the length of a job's description in a reply.
-const jobFields = 4
+// sweep looks now and then for jobs whose place in the queue was evicted, and goes on
+// at once while it finds any. The work can go on without that.
+func (c *claimer) sweep(ctx context.Context) {
+	q := c.q
+	if time.Now().Before(c.sweepAt) {
+		return
+	}
+	c.sweepAt = time.Now().Add(q.sweepPause())
+	reply, err := sweepScript.Run(ctx, q.rdb, q.keys, c.cursor, micros(q.lease)).StringSlice()
+	if err != nil || len(reply) != 2 {
+		q.log().WarnContext(ctx, "looking for stray jobs failed", "error", cmp.Or(err, errReply))
+		return
+	}
+	c.cursor = reply[0]
+	if reply[1] != "0" {
+		c.sweepAt = time.Time{}
+		q.log().WarnContext(ctx, "put back jobs whose place in the queue was evicted or deleted", "count", reply[1])
+	}
+}
+
+func (q *Queue) sweepPause() time.Duration { return min(q.lease, 15*time.Second) }
+
+const (
+	// claimFields is the length of a claim's reply before its jobs.
+	claimFields = 3
+	// jobFields is the length of a job's description in a reply.
+	jobFields = 4
+)
 
 func parseJob(fields []string) (Job, error) {
 	at, atErr := parseTime(fields[2])

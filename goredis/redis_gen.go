@@ -312,7 +312,9 @@ var (
 	ErrPoolExhausted = redwing.ErrPoolExhausted
 	// ErrOutcomeUnknown matches, with errors.Is, the error of a write that was
 	// sent and not answered. The server may or may not have applied it. The
-	// error wraps the cause.
+	// error wraps the cause. It also matches a write that only some of its servers
+	// applied, and any error that stands for several commands with such a write
+	// among them.
 	ErrOutcomeUnknown = redwing.ErrOutcomeUnknown
 )
 
@@ -893,9 +895,8 @@ func NewDurationResult(val time.Duration, err error) *DurationCmd {
 // name as master, or with ReplicaOnly for one of its replicas. It copies opt, and
 // does not dial, except for MinIdleConns.
 //
-// When the master changes, all connections to the old one are closed at once,
-// because it would acknowledge writes and then discard them. A write in flight
-// at that moment fails with ErrOutcomeUnknown.
+// While the sentinels replace the master, writes wait, for at most PoolTimeout: the
+// old one would acknowledge them and then discard them.
 func NewFailoverClient(opt *FailoverOptions) *Client {
 	return redwing.NewFailoverClient(opt)
 }
@@ -1367,7 +1368,7 @@ type Options = redwing.Options
 //	redis://user:password@host1:7000?addr=host2:7001&addr=host3&read_only=true
 //
 // With rediss://, every node's certificate must be for the first host, unless
-// tls_verify_node_host=true. A database number in the path is ignored.
+// tls_verify_node_host=true. A database other than 0 is an error.
 func ParseClusterURL(redisURL string) (*ClusterOptions, error) {
 	return redwing.ParseClusterURL(redisURL)
 }
@@ -1377,7 +1378,8 @@ func ParseClusterURL(redisURL string) (*ClusterOptions, error) {
 //
 //	redis://:sentinelpass@host1:26379/db?addr=host2&master_name=main&password=masterpass
 //
-// As in every Redis URL, the first host's port defaults to 6379.
+// A + in them is a plus, not a space. As in every Redis URL, the first host's port
+// defaults to 6379.
 func ParseFailoverURL(redisURL string) (*FailoverOptions, error) {
 	return redwing.ParseFailoverURL(redisURL)
 }
@@ -1390,9 +1392,9 @@ func ParseFailoverURL(redisURL string) (*FailoverOptions, error) {
 //
 // A parameter is the snake_case name of a number, boolean, duration or text
 // field, other than the address and the credentials. A duration is a number of
-// seconds, or as for [time.ParseDuration]; 0 or less turns the limit off. An
-// empty value leaves the default, the last of several counts, and an unknown
-// name is an error. No error quotes a password.
+// seconds, or as for [time.ParseDuration]; 0 or less turns the limit off, and a
+// max_retries of 0 is none. An empty value leaves the default, the last of several
+// counts, and an unknown name is an error. No error quotes a password.
 func ParseURL(redisURL string) (*Options, error) {
 	return redwing.ParseURL(redisURL)
 }
@@ -1437,7 +1439,8 @@ type RawWriteToCmd = redwing.RawWriteToCmd
 // Ring spreads keys over independent servers by consistent hashing, and routes
 // around those that are down. It is safe for concurrent use. A key's place
 // changes with the set of live shards, and its value does not follow: a Ring
-// suits caches.
+// suits caches. A shard that returns brings back no value that was replaced or
+// deleted while it was out.
 type Ring = redwing.Ring
 
 // RingOptions configure a Ring. A client with invalid options fails every call
@@ -1463,7 +1466,8 @@ func ScanHash(ctx context.Context, c Cmdable, key, match string) iter.Seq2[KeyVa
 }
 
 // ScanIterator goes through the elements of a scan, page by page. As with SCAN
-// itself, an element may come more than once. It is not safe for concurrent use.
+// itself, an element may come more than once. If another server takes over midway,
+// it ends with an error. It is not safe for concurrent use.
 type ScanIterator = redwing.ScanIterator
 
 // ScanKeys iterates over the keys that match a glob pattern, or over all if it is
@@ -1590,7 +1594,7 @@ type UintSliceCmd = redwing.UintSliceCmd
 type UniversalClient = redwing.UniversalClient
 
 // UniversalOptions configure any kind of client: see NewUniversalClient. A field
-// that the chosen kind lacks is ignored.
+// that the chosen kind lacks is ignored, but a DB is an error for a cluster.
 type UniversalOptions = redwing.UniversalOptions
 
 // VAddArgs is the options of VAddWithArgs. A zero field is left to the server.

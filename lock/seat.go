@@ -28,6 +28,8 @@ if owner ~= ARGV[1] then
 end
 token = math.max(token, tonumber(ARGV[3]))
 local lease = math.ceil(now / 1000) + ARGV[2]
+-- As the first write, this lets a holder renew while the server is full.
+if owner then expire(lease) end
 redis.call('HSET', KEYS[1], 'owner', ARGV[1], 'until', int(lease), 'token', int(token))
 expire(lease)
 return token

@@ -19,15 +19,17 @@ const maxWindowEvents = 100_000
 // holds, and the age of the last that has to leave it first.
 var windowScript = redis.NewScript(recipe.Prelude + `
 local limit, window, n, id = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3]), ARGV[4]
-redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', int(now - window))
-local used = redis.call('ZCARD', KEYS[1])
+local start = int(now - window)
+local used = redis.call('ZCOUNT', KEYS[1], '(' .. start, '+inf')
 if n == 0 or redis.call('ZSCORE', KEYS[1], id .. ':1') then return {1, used, 0} end
 if used + n > limit then
-	local rank = int(used + n - limit - 1)
+	local rank = int(n - limit - 1) -- from the newest, as events that have left may still be stored
 	return {0, used, now - redis.call('ZRANGE', KEYS[1], rank, rank, 'WITHSCORES')[2]}
 end
+-- Adding comes first, so that a full server refuses it, and the key is never empty.
 local score = int(now)
 for i = 1, n do redis.call('ZADD', KEYS[1], score, id .. ':' .. i) end
+redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', start)
 redis.call('PEXPIREAT', KEYS[1], int(math.ceil((now + window) / 1000)))
 return {1, used + n, 0}
 `)

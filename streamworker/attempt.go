@@ -13,7 +13,14 @@ import (
 // searchDepth is how many dead letters are searched for one that may be there already.
 const searchDepth = 100
 
-var errAbandoned = errors.New("the last attempt was not finished: the worker died or lost its connection")
+// fatalCount is the attempt of a message that a consumer has given up with XNACK FATAL.
+// The scripts have the same number.
+const fatalCount = 1 << 52
+
+var (
+	errAbandoned = errors.New("the last attempt was not finished: the worker died or lost its connection")
+	errFatal     = errors.New("a consumer gave the message up with XNACK FATAL")
+)
 
 // attempt is a recipe.Task.
 type attempt struct {
@@ -27,25 +34,46 @@ type attempt struct {
 func (a *attempt) ID() string { return a.msg.ID }
 
 func (a *attempt) Handle(ctx context.Context) error {
-	if a.number > int64(a.c.MaxAttempts) {
+	if a.number > a.c.lastAttempt() {
 		a.maybeBuried = true
-		return errAbandoned
+		return a.earlierFailure()
 	}
 	msg := a.msg
 	msg.Values = maps.Clone(msg.Values) // the dead letter may need them unchanged
 	return a.c.handle(ctx, msg)
 }
 
+// earlierFailure says why a message that has no attempts left is still pending.
+func (a *attempt) earlierFailure() error {
+	if failure, ok := a.c.unburied.LoadAndDelete(a.msg.ID); ok {
+		return failure.(error)
+	}
+	if a.number >= fatalCount {
+		return errFatal
+	}
+	return errAbandoned
+}
+
+func (c *consumer) lastAttempt() int64 { return min(int64(c.MaxAttempts), fatalCount-1) }
+
 func (a *attempt) Renew(ctx context.Context) (bool, error) { return a.run(ctx, renewScript).Bool() }
 
 func (a *attempt) Finish(ctx context.Context, failure error) (bool, error) {
-	if failure != nil && a.number < int64(a.c.MaxAttempts) {
+	if failure == nil {
+		return a.end(ctx, ackScript)
+	}
+	if a.number < a.c.lastAttempt() {
 		return a.end(ctx, failScript)
 	}
-	if failure != nil {
-		if err := a.bury(ctx, failure); err != nil {
-			return false, fmt.Errorf("dead letter for %q: %w", a.c.DeadLetterStream, err)
-		}
+	err := a.bury(ctx, failure)
+	if redis.IsOOMError(err) {
+		// It stays pending, so that it does not hold up the messages behind it.
+		a.c.Logger.WarnContext(ctx, "no room for a dead letter", "id", a.msg.ID, "error", err)
+		a.c.unburied.Store(a.msg.ID, failure)
+		return a.end(ctx, failScript)
+	}
+	if err != nil {
+		return false, fmt.Errorf("dead letter for %q: %w", a.c.DeadLetterStream, err)
 	}
 	return a.end(ctx, ackScript)
 }

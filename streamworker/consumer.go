@@ -22,6 +22,8 @@ type consumer struct {
 
 	// active has the IDs of the messages whose result is not recorded yet, as keys.
 	active sync.Map
+	// unburied has the last errors of the messages whose dead letters found no room, by ID.
+	unburied sync.Map
 
 	// These belong to the goroutine that fetches.
 	cursor           string // where the search for idle messages goes on

@@ -10,6 +10,14 @@ import "github.com/redwing-go/redis"
 const prelude = `
 local stream, group, me, claimAfter = KEYS[1], ARGV[1], ARGV[2], ARGV[3]
 
+-- countOf returns a pending message's deliveries, and more. XNACK FATAL sets them
+-- to a number that Lua cannot hold, so they stop at fatalCount.
+local function countOf(pending, more)
+	local fatalCount = 2 ^ 52
+	if pending[4] < 0 or pending[4] >= fatalCount then return fatalCount end
+	return pending[4] + more
+end
+
 local function fieldsOf(id)
 	local entry = redis.call('XRANGE', stream, id, id)[1]
 	return entry and entry[2]
@@ -44,13 +52,13 @@ local function take(id, count)
 end
 
 for _, p in ipairs(redis.call('XPENDING', stream, group, '-', '+', room + #ARGV - 5, me)) do
-	take(p[1], p[4])
+	take(p[1], countOf(p, 0))
 	if room == 0 then return reply end
 end
 
 local wanted = room
 local idle = redis.call('XPENDING', stream, group, 'IDLE', claimAfter, ARGV[5], '+', wanted)
-for _, p in ipairs(idle) do take(p[1], p[4] + 1) end
+for _, p in ipairs(idle) do take(p[1], countOf(p, 1)) end
 reply[1] = #idle == wanted and '(' .. idle[wanted][1] or '-'
 return reply
 `)
@@ -107,7 +115,7 @@ var leaveScript = redis.NewScript(prelude + `
 local skip = {}
 for i = 4, #ARGV do skip[ARGV[i]] = true end
 for _, p in ipairs(redis.call('XPENDING', stream, group, '-', '+', '1000', me)) do
-	if not skip[p[1]] then park(p[1], claimAfter, p[4] - 1) end
+	if not skip[p[1]] then park(p[1], claimAfter, countOf(p, -1)) end
 end
 if #redis.call('XPENDING', stream, group, '-', '+', '1', me) == 0 then
 	redis.call('XGROUP', 'DELCONSUMER', stream, group, me)

@@ -19,6 +19,14 @@ func Key(kind, name string) string { return "redwing:{" + kind + ":" + name + "}
 // Prelude starts a script. It sets now to the server's time in microseconds, which
 // a Lua number holds exactly until the year 2255, and defines int, which writes a
 // number in full: Lua keeps 14 digits, and some servers use an exponent.
+//
+// A script is not rolled back when one of its calls fails, so each keeps to two rules:
+//
+//   - Over maxmemory, the server checks only a script's first write. So one that stores
+//     something new begins with that, and one that must go on while the server is full
+//     begins with a write that takes no memory.
+//   - While a slot migrates, a key that has been emptied counts as gone to the other
+//     node. So whatever may empty a key is the last use of that key.
 const Prelude = `
 local clock = redis.call('TIME')
 local now = clock[1] * 1000000 + clock[2]

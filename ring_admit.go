@@ -1,0 +1,159 @@
+package redis
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/redwing-go/redis/internal/cmdinfo"
+	"github.com/redwing-go/redis/internal/topology"
+)
+
+// maxWrittenKeys is how many keys one shard takes in place of another. Their names stay
+// in the ledger until that one returns, even if they expire.
+const maxWrittenKeys = 1_000_000
+
+var (
+	errShardChanging = errors.New("redis: the key's ring shard is leaving or returning")
+	errShardChanged  = errors.New("redis: the key's ring shard left or returned during the call")
+	errShardOut      = errors.New("redis: a ring shard is out, so a command for all keys would miss some")
+	errLedgerFull    = fmt.Errorf("redis: the key's ring shard is out, and %d keys have been written in its place: bring it back, or remove it with SetAddrs", maxWrittenKeys)
+)
+
+// admit returns the view to send j by, once that is safe.
+func (r *ringRouter) admit(ctx context.Context, j job) (*ringView, error) {
+	v, err := r.await(ctx, j)
+	if err != nil || len(v.out) == 0 || v.err != nil {
+		return v, err
+	}
+	displaced := map[*shard]*displacedKeys{}
+	for c := range j.all {
+		for _, key := range c.storedKeys() {
+			s, err := v.shardOf(key)
+			if err != nil || s == v.byName[v.homeOf(key)] || v.obstacleTo(c) != nil {
+				continue
+			}
+			if displaced[s] == nil {
+				displaced[s] = new(displacedKeys)
+			}
+			displaced[s].add(c, key)
+		}
+	}
+	for s, keys := range displaced {
+		if err := ledgerOf(s).standIn(ctx, v.out, keys); err != nil {
+			return nil, fmt.Errorf("redis: %s cannot stand in for a ring shard that is out: %w", s.addr, err)
+		}
+	}
+	return v, nil
+}
+
+// storedKeys returns the command's keys. Of an unknown one, that is the argument that
+// routes it.
+func (c *baseCmd) storedKeys() []string {
+	if key, ok := c.routingKey(); ok && c.is(cmdinfo.Unknown) {
+		return []string{key}
+	}
+	return c.appendKeys(nil)
+}
+
+// await returns the view once no shard that j needs is leaving or returning. It waits no
+// longer than for a connection.
+func (r *ringRouter) await(ctx context.Context, j job) (*ringView, error) {
+	v := r.view.Load()
+	if v.isSteady() {
+		return v, nil
+	}
+	r.startPolling()
+	limit := r.shards.opt.poolTimeout()
+	expired := time.After(limit)
+	for v.holdsUp(j) {
+		select {
+		case <-v.replaced:
+			v = r.view.Load()
+		case <-ctx.Done():
+			return nil, finalError{ctx.Err()}
+		case <-expired:
+			if v.uninformed {
+				return v, nil
+			}
+			return nil, finalError{heldError{"a ring shard's leaving or returning", limit}}
+		}
+	}
+	return v, nil
+}
+
+// holdsUp reports whether j has to wait for the next view.
+func (v *ringView) holdsUp(j job) bool {
+	if v.uninformed {
+		return true
+	}
+	for c := range j.all {
+		for _, name := range v.changingFor(c) {
+			if v.changing[name] == nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// changingFor returns the shards that are leaving or returning, and that c has to do with.
+func (v *ringView) changingFor(c *baseCmd) (names []string) {
+	if len(v.changing) == 0 || v.after == nil {
+		return nil
+	}
+	if c.isForAllKeys() {
+		return v.changingNames
+	}
+	keys := c.storedKeys()
+	if key, ok := c.routingKey(); ok {
+		keys = append(keys, key)
+	}
+	for _, key := range keys {
+		name := v.after.Get(topology.HashTag(key))
+		if _, isChanging := v.changing[name]; isChanging {
+			names = append(names, name)
+		} else if v.hash != nil && name != v.hash.Get(topology.HashTag(key)) {
+			return v.changingNames // the ConsistentHash moves the other shards' keys too
+		}
+	}
+	return names
+}
+
+func (c *baseCmd) isForAllKeys() bool {
+	isKeyless := c.facts != nil && (c.facts.Fanout == cmdinfo.AllMasters || c.facts.Fanout == cmdinfo.Cursor)
+	return isKeyless && c.is(cmdinfo.ReplicaOK|cmdinfo.Flushes)
+}
+
+// obstacleTo returns why c cannot be served as the shards stand, or nil.
+func (v *ringView) obstacleTo(c *baseCmd) error {
+	if names := v.changingFor(c); len(names) > 0 {
+		return finalError{errors.Join(errShardChanging, v.changing[names[0]])}
+	}
+	if len(v.out) == 0 {
+		return nil
+	}
+	// The shard's own keys are out of date, and a flush would take the ledgers with it.
+	if c.isForAllKeys() {
+		return finalError{errShardOut}
+	}
+	isDisplaced := func(key string) bool { return slices.Contains(v.out, v.homeOf(key)) }
+	if v.full && !c.is(cmdinfo.ReadOnly) && slices.ContainsFunc(c.storedKeys(), isDisplaced) {
+		return finalError{errLedgerFull}
+	}
+	return nil
+}
+
+// stillHas reports whether s, which was chosen by an earlier view, has all of j's keys.
+func (v *ringView) stillHas(s *shard, j job) bool {
+	for c := range j.all {
+		for _, key := range c.storedKeys() {
+			if now, _ := v.shardOf(key); now != s {
+				return false
+			}
+		}
+	}
+	return true
+}
