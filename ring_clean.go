@@ -4,11 +4,14 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
+	"slices"
 	"time"
+
+	"github.com/redwing-go/redis/internal/topology"
 )
 
-// A cleaning deletes, before a shard returns, every key that was written in its absence:
-// its own copy is out of date, and the stand-in's would be at the next outage.
+// A cleaning moves back to a shard, before it returns, every key that was written in its
+// absence. Its own copy is out of date, and the stand-in's would be at the next outage.
 type cleaning struct {
 	name    string
 	shard   *shard
@@ -70,33 +73,47 @@ func (c *cleaning) run(ctx context.Context) (done bool, err error) {
 	}
 	defer own.clean(ctx, c.name, c.cleaner, 0) //nolint:errcheck // the lease runs out by itself
 	for _, s := range c.others {
-		if done, err := c.settleWith(ctx, ledgerOf(s)); !done {
+		if done, err := c.settleWith(ctx, s); !done {
 			return false, err
 		}
 	}
 	return true, nil
 }
 
-// settleWith deletes the keys in one stand-in's ledger, and closes its entry.
-func (c *cleaning) settleWith(ctx context.Context, standIn ledger) (done bool, err error) {
+// settleWith moves the keys in one stand-in's ledger, and closes its entry. The old copies
+// go first, so that a cleaning which is cut short leaves a key missing, and never stale.
+func (c *cleaning) settleWith(ctx context.Context, standIn *shard) (done bool, err error) {
+	own, theirs := ledgerOf(c.shard), ledgerOf(standIn)
 	for {
-		keys, err := standIn.someWritten(ctx, c.name)
+		keys, err := theirs.someWritten(ctx, c.name)
 		if err != nil {
 			return false, err
 		}
 		if len(keys) == 0 {
-			return standIn.closeEntry(ctx, c.name)
+			return theirs.closeEntry(ctx, c.name)
 		}
-		if mine, err := ledgerOf(c.shard).clean(ctx, c.name, c.cleaner, cleanerLease, keys...); !mine {
+		if mine, err := own.clean(ctx, c.name, c.cleaner, cleanerLease, keys...); !mine {
 			return false, err
 		}
 		if err := c.deleteAtLiveHomes(ctx, keys); err != nil {
 			return false, err
 		}
-		if err := standIn.strike(ctx, c.name, keys); err != nil {
+		taken, err := theirs.take(ctx, c.name, keys)
+		if err != nil {
+			return false, err
+		}
+		taken = slices.DeleteFunc(taken, func(t dumpedKey) bool { return !c.movesFrom(standIn, t.key) })
+		if mine, err := own.restore(ctx, c.name, c.cleaner, taken); !mine {
 			return false, err
 		}
 	}
+}
+
+// movesFrom reports whether the stand-in has the key's latest value, and the returning
+// shard is to have it. Where outages have overlapped, either may not be so.
+func (c *cleaning) movesFrom(standIn *shard, key string) bool {
+	from, err := c.view.shardOf(key)
+	return err == nil && from == standIn && c.view.after.Get(topology.HashTag(key)) == c.name
 }
 
 // deleteAtLiveHomes is for a ConsistentHash that, when one shard is out, also moves keys

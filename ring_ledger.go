@@ -25,7 +25,7 @@ const (
 
 	// cleanerLease is how long a process that dies while cleaning holds up the others.
 	cleanerLease = 5 * time.Second
-	cleanBatch   = 500
+	cleanBatch   = 100
 )
 
 // A ledgerEntry is what one shard has on record about another.
@@ -141,15 +141,55 @@ func (l ledger) someWritten(ctx context.Context, name string) ([]string, error) 
 	return keys.Val(), err
 }
 
-// strikeScript has as its keys a writtenKey and some of its members, which it deletes.
-const strikeScript = `
+// takeScript has as its keys a writtenKey and some of its members. It deletes those, and
+// returns for each that it could dump the key, the time to live or 0, and the dump.
+const takeScript = `
+local taken = {}
+for i = 2, #KEYS do
+	local dump, ttl = redis.pcall('DUMP', KEYS[i]), redis.call('PTTL', KEYS[i])
+	if type(dump) == 'string' and ttl ~= 0 then
+		for _, field in ipairs({KEYS[i], string.format('%d', math.max(ttl, 0)), dump}) do taken[#taken + 1] = field end
+	end
+end
 redis.call('UNLINK', unpack(KEYS, 2))
-return redis.call('SREM', KEYS[1], unpack(KEYS, 2))
+redis.call('SREM', KEYS[1], unpack(KEYS, 2))
+return taken
 `
 
-// strike deletes keys that were written in place of the named shard, with their record.
-func (l ledger) strike(ctx context.Context, name string, keys []string) error {
-	return l.run(ctx, func(c cmdable) { c.Eval(ctx, strikeScript, append([]string{writtenKey + name}, keys...)) })
+// A dumpedKey is a key on its way to the shard that returns.
+type dumpedKey struct{ key, ttl, dump string }
+
+// take removes keys that were written in place of the named shard, with their record, and
+// returns those that have a value.
+func (l ledger) take(ctx context.Context, name string, keys []string) ([]dumpedKey, error) {
+	var cmd *Cmd
+	if err := l.run(ctx, func(c cmdable) { cmd = c.Eval(ctx, takeScript, append([]string{writtenKey + name}, keys...)) }); err != nil {
+		return nil, err
+	}
+	fields, err := cmd.StringSlice()
+	var taken []dumpedKey
+	for ; len(fields) >= 3; fields = fields[3:] {
+		taken = append(taken, dumpedKey{fields[0], fields[1], fields[2]})
+	}
+	return taken, err
+}
+
+// restoreScript has as its keys a cleanerKey and those to restore. It takes the cleaner,
+// and a time to live and a dump for each key. A key that the server will not take, as
+// when it is full or of an older version, stays missing.
+const restoreScript = `
+if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
+for i = 2, #KEYS do redis.pcall('RESTORE', KEYS[i], ARGV[2 * i - 2], ARGV[2 * i - 1], 'REPLACE') end
+return 1
+`
+
+// restore gives the named shard, which is this one, keys that were taken from a stand-in.
+func (l ledger) restore(ctx context.Context, name, cleaner string, taken []dumpedKey) (mine bool, err error) {
+	keys, args := []string{cleanerKey + name}, []any{cleaner}
+	for _, t := range taken {
+		keys, args = append(keys, t.key), append(args, t.ttl, t.dump)
+	}
+	return l.decide(ctx, restoreScript, keys, args...)
 }
 
 // closeScript has as its keys absentKey, and a shard's downKey, writtenKey and
