@@ -61,12 +61,11 @@ func (r *clusterRouter) findUnlisted(ctx context.Context, m *slotMap) *unlisted 
 	if r.opt.ClusterSlots != nil || len(m.ids) == 0 {
 		return nil
 	}
-	source := anyOf(m.masters)
-	nodes := source.clusterNodes(ctx)
-	if source.failing.Load() {
-		source = anyOf(m.masters)
-		nodes = source.clusterNodes(ctx)
+	source, err := r.shards.get(m.origin) // it has just answered, which another may not
+	if err != nil {
+		return nil
 	}
+	nodes := source.clusterNodes(ctx)
 	byName := slices.ContainsFunc(nodes, func(n topology.Node) bool {
 		return n.Hostname != "" && m.byAnnounced[n.Addr(true)] != nil
 	})

@@ -97,6 +97,7 @@ func (r *clusterRouter) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	m.origin = a.origin
 	old := r.slots.Swap(m)
 	if ctx.Err() != nil {
 		r.slots.Store(nil)

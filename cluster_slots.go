@@ -23,6 +23,7 @@ type slotMap struct {
 	nodes       []*shard // the masters, and then the replicas
 	byAnnounced map[string]*shard
 	ids         map[string]bool // of the nodes, where they were given
+	origin      string          // the address of the node that gave it
 	digest      uint64          // of which master has which slots
 }
 

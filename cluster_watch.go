@@ -23,7 +23,7 @@ func (c *ClusterClient) Watch(ctx context.Context, fn func(*Tx) error, keys ...s
 		return errWatchSlots
 	}
 	w := &clusterWatch{client: c, fn: fn, keys: keys}
-	exec := executor{router: w, retry: c.exec.retry}
+	exec := executor{router: w, retry: c.exec.retry, hold: c.exec.hold}
 	// The command is never sent. It stands for the whole of Watch in the attempt loop.
 	standIn := NewStatusCmd(ctx, "watch", keys[0])
 	if err := exec.process(ctx, standIn); !w.ended && !errors.Is(err, w.obstacle) {

@@ -68,7 +68,12 @@ var _ = Describe("the retry decision", func() {
 		Entry("a script that the server refused", plain, told("eval s 0", loading), retryLater),
 		Entry("a script's own TRYAGAIN", plain, told("eval s 0", "TRYAGAIN later"), stop),
 		Entry("a script's own max clients", plain, told("eval s 0", "ERR max number of clients in this room"), stop),
-		Entry("a refusal from within a script", plain, told("eval s 0", "NOREPLICAS Not enough good replicas. script: 1f"), stop),
+		Entry("a refusal from within a script", plain, told("eval s 0", "LOADING Redis is loading. script: 1f"), stop),
+		Entry("a script's first write", plain, told("eval redis.call('set') 0", readOnly), retryLater),
+		Entry("the same with too few replicas", plain, told("eval redis.call('set') 0", "NOREPLICAS Not enough good replicas."), retryLater),
+		Entry("the same after a message", plain, told("eval redis.call('publish') 0", readOnly), stop),
+		Entry("the same of a script that is not known", plain, told("evalsha 1f 0", readOnly), stop),
+		Entry("a function that would write", plain, told("fcall f 0", readOnly), retryLater),
 		Entry("a lost read", plain, cut("get k"), retryLater),
 		Entry("a lost read-only script", plain, cut("eval_ro s 0"), retryLater),
 		Entry("a lost write", plain, cut("incr k"), stop),
@@ -136,3 +141,5 @@ var _ = Describe("the retry decision", func() {
 		Expect((&retryPolicy{minBackoff: most, maxBackoff: least}).backoff(3)).To(Equal(least))
 	})
 })
+
+const readOnly = "READONLY You can't write against a read only replica. script: 1f"

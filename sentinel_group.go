@@ -35,8 +35,9 @@ type sentinelGroup struct {
 	// updated is called, without mu, whenever servers may have changed.
 	updated func()
 
-	set  atomic.Pointer[replicaSet] // nil until a master is known; written under mu
-	hold writeHold
+	set     atomic.Pointer[replicaSet] // nil until a master is known; written under mu
+	hold    writeHold
+	verdict atomic.Pointer[processVerdict] // the last
 
 	applying sync.Mutex // held from a call of updated until the hold is in line with it
 
@@ -287,8 +288,10 @@ func (g *sentinelGroup) enlist(views sentinelViews) {
 func (g *sentinelGroup) close() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if !g.closed {
+		g.hold.abort()
+	}
 	g.closed = true
-	g.hold.end()
 	for _, w := range g.watchers {
 		w.close()
 	}

@@ -28,6 +28,7 @@ type writeHold struct {
 	limit time.Duration
 	// released is nil unless writes are held. It is written under sentinelGroup.mu.
 	released atomic.Pointer[chan struct{}]
+	aborted  atomic.Bool
 }
 
 func (h *writeHold) begin() {
@@ -43,6 +44,15 @@ func (h *writeHold) end() {
 	}
 }
 
+// abort fails the writes that are held, and any that follow, because the client is closing.
+// Nothing begins or ends the hold afterwards.
+func (h *writeHold) abort() {
+	h.aborted.Store(true)
+	if released := h.released.Load(); released != nil {
+		close(*released)
+	}
+}
+
 // isOn is the check that every call makes. h may be nil.
 func (h *writeHold) isOn() bool { return h != nil && h.released.Load() != nil }
 
@@ -54,6 +64,9 @@ func (h *writeHold) wait(ctx context.Context, j job) error {
 	}
 	select {
 	case <-*released:
+		if h.aborted.Load() {
+			return ErrClosed
+		}
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
@@ -118,7 +131,7 @@ func (g *sentinelGroup) isBeingReplaced(master string) bool {
 func (g *sentinelGroup) release(master string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if master == g.servers().master && !g.isBeingReplaced(master) {
+	if !g.closed && master == g.servers().master && !g.isBeingReplaced(master) {
 		g.hold.end()
 	}
 }

@@ -1,8 +1,10 @@
 package redis
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 
@@ -12,6 +14,9 @@ import (
 
 // An address can pass from a server of this deployment to one of another, as those
 // of pods do. So sentinels and servers are recognized by their run IDs.
+
+// greetingChannel is where sentinels tell each other of themselves, every 2 s.
+const greetingChannel = "__sentinel__:hello"
 
 var errForeignSentinel = errors.New("it belongs to another deployment: it knows none of this one's sentinels and servers")
 
@@ -116,15 +121,62 @@ func (g *sentinelGroup) checkProcess(addr string, isMaster bool, cn *pool.Conn, 
 	if cn.Peer.RunID == "" || slices.Contains(expected, cn.Peer.RunID) {
 		return nil
 	}
-	// Sentinels take up to 10 s to notice a restart, but connect at once.
-	if isMaster {
-		clients, _ := ask(cn, opt, proto.String, "client", "list", "type", "pubsub")
-		if cn.Broken() || views.watchOver(clients) {
-			return cn.Err()
-		}
+	if isMaster && g.hasRestarted(addr, views, cn, opt) {
+		return nil
 	}
 	g.refresh()
 	return fmt.Errorf("redis: the server at %s is not the one that the sentinels of %q know there", addr, g.name)
+}
+
+// A processVerdict is on a process that the sentinels have no record of yet.
+type processVerdict struct {
+	runID string
+	ours  bool
+}
+
+// hasRestarted reports whether an unknown process at the master's address is the master
+// itself. Sentinels take up to 10 s to notice a restart, but greet the new process at once.
+func (g *sentinelGroup) hasRestarted(addr string, views sentinelViews, cn *pool.Conn, opt *Options) bool {
+	if last := g.verdict.Load(); last != nil && last.runID == cn.Peer.RunID {
+		return last.ours
+	}
+	greeting, err := nextGreeting(cn, opt)
+	// It reads IP,PORT,SENTINEL-ID,EPOCH,MASTER-NAME,MASTER-IP,MASTER-PORT,MASTER-EPOCH.
+	fields := strings.Split(greeting, ",")
+	if err != nil || len(fields) < 7 {
+		return false
+	}
+	isOurSentinel := slices.ContainsFunc(views, func(v *sentinelView) bool { return slices.Contains(v.runIDs(), fields[2]) })
+	ours := isOurSentinel && net.JoinHostPort(fields[5], fields[6]) == addr
+	g.verdict.Store(&processVerdict{cn.Peer.RunID, ours})
+	return ours
+}
+
+// nextGreeting returns what a sentinel next publishes on the server, or "" if none is there.
+func nextGreeting(cn *pool.Conn, opt *Options) (greeting string, err error) {
+	listeners, err := ask(cn, opt, proto.MapOf(proto.Int), "pubsub", "numsub", greetingChannel)
+	if err != nil || listeners[greetingChannel] == 0 {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), recentHello)
+	defer cancel()
+	defer closeOnDone(ctx, cn)()
+	cn.Reader.KeepPushes = true
+	defer func() { cn.Reader.KeepPushes = false }()
+	untimed := new(Options)
+	event, err := ask(cn, untimed, readPubSub, "subscribe", greetingChannel)
+	for err == nil {
+		if m, ok := event.(*Message); ok && greeting == "" {
+			greeting = m.Payload
+			event, err = ask(cn, untimed, readPubSub, "unsubscribe")
+			continue
+		}
+		if s, ok := event.(*Subscription); ok && s.Kind == "unsubscribe" {
+			return greeting, nil
+		}
+		event, err = proto.Read(cn.Reader, readPubSub)
+	}
+	return "", err
 }
 
 func (g *sentinelGroup) checkRole(addr string, cn *pool.Conn, opt *Options) error {
@@ -172,12 +224,4 @@ func (views sentinelViews) runIDsAt(addr string) (ids []string) {
 		}
 	}
 	return ids
-}
-
-// watchOver reports whether one of the sentinels is among a server's clients. Each
-// names its connections after the start of its ID.
-func (views sentinelViews) watchOver(clientList string) bool {
-	return slices.ContainsFunc(views, func(v *sentinelView) bool {
-		return strings.Contains(clientList, fmt.Sprintf(" name=sentinel-%.8s-", v.id))
-	})
 }

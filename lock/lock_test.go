@@ -290,3 +290,12 @@ var _ = Describe("Redlock", func() {
 		Expect(l.Acquire(ctx, "other", time.Minute)).Error().To(MatchError(MatchRegexp(`(?s)client [23].*client [23]`)))
 	})
 })
+
+var _ = It("keeps and releases a lock while the server is full, and gives out no other", func() {
+	held, err := locker(env.Client).TryAcquire(ctx, "k", short)
+	Expect(err).NotTo(HaveOccurred())
+	recipetest.Fill(env.Client)
+	Consistently(held.Context().Done(), short+short/2).ShouldNot(BeClosed())
+	Expect(locker(env.Client).TryAcquire(ctx, "other", short)).Error().To(MatchError(ContainSubstring("OOM")))
+	Expect(held.Release(ctx)).To(Succeed())
+})

@@ -265,3 +265,27 @@ var _ = Describe("Middleware", func() {
 		Expect(serve(gone, ratelimit.NewGCRA(env.Client, 1, year, logger, open), "a")).To(HaveHTTPStatus(503))
 	})
 })
+
+var _ = Describe("Under pressure", func() {
+	for name, newLimiter := range kinds {
+		It(name+" stores nothing on a full server, and still refuses", func() {
+			limiter := newLimiter(env.Client, 1, year)
+			Expect(limiter.Allow(ctx, "spent")).To(allowed(0))
+			recipetest.Fill(env.Client)
+			Expect(limiter.Allow(ctx, "new")).Error().To(MatchError(ContainSubstring("OOM")))
+			Expect(limiter.Allow(ctx, "spent")).To(refused(0, year))
+			Expect(recipetest.Keys(env.Client)).To(HaveLen(1))
+		})
+	}
+
+	It("a sliding window whose events have all left works in a slot that migrates", func() {
+		key := "redwing:{ratelimit:k}:window:1:60000000"
+		rdb, startMigration := recipetest.Resharding(key)
+		Expect(rdb.ZAdd(ctx, key, redis.Z{Score: 1, Member: "long ago"}).Err()).To(Succeed())
+		startMigration()
+		limiter := ratelimit.NewSlidingWindow(rdb, 1, time.Minute)
+		Expect(limiter.Allow(ctx, "k")).To(allowed(0))
+		Expect(limiter.Allow(ctx, "k")).To(refused(0, time.Minute))
+		Expect(rdb.ZCard(ctx, key).Result()).To(BeEquivalentTo(1))
+	})
+})

@@ -26,9 +26,12 @@ func scanField[T any](s string) (T, error) {
 }
 
 var _ = Describe("scanning", func() {
-	It("reads a lone bool as go-redis does, and others strictly", func() {
+	It("reads a bool as what it says, or fails", func() {
 		Expect(scan[bool]("1")).To(BeTrue())
-		Expect(scan[bool]("true")).To(BeFalse())
+		Expect(scan[bool]("true")).To(BeTrue())
+		Expect(scan[bool]("0")).To(BeFalse())
+		Expect(scan[bool]("")).To(BeFalse())
+		Expect(scan[bool]("enabled")).Error().To(failWith("bool", "enabled"))
 		Expect(scanField[bool]("true")).To(BeTrue())
 		Expect(scan[flag]("T")).To(Equal(flag(true)))
 		Expect(scanField[bool]("yes")).Error().To(failWith(".F", "bool", "yes"))

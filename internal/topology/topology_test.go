@@ -121,3 +121,25 @@ func TestWaitsEndWithTheReloader(t *testing.T) {
 		NewWithT(t).Expect(r.Refresh(t.Context())).To(MatchError(closed))
 	})
 }
+
+var _ = It("has a hash tag for every slot", func() {
+	for slot := range topology.Slots {
+		if got := topology.Slot("x{" + topology.TagOf(slot) + "}"); got != slot {
+			Expect(got).To(Equal(slot))
+		}
+	}
+})
+
+var _ = It("reads CLUSTER NODES", func() {
+	nodes := topology.ParseNodes(`a 10.0.0.1:7000@17000,a.test,shard-id=1 myself,master - 0 0 1 connected 0-5 7
+b ::1:7001@17001 master - 0 0 2 connected [3-<-a]
+c 10.0.0.3:7002@17002, slave,fail a 0 0 1 disconnected
+too short
+`)
+	Expect(nodes).To(Equal([]topology.Node{
+		{ID: "a", IP: "10.0.0.1", Port: "7000", Hostname: "a.test", Myself: true, Master: true, HasSlots: true, Reachable: true},
+		{ID: "b", IP: "::1", Port: "7001", Master: true, Reachable: true},
+		{ID: "c", IP: "10.0.0.3", Port: "7002"},
+	}))
+	Expect([]string{nodes[0].Addr(true), nodes[0].Addr(false), nodes[1].Addr(true)}).To(Equal([]string{"a.test:7000", "10.0.0.1:7000", "[::1]:7001"}))
+})

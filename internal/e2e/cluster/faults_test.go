@@ -206,6 +206,18 @@ var _ = Describe("a node that misbehaves", func() {
 		Entry(nil, "_\r\n", "cannot merge", "del", "a", "b"),
 		Entry(nil, "+OK\r\n", "cannot merge", "keys", "*"),
 		Entry(nil, "+OK\r\n", "cannot merge", "script", "exists", "x"),
-		Entry(nil, "*2\r\n+9223372036854775807\r\n*0\r\n", "42 bits", "scan", 0),
 	)
+
+	It("may have cursors of 64 bits", func(ctx context.Context) {
+		const wide = "18446744073709551615"
+		pages := []string{wide + "\r\n*1\r\n+a\r\n", "0\r\n*1\r\n+b\r\n"}
+		var asked atomic.Pointer[fakeserver.Server]
+		node, c := alone(func(string) string { return "*2\r\n+" + pages[max(asked.Load().Count("scan")-1, 0)] })
+		asked.Store(node)
+		it := c.Scan(ctx, 0, "", 0).Iterator()
+		Expect(slices.Collect(it.Vals(ctx))).To(Equal([]string{"a", "b"}))
+		Expect(it.Err()).To(Succeed())
+		Expect(node.Commands()).To(ContainElement([]string{"scan", wide}))
+		Expect(c.Scan(ctx, 1<<63|5, "", 0).Err()).To(MatchError(ContainSubstring("start again")))
+	})
 })

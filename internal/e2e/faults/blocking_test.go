@@ -72,25 +72,16 @@ var _ = Describe("cancelling a blocking command", func() {
 	})
 
 	It("unblocks a pipeline that only blocks long after", func() {
-		limited, cancel := cancellable()
-		var blocked atomic.Pointer[fakeserver.Conn]
-		fake := fakeserver.Start(GinkgoT(), func(c *fakeserver.Conn, args []string) bool {
-			switch {
-			case args[0] == "ping":
-				cancel()
-				time.Sleep(1100 * time.Millisecond)
-				blocked.Store(c)
-			case args[0] == "client" && args[1] == "unblock":
-				blocked.Load().Write("-UNBLOCKED client unblocked via CLIENT UNBLOCK\r\n")
-				c.Write(":1\r\n")
-				return true
-			}
-			return args[0] == "blpop"
-		})
-		pipe := Connect(redis.Options{Addr: fake.Addr(), ReadTimeout: time.Minute}).Pipeline()
+		client := connect(redis.Options{ReadTimeout: time.Minute})
+		Expect(client.BLPop(ctx, -time.Minute, "k").Err()).To(Equal(redis.Nil)) // the connection is now ready for pops
+		proxy.FreezeExisting()
+		time.AfterFunc(2300*time.Millisecond, proxy.Thaw)
+		limited, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
+		defer cancel()
+		pipe := client.Pipeline()
 		pipe.Ping(ctx)
 		pipe.BLPop(ctx, 0, "k")
-		Expect(ExecErr(pipe.Exec(limited))).To(Equal(context.Canceled))
+		Expect(ExecErr(pipe.Exec(limited))).To(Equal(context.DeadlineExceeded))
 	})
 
 	It("copes with a proxy that hangs up on CLIENT ID", func() {
@@ -115,12 +106,40 @@ var _ = Describe("cancelling a blocking command", func() {
 		Expect(cancelPop(client, func() {}).Err()).To(Equal(context.Canceled))
 	})
 
-	It("returns, in doubt, where CLIENT UNBLOCK is not allowed", func() {
-		Must(admin.ACLSetUser(ctx, "worker", "on", ">secret", "~*", "+@all", "-@admin"))
-		DeferCleanup(func() { Must(admin.ACLDelUser(ctx, "worker")) })
-		client := connect(redis.Options{Username: "worker", Password: "secret"})
-		Expect(cancelPop(client, func() {}).Err()).To(And(MatchError(context.Canceled), beUnknown()))
-		awaitBlocked(0)
+	It("unblocks nobody on another server that has come to have the address", func() {
+		first, second := redistest.Start(GinkgoT()), redistest.Start(GinkgoT())
+		proxy.Retarget(first.Addr())
+		limited, cancel := cancellable()
+		client := Connect(redis.Options{Addr: proxy.Addr()})
+		pop := Async(func() error { return client.BLPop(limited, 0, "k").Err() })
+		Eventually(blockedOn(Connect(redis.Options{Addr: first.Addr()}))).Should(Equal(1))
+
+		strangers := Connect(redis.Options{Addr: second.Addr()})
+		theirs := Async(func() bool {
+			Together(20, func(int) { Expect(strangers.BLPop(ctx, 0, "k").Err()).To(Equal(redis.ErrClosed)) })
+			return true
+		})
+		Eventually(blockedOn(strangers)).Should(Equal(20))
+		proxy.Retarget(second.Addr())
+		cancel()
+		Expect(Await(pop)).To(MatchError(context.Canceled))
+		Expect(blockedOn(strangers)()).To(Equal(20))
+		Expect(strangers.Close()).To(Succeed())
+		Await(theirs)
+	})
+
+	It("keeps the replies in step, and the element, while writes are paused", func() {
+		paused := redistest.Start(GinkgoT())
+		client, other := Connect(redis.Options{Addr: paused.Addr()}), Connect(redis.Options{Addr: paused.Addr()})
+		Must(client.RPush(ctx, "k", "v"))
+		Must(client.RPush(ctx, "mine", "a", "b"))
+		Must(other.Do(ctx, "client", "pause", 1000, "write"))
+		limited, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
+		defer cancel()
+		popped, _ := client.BLPop(limited, 0, "k").Result()
+		Expect(client.LRange(ctx, "mine", 0, -1).Result()).To(Equal([]string{"a", "b"}))
+		Must(other.Set(ctx, "after the pause", 1, 0))
+		Expect(len(popped)/2 + int(Must(other.LLen(ctx, "k")).Val())).To(Equal(1))
 	})
 
 	It("returns, in doubt, from a silent server", func() {

@@ -70,7 +70,19 @@ func scripted(opt redis.Options, name string, answer func(c *fakeserver.Conn, ar
 // awaitBlocked waits until so many clients are blocked on the shared server.
 func awaitBlocked(n int) {
 	GinkgoHelper()
-	Eventually(func() string { return admin.InfoMap(ctx, "clients").Item("Clients", "blocked_clients") }).Should(Equal(strconv.Itoa(n)))
+	Eventually(blockedOn(admin)).Should(Equal(n))
+}
+
+func blockedOn(c *redis.Client) func() (int, error) {
+	return func() (int, error) { return strconv.Atoi(c.InfoMap(ctx, "clients").Item("Clients", "blocked_clients")) }
+}
+
+// ordinaryUser returns the options of a user who may run no command that ACLs call dangerous.
+func ordinaryUser() redis.Options {
+	GinkgoHelper()
+	Must(admin.ACLSetUser(ctx, "worker", "on", ">secret", "~*", "+@all", "-@dangerous"))
+	DeferCleanup(func() { Must(admin.ACLDelUser(ctx, "worker")) })
+	return redis.Options{Username: "worker", Password: "secret"}
 }
 
 func cancellable() (context.Context, context.CancelFunc) {

@@ -26,7 +26,7 @@ var _ = Describe("UniversalOptions", func() {
 	})
 
 	It("default to the local ports, also when nil", func() {
-		for _, opt := range []*redis.UniversalOptions{nil, {}, {Addrs: []string{""}}} {
+		for _, opt := range []*redis.UniversalOptions{nil, {}} {
 			Expect(opt.Simple().Addr).To(Equal("127.0.0.1:6379"))
 			Expect(opt.Cluster().Addrs).To(ConsistOf("127.0.0.1:6379"))
 			Expect(opt.Failover().SentinelAddrs).To(ConsistOf("127.0.0.1:26379"))

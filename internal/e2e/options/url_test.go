@@ -48,7 +48,10 @@ var _ = Describe("ParseURL", func() {
 		Entry(nil, "redis://[::1]", redis.Options{Addr: "[::1]:6379"}),
 		Entry(nil, "redis://my_host.example:7000/3", redis.Options{Addr: "my_host.example:7000", DB: 3}),
 		Entry(nil, "redis://h/3?db=4", redis.Options{DB: 4}),
-		Entry(nil, "redis://u@h", redis.Options{Username: "u"}),
+		Entry(nil, "redis://u:@h", redis.Options{Username: "u"}),
+		Entry(nil, "redis://default@h", redis.Options{Username: "default"}),
+		Entry(nil, "unix://./r.sock", redis.Options{Network: "unix", Addr: "./r.sock"}),
+		Entry(nil, "redis://h?max_retries=0&pool_timeout=0", redis.Options{MaxRetries: -1, PoolTimeout: -1}),
 		Entry(nil, "redis://:p@ss@h", redis.Options{Password: "p@ss"}),
 		Entry(nil, "redis://u:%2F%3F%23%25+@h", redis.Options{Username: "u", Password: "/?#%+"}),
 		Entry(nil, "rediss://h", redis.Options{TLSConfig: tlsFor("h", false)}),
@@ -83,6 +86,9 @@ var _ = Describe("ParseURL", func() {
 		Entry(nil, "redis://h/-1", "database number"),
 		Entry(nil, "redis://h/1/2", "database number"),
 		Entry(nil, "unix://", "socket path"),
+		Entry(nil, "unix://run/r.sock", "three slashes"),
+		Entry(nil, "redis://word@h", "a password or a user name"),
+		Entry(nil, "redis://2001:db8::5:7000", "brackets"),
 		Entry(nil, "redis://h?colour=red", "unexpected option: colour"),
 		Entry(nil, "redis://h?addr=b:1", "unexpected option: addr"),
 		Entry(nil, "redis://h?skip_verify=true", "unexpected option: skip_verify"),
@@ -122,6 +128,8 @@ var _ = Describe("ParseClusterURL", func() {
 		byURL,
 		Entry(nil, "unix:///run/r.sock", "scheme"),
 		Entry(nil, "redis://a?db=1", "unexpected option: db"),
+		Entry(nil, "redis://a/2", "database 0"),
+		Entry(nil, "redis://a?addr=2001:db8::5:7000", "brackets"),
 		Entry(nil, "redis://a?addr=", "address"),
 		Entry(nil, "redis://a?addr=b:1,c:2", "address"),
 	)
@@ -129,9 +137,9 @@ var _ = Describe("ParseClusterURL", func() {
 
 var _ = Describe("ParseFailoverURL", func() {
 	It("tells the sentinels' credentials from the master's", func() {
-		Expect(redis.ParseFailoverURL("redis://su:sp@a:26379/2?addr=b&master_name=m&username=u&password=p%26q&replica_only=true")).To(Equal(&redis.FailoverOptions{
+		Expect(redis.ParseFailoverURL("redis://su:sp@a:26379/2?addr=b&master_name=m&username=u&password=p%26q+r&replica_only=true")).To(Equal(&redis.FailoverOptions{
 			SentinelAddrs: []string{"a:26379", "b:26379"}, SentinelUsername: "su", SentinelPassword: "sp",
-			MasterName: "m", Username: "u", Password: "p&q", DB: 2, ReplicaOnly: true,
+			MasterName: "m", Username: "u", Password: "p&q+r", DB: 2, ReplicaOnly: true,
 		}))
 	})
 

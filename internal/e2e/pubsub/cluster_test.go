@@ -35,6 +35,23 @@ var _ = Describe("a Cluster", Ordered, ContinueOnFailure, func() {
 		Expect(cluster.MigrateSlot(slot, others[0])).To(Succeed())
 	}
 
+	It("hears keyspace notifications from every master, and other messages still once", func() {
+		Expect(sender.ConfigSet(ctx, "notify-keyspace-events", "KE$").Err()).To(Succeed())
+		DeferCleanup(func() { Expect(sender.ConfigSet(ctx, "notify-keyspace-events", "").Err()).To(Succeed()) })
+		byEvent := confirmed(listener.Subscribe(ctx, "__keyevent@0__:set"), 1)
+		byKey := confirmed(listener.PSubscribe(ctx, "__keyspace@0__:key*"), 1)
+		wide := confirmed(listener.PSubscribe(ctx, "*:key*"), 1)
+		for _, key := range numbered("key", 20) {
+			Expect(sender.Set(ctx, key, 1, 0).Err()).To(Succeed())
+			Expect(next(byEvent)).To(HaveField("Payload", key))
+			Expect(next(byKey)).To(HaveField("Channel", "__keyspace@0__:"+key))
+			Expect(next(wide)).To(HaveField("Channel", "__keyspace@0__:"+key))
+			publish(sender, "plain:"+key, "hi")
+			Expect(next(wide)).To(HaveField("Channel", "plain:"+key))
+		}
+		expectNothingMore(wide)
+	})
+
 	It("hears channels and patterns once, from whichever node", func() {
 		ps := listener.Subscribe(ctx)
 		Expect(ps.Subscribe(ctx, channels...)).To(Succeed())

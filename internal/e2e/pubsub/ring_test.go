@@ -36,6 +36,19 @@ func expectHeard(ch <-chan *redis.Message, send func(channel string, payload any
 	Expect(heard).To(ConsistOf(channels))
 }
 
+var _ = It("hears a Ring's keyspace notifications from every shard", func() {
+	notifying := redistest.WithArgs("--notify-keyspace-events", "E$")
+	ring := redis.NewRing(&redis.RingOptions{Addrs: map[string]string{
+		"a": redistest.Start(GinkgoT(), notifying).Addr(), "b": redistest.Start(GinkgoT(), notifying).Addr(),
+	}})
+	DeferCleanup(ring.Close)
+	ps := confirmed(ring.Subscribe(ctx, "__keyevent@0__:set"), 1)
+	for _, key := range numbered("key", 10) {
+		Expect(ring.Set(ctx, key, 1, 0).Err()).To(Succeed())
+		Expect(next(ps)).To(HaveField("Payload", key))
+	}
+})
+
 var _ = inBothProtocols("a Ring", func() {
 	var (
 		proxies  map[string]*faultproxy.Proxy

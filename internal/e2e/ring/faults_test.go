@@ -68,7 +68,8 @@ var _ = Describe("a shard that fails", func() {
 			Expect(it.Val()).To(HavePrefix("key:"))
 		}
 		Expect(it.Err()).To(HaveOccurred())
-		Expect(r.FlushDB(ctx).Err()).To(MatchError(redis.ErrOutcomeUnknown))
+		Expect(r.FlushDB(ctx).Err()).To(MatchError(ContainSubstring("a ring shard is out")))
+		Expect(direct["a"].DBSize(ctx).Result()).To(BeNumerically(">", 0))
 	})
 
 	It("makes a split command fail, and a write say that it may have happened", func(ctx context.Context) {
@@ -79,6 +80,32 @@ var _ = Describe("a shard that fails", func() {
 		proxy.CutAll()
 		Expect(r.MGet(ctx, keys...).Result()).Error().To(And(HaveOccurred(), Not(MatchError(redis.ErrOutcomeUnknown))))
 		Expect(r.Del(ctx, keys...).Result()).Error().To(MatchError(redis.ErrOutcomeUnknown))
+	})
+
+	It("makes a write that the others have applied say so, whatever the error", func(ctx context.Context) {
+		opt.HeartbeatFrequency = -1
+		r := connect(opt)
+		here, there := keyOn(r, servers["a"].Addr()), keyOn(r, proxy.Addr())
+		Expect(direct["c"].ConfigSet(ctx, "maxmemory", "1").Err()).To(Succeed())
+		DeferCleanup(func(ctx context.Context) error { return direct["c"].ConfigSet(ctx, "maxmemory", "0").Err() })
+		Expect(r.MSet(ctx, here, 1, there, 1).Err()).To(And(MatchError(redis.ErrOutcomeUnknown), MatchError(HavePrefix("OOM "))))
+
+		proxy.Refuse()
+		proxy.CutAll()
+		tx := r.TxPipeline()
+		tx.Incr(ctx, there)
+		tx.Incr(ctx, here)
+		_, err := tx.Exec(ctx)
+		Expect(err).To(MatchError(redis.ErrOutcomeUnknown))
+
+		err = r.ForEachShard(ctx, func(_ context.Context, c *redis.Client) error {
+			if c.Options().Addr != proxy.Addr() {
+				return errors.New("first")
+			}
+			time.Sleep(20 * time.Millisecond)
+			return fmt.Errorf("last: %w", redis.ErrOutcomeUnknown)
+		})
+		Expect(err).To(MatchError(redis.ErrOutcomeUnknown))
 	})
 
 	DescribeTable("does not get a write again whose reply was lost, unless ReplayWrites is set",

@@ -65,7 +65,7 @@ var _ = Describe("A failover under write load", func() {
 		Expect(servedBy(c)()).To(Equal(next.Addr()))
 
 		a := l.settle(direct(next))
-		Expect(a.Failed).To(BeZero(), "calls that were not sent go to the new master")
+		Expect(a).To(Equal(audit{Writes: a.Writes}), "no write is to be lost, in doubt or refused")
 		report(a, at)
 	}
 

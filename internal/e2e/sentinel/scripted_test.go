@@ -46,10 +46,23 @@ func (s *scripted) nameAddr(master string, epoch int) {
 // failOver names a new master, and publishes that.
 func (s *scripted) failOver(master *redistest.Server, epoch int) {
 	s.name(master, epoch)
+	s.publish("+switch-master", "mymaster 127.0.0.1 1 127.0.0.1 2")
+}
+
+// announce publishes an event about the master, once a client listens.
+func (s *scripted) announce(event string, master *redistest.Server) {
+	GinkgoHelper()
+	Eventually(s.Count).WithArguments("subscribe").ShouldNot(BeZero())
+	host, port, _ := net.SplitHostPort(master.Addr())
+	s.publish(event, "master mymaster "+host+" "+port)
+	s.awaitHeard()
+}
+
+func (s *scripted) publish(channel, payload string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, c := range s.subscribers {
-		c.Write(">3\r\n" + fakeserver.Bulk("message") + fakeserver.Bulk("+switch-master") + fakeserver.Bulk("mymaster 127.0.0.1 1 127.0.0.1 2"))
+		c.Write(">3\r\n" + fakeserver.Bulk("message") + fakeserver.Bulk(channel) + fakeserver.Bulk(payload))
 	}
 }
 

@@ -1,6 +1,7 @@
 package sentinel_test
 
 import (
+	"slices"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -55,13 +56,22 @@ var _ = Describe("A change of master", func() {
 		}).Should(BeNumerically(">", 5))
 	})
 
-	It("ends a blocked pop with ErrOutcomeUnknown", func() {
+	It("takes a blocked pop along", func() {
 		c := connect(opt)
-		done := make(chan error, 1)
-		go func() { done <- c.Do(ctx, "blpop", "list", 0).Err() }()
+		done := make(chan []string, 1)
+		go func() { done <- c.BLPop(ctx, 0, "list").Val() }()
 		Eventually(infoField).WithArguments(direct(old), "clients", "blocked_clients").Should(Equal("1"))
 		failOver()
-		Eventually(done).Should(Receive(And(MatchError(redis.ErrOutcomeUnknown), Not(MatchError(redis.ErrClosed)))))
+		Expect(direct(next).RPush(ctx, "list", "v").Err()).To(Succeed())
+		Eventually(done).Should(Receive(Equal([]string{"list", "v"})))
+	})
+
+	It("ends a scan with an error", func() {
+		Expect(direct(old).Eval(ctx, `for i = 1, 200 do redis.call('SET', i, 1) end return 1`, nil).Err()).To(Succeed())
+		it := connect(opt).Scan(ctx, 0, "", 10).Iterator()
+		failOver()
+		Expect(len(slices.Collect(it.Vals(ctx)))).To(BeNumerically("<", 200))
+		Expect(it.Err()).To(MatchError(ContainSubstring("start again")))
 	})
 
 	It("does not run a transaction without its WATCH", func() {
@@ -70,7 +80,7 @@ var _ = Describe("A change of master", func() {
 			_, err := tx.TxPipelined(ctx, func(p redis.Pipeliner) error { return p.Set(ctx, "k", "v", 0).Err() })
 			return err
 		}, "k")
-		Expect(err).To(MatchError(ContainSubstring("WATCH")))
+		Expect(err).To(Equal(redis.TxFailedErr))
 		Expect(direct(old).Get(ctx, "k").Err()).To(Equal(redis.Nil))
 		Expect(direct(next).Get(ctx, "k").Err()).To(Equal(redis.Nil))
 	})

@@ -174,3 +174,35 @@ func FirstOfEach() func(redis.Cmder) bool {
 		return !again
 	}
 }
+
+// Fill puts the server over maxmemory, until the returned function is called or the spec ends.
+func Fill(rdb redis.Cmdable) (free func()) {
+	GinkgoHelper()
+	limit := func(bytes string) {
+		Expect(rdb.ConfigSet(context.Background(), "maxmemory", bytes).Err()).To(Succeed())
+	}
+	limit("1")
+	free = func() { limit("0") }
+	DeferCleanup(free)
+	return free
+}
+
+// Resharding returns a client of a new cluster, and what starts to migrate the slot of key.
+// That leaves the keys where they are, and returns what finishes the migration.
+func Resharding(key string) (rdb *redis.ClusterClient, start func() (finish func())) {
+	ctx, cluster := context.Background(), redistest.StartCluster(GinkgoT(), 2, 0)
+	rdb = redis.NewClusterClient(&redis.ClusterOptions{Addrs: cluster.Addrs()})
+	DeferCleanup(rdb.Close)
+	return rdb, func() func() {
+		GinkgoHelper()
+		slot := int(rdb.ClusterKeySlot(ctx, key).Val())
+		from, to := cluster.Nodes()[0], cluster.Nodes()[1]
+		if cluster.MasterOf(slot) != from {
+			from, to = to, from
+		}
+		source, target := Connect(from.Addr()), Connect(to.Addr())
+		Expect(target.Do(ctx, "cluster", "setslot", slot, "importing", source.ClusterMyID(ctx).Val()).Err()).To(Succeed())
+		Expect(source.Do(ctx, "cluster", "setslot", slot, "migrating", target.ClusterMyID(ctx).Val()).Err()).To(Succeed())
+		return func() { Expect(cluster.MigrateSlot(slot, to)).To(Succeed()) }
+	}
+}

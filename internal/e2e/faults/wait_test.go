@@ -1,0 +1,96 @@
+package faults_test
+
+import (
+	"net"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
+	"github.com/redwing-go/redis/redistest"
+)
+
+// replicated starts a master with a replica that is up to date, behind proxy.
+func replicated() (master, replica *redistest.Server) {
+	GinkgoHelper()
+	master = redistest.Start(GinkgoT(), redistest.WithArgs("--repl-diskless-sync-delay", "0"))
+	host, port, _ := net.SplitHostPort(master.Addr())
+	replica = redistest.Start(GinkgoT(), redistest.WithArgs("--replicaof", host, port))
+	direct := Connect(redis.Options{Addr: master.Addr()})
+	Must(direct.Set(ctx, "first", 1, 0))
+	Eventually(func() int64 { return direct.Wait(ctx, 1, 100*time.Millisecond).Val() }).Should(BeEquivalentTo(1))
+	proxy.Retarget(master.Addr())
+	return master, replica
+}
+
+var _ = Describe("Wait", func() {
+	const brief, long = 200 * time.Millisecond, 20 * time.Second
+	var master, replica *redistest.Server
+	var client *redis.Client
+	BeforeEach(func() {
+		master, replica = replicated()
+		client = connect(redis.Options{})
+		Expect(replica.Pause()).To(Succeed())
+	})
+
+	It("covers a write on another connection, and leaves no key behind", func() {
+		conn := client.Conn()
+		DeferCleanup(conn.Close)
+		Must(conn.Set(ctx, "k", "v", 0))
+		Expect(client.Wait(ctx, 1, brief).Result()).To(BeZero())
+		tx := client.TxPipeline()
+		inTx := tx.Do(ctx, "wait", 1, 1)
+		Expect(ExecErr(tx.Exec(ctx))).To(Succeed())
+		Expect(inTx.Int()).To(BeZero())
+
+		Expect(replica.Resume()).To(Succeed())
+		Expect(client.Wait(ctx, 1, long).Result()).To(BeEquivalentTo(1))
+		Expect(client.Keys(ctx, "*").Result()).To(ConsistOf("first", "k"))
+	})
+
+	It("covers a write of a Conn that has since reconnected", func() {
+		conn := client.Conn()
+		DeferCleanup(conn.Close)
+		Must(conn.Set(ctx, "k", "v", 0))
+		proxy.CutAll()
+		Eventually(func() error { return conn.Ping(ctx).Err() }).Should(Succeed())
+		Expect(conn.Wait(ctx, 1, brief).Result()).To(BeZero())
+	})
+
+	It("fails if it is cut", func() {
+		pipe := client.Pipeline()
+		pipe.Set(ctx, "k", "v", 0)
+		wait := pipe.Do(ctx, "wait", 1, 0)
+		done := Async(func() error { return ExecErr(pipe.Exec(ctx)) })
+		Eventually(blockedOn(Connect(redis.Options{Addr: master.Addr()}))).Should(Equal(1))
+		proxy.CutAll()
+		Expect(Await(done)).To(HaveOccurred())
+		Expect(wait.Err()).To(HaveOccurred())
+	})
+
+	It("keeps to an ACL's key patterns, or says why it cannot", func() {
+		Must(client.ACLSetUser(ctx, "app", "on", ">secret", "~app:*", "~exact", "+@all"))
+		app := connect(redis.Options{Username: "app", Password: "secret"})
+		conn := app.Conn()
+		DeferCleanup(conn.Close)
+		Must(conn.Set(ctx, "exact", "v", 0))
+		Expect(conn.Wait(ctx, 1, brief).Result()).To(BeZero())
+		Expect(app.Wait(ctx, 1, brief).Err()).To(And(MatchError(ContainSubstring("marker key")), Satisfy(redis.IsPermissionError)))
+		Must(conn.Set(ctx, "app:k", "v", 0))
+		Expect(app.Wait(ctx, 1, brief).Result()).To(BeZero())
+	})
+})
+
+var _ = It("has WaitAOF cover a write on another connection", func() {
+	if !server.AtLeast("7.2") {
+		Skip("WAITAOF needs Redis 7.2")
+	}
+	durable := redistest.Start(GinkgoT(), redistest.WithArgs("--appendonly", "yes", "--appendfsync", "no"))
+	client := Connect(redis.Options{Addr: durable.Addr()})
+	conn := client.Conn()
+	DeferCleanup(conn.Close)
+	Must(conn.Set(ctx, "k", "v", 0))
+	Expect(client.WaitAOF(ctx, 1, 0, 100*time.Millisecond).Result()).To(Equal([]int64{0, 0}))
+})

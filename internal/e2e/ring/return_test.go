@@ -1,0 +1,186 @@
+package ring_test
+
+import (
+	"context"
+	"errors"
+	"hash/crc32"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
+)
+
+// A process is a Ring to which any of the shards can be made to look down.
+type process struct {
+	*redis.Ring
+	down map[string]*atomic.Bool // by address
+}
+
+func newProcess(opt redis.RingOptions) process {
+	p := process{down: map[string]*atomic.Bool{}}
+	for _, addr := range addrsOf(names...) {
+		p.down[addr] = new(atomic.Bool)
+	}
+	// Long enough for a busy machine to keep to it.
+	opt.HeartbeatFrequency, opt.PoolTimeout = 100*time.Millisecond, time.Minute
+	opt.HeartbeatFn = func(_ context.Context, c *redis.Client) bool { return !p.down[c.Options().Addr].Load() }
+	p.Ring = connect(opt)
+	return p
+}
+
+func (p process) cut(name string, cut bool) { p.down[servers[name].Addr()].Store(cut) }
+
+// set makes a shard look down or up, and waits until so many are live.
+func (p process) set(name string, cut bool, live int) {
+	GinkgoHelper()
+	p.cut(name, cut)
+	Eventually(p.Len).Should(Equal(live))
+}
+
+// modulo is a ConsistentHash that is not consistent.
+type modulo []string
+
+func (m modulo) Get(key string) string { return m[crc32.ChecksumIEEE([]byte(key))%uint32(len(m))] }
+
+var _ = Describe("a shard that returns", func() {
+	const keys = 60
+	ctx := context.Background()
+	setAll := func(r redis.Cmdable, value string) {
+		GinkgoHelper()
+		for i := range keys {
+			Must(r.Set(ctx, Key(i), value, time.Hour))
+		}
+	}
+	values := func(r redis.Cmdable) (all []string) {
+		GinkgoHelper()
+		for i := range keys {
+			value, err := r.Get(ctx, Key(i)).Result()
+			Expect(err).To(Or(Succeed(), Equal(redis.Nil)))
+			all = append(all, value)
+		}
+		return all
+	}
+	// change writes each key but the first ten, by every kind of call, and returns the values.
+	change := func(r *redis.Ring) (want []string) {
+		GinkgoHelper()
+		pipe, tx := r.Pipeline(), r.TxPipeline()
+		for i := range 10 {
+			Must(r.Set(ctx, Key(10+i), "new", time.Hour))
+			pipe.Set(ctx, Key(20+i), "new", 0)
+			tx.Set(ctx, Key(30+i), "new", 0)
+			Expect(r.Watch(ctx, func(tx *redis.Tx) error { return tx.Set(ctx, Key(40+i), "new", 0).Err() }, Key(40+i))).To(Succeed())
+		}
+		Expect(errors.Join(ExecErr(pipe.Exec(ctx)), ExecErr(tx.Exec(ctx)))).To(Succeed())
+		var deleted []string
+		for i := range keys {
+			switch {
+			case i < 10:
+				want = append(want, "old")
+			case i < 50:
+				want = append(want, "new")
+			default:
+				want, deleted = append(want, ""), append(deleted, Key(i))
+			}
+		}
+		Must(r.Del(ctx, deleted...))
+		return want
+	}
+
+	It("has what was written meanwhile, and keeps the rest", func() {
+		p := newProcess(redis.RingOptions{})
+		setAll(p, "old")
+		p.set("c", true, 2)
+		want := change(p.Ring)
+		p.set("c", false, 3)
+		Expect(values(p)).To(Equal(want))
+		for i := 10; i < 20; i++ {
+			Expect(p.TTL(ctx, Key(i)).Result()).To(BeNumerically("~", time.Hour, time.Minute))
+		}
+		Expect(p.DBSize(ctx).Result()).To(BeEquivalentTo(50), "copies or ledgers are left")
+	})
+
+	It("is cleaned by a process that starts after the writer has gone", func() {
+		p := newProcess(redis.RingOptions{})
+		setAll(p, "old")
+		p.set("c", true, 2)
+		want := change(p.Ring)
+		Expect(p.Close()).To(Succeed())
+		later := newProcess(redis.RingOptions{})
+		Expect(values(later)[10:]).To(Equal(want[10:]))
+		Eventually(values).WithArguments(later).Should(Equal(want))
+	})
+
+	It("gives no process an older value than another has written, though only one loses it", func() {
+		writer, reader := newProcess(redis.RingOptions{}), newProcess(redis.RingOptions{})
+		key := keyOn(writer.Ring, servers["c"].Addr())
+		var stop atomic.Bool
+		done := Async(func() (rounds int) {
+			for ; !stop.Load(); rounds++ {
+				Must(writer.Set(ctx, key, rounds, 0))
+				// The value is missing if the shard has left in between.
+				Expect(reader.Get(ctx, key).Val()).To(BeElementOf(strconv.Itoa(rounds), ""))
+			}
+			return rounds
+		})
+		for range 2 {
+			writer.set("c", true, 2)
+			Eventually(func() int64 { return direct["a"].Exists(ctx, key).Val() + direct["b"].Exists(ctx, key).Val() }).Should(BeEquivalentTo(1))
+			Expect(reader.Len()).To(Equal(2))
+			writer.set("c", false, 3)
+			Eventually(reader.Len).Should(Equal(3))
+		}
+		stop.Store(true)
+		Expect(Await(done)).To(BeNumerically(">", 2))
+	})
+
+	It("leaves its stand-ins nothing to bring back, whoever put it there", func() {
+		for _, name := range []string{"a", "b"} {
+			setAll(direct[name], "stale")
+		}
+		p := newProcess(redis.RingOptions{})
+		setAll(p, "new")
+		p.set("c", true, 2)
+		Expect(values(p)).To(HaveEach(BeElementOf("new", "")))
+	})
+
+	It("stays out for as long as a stand-in is", func() {
+		p := newProcess(redis.RingOptions{})
+		setAll(p, "old")
+		p.set("c", true, 2)
+		setAll(p, "new")
+		p.set("b", true, 1)
+		p.cut("c", false)
+		Consistently(p.Len, time.Second).Should(Equal(1))
+		Expect(values(p)).NotTo(ContainElement("old"))
+		setAll(p, "newest")
+		p.set("b", false, 3)
+		Expect(values(p)).To(HaveEach(BeElementOf("newest", "")))
+	})
+
+	It("brings nothing back with a hash that moves other shards' keys too", func() {
+		p := newProcess(redis.RingOptions{NewConsistentHash: func(shards []string) redis.ConsistentHash { return modulo(shards) }})
+		setAll(p, "old")
+		p.set("c", true, 2)
+		setAll(p, "new")
+		p.set("c", false, 3)
+		Expect(values(p)).To(HaveEach(BeElementOf("new", "")))
+	})
+
+	It("has no stand-in where the ledger cannot be kept", func() {
+		for _, c := range direct {
+			Must(c.ACLSetUser(ctx, "app", "on", ">secret", "~k*", "+@all"))
+			DeferCleanup(func() { Must(c.ACLDelUser(ctx, "app")) })
+		}
+		p := newProcess(redis.RingOptions{Username: "app", Password: "secret"})
+		lost, kept := keyOn(p.Ring, servers["c"].Addr()), keyOn(p.Ring, servers["a"].Addr())
+		p.set("c", true, 2)
+		Expect(p.Set(ctx, lost, "v", 0).Err()).To(Satisfy(redis.IsPermissionError))
+		Must(p.Set(ctx, kept, "v", 0))
+		p.set("c", false, 3)
+	})
+})

@@ -1,0 +1,113 @@
+package sentinel_test
+
+import (
+	"context"
+	"net"
+	"sync"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+
+	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
+	"github.com/redwing-go/redis/internal/testkit/faultproxy"
+	"github.com/redwing-go/redis/redistest"
+)
+
+// A network leads each address through a proxy, so that it can be given to another server.
+type network struct{ proxies sync.Map }
+
+func (n *network) proxy(s *redistest.Server) *faultproxy.Proxy {
+	proxy := faultproxy.Start(GinkgoT(), s.Addr())
+	n.proxies.Store(s.Addr(), proxy)
+	return proxy
+}
+
+func (n *network) dial(ctx context.Context, kind, addr string) (net.Conn, error) {
+	if proxy, ok := n.proxies.Load(addr); ok {
+		addr = proxy.(*faultproxy.Proxy).Addr()
+	}
+	return new(net.Dialer).DialContext(ctx, kind, addr)
+}
+
+func reuse(proxy *faultproxy.Proxy, by *redistest.Server) {
+	proxy.Retarget(by.Addr())
+	proxy.CutAll()
+}
+
+var _ = Describe("An address that passes to another deployment", Ordered, ContinueOnFailure, func() {
+	var ours, theirs *redistest.Sentinel
+	BeforeAll(func() {
+		ours, theirs = redistest.StartSentinel(GinkgoT(), 0, 1), redistest.StartSentinel(GinkgoT(), 0, 1)
+		for _, set := range []*redistest.Sentinel{ours, theirs} {
+			sentinel := admin(set.Sentinels()[0])
+			Eventually(func() string { return sentinel.Master(ctx, "mymaster").Val()["runid"] }).ShouldNot(BeEmpty())
+		}
+	})
+
+	var master, sentinel *faultproxy.Proxy
+	var opt *redis.FailoverOptions
+	BeforeEach(func() {
+		var routes network
+		master, sentinel = routes.proxy(ours.Master()), routes.proxy(ours.Sentinels()[0])
+		opt = options(ours.Addrs()...)
+		opt.Dialer = routes.dial
+		Must(direct(theirs.Master()).FlushAll(ctx))
+	})
+
+	DescribeTable("gets no write if it was the master's, from", func(open opener) {
+		c := open(opt)
+		Must(c.Set(ctx, "k", 1, 0))
+		reuse(master, theirs.Master())
+		Eventually(func() error { return c.Set(ctx, "k", 2, 0).Err() }).Should(MatchError(ContainSubstring("is not the one that the sentinels")))
+		Expect(direct(theirs.Master()).DBSize(ctx).Result()).To(BeZero())
+		reuse(master, ours.Master())
+		Eventually(func() error { return c.Set(ctx, "k", 3, 0).Err() }).Should(Succeed())
+	}, kinds)
+
+	It("is not believed if it was a sentinel's, until nothing of the old one is left", func() {
+		c := connect(opt)
+		Must(c.Set(ctx, "k", 1, 0))
+		reuse(sentinel, theirs.Sentinels()[0])
+		Eventually(logs).Should(gbytes.Say("another deployment"))
+		Expect(servedBy(c)()).To(Equal(ours.Master().Addr()))
+
+		master.Refuse()
+		master.CutAll()
+		Eventually(servedBy(c)).Should(Equal(theirs.Master().Addr()))
+	})
+
+	It("is told from a master that has restarted", func() {
+		c := connect(opt)
+		Must(c.Set(ctx, "k", 1, 0))
+		ours.Master().Kill()
+		Expect(ours.Master().Restart()).To(Succeed())
+		Eventually(func() error { return c.Set(ctx, "k", 2, 0).Err() }).Should(Succeed())
+	})
+})
+
+var _ = Describe("A replica that has not synced", func() {
+	DescribeTable("is not read from", func(open opener, user string) {
+		master := redistest.Start(GinkgoT(), redistest.WithArgs("--repl-diskless-sync", "yes", "--repl-diskless-sync-delay", "600"))
+		host, port, _ := net.SplitHostPort(master.Addr())
+		empty := redistest.Start(GinkgoT(), redistest.WithArgs("--replicaof", host, port))
+		for _, s := range []*redistest.Server{master, empty} {
+			Must(direct(s).ACLSetUser(ctx, "plain", "on", "nopass", "~*", "+@all", "-@dangerous"))
+		}
+		Must(direct(master).Set(ctx, "k", "v", 0))
+		sentinel := script(master, 1)
+		sentinel.list(linked(empty))
+		opt := options(sentinel.Addr())
+		opt.ReplicaOnly, opt.Username = true, user
+		c := open(opt)
+		for range 20 {
+			Expect(c.Get(ctx, "k").Result()).To(Equal("v"))
+		}
+	},
+		Entry("by NewFailoverClient", func(opt *redis.FailoverOptions) redis.UniversalClient { return connect(opt) }, ""),
+		Entry("by NewFailoverClusterClient, as a user without INFO", func(opt *redis.FailoverOptions) redis.UniversalClient {
+			return closing(redis.NewFailoverClusterClient(opt))
+		}, "plain"),
+	)
+})
