@@ -118,9 +118,9 @@ func (c cmdable) SlaveOf(ctx context.Context, host, port string) *StatusCmd {
 	return run(ctx, c, NewStatusCmd(ctx, "slaveof", host, port))
 }
 
-// Wait waits until numReplicas have the connection's writes, or for timeout (0 is
-// for ever), and returns how many have them. To cover a write, send both in one
-// pipeline or on one Conn.
+// Wait waits until numReplicas have every write that the server has acknowledged to
+// this client, or for timeout (0 is for ever), and returns how many have them. To
+// cover other connections' writes, it first sets and deletes a marker key.
 func (c cmdable) Wait(ctx context.Context, numReplicas int, timeout time.Duration) *IntCmd {
 	return run(ctx, c, NewIntCmd(ctx, "wait", numReplicas, blockMillis(timeout)))
 }

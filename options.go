@@ -140,6 +140,7 @@ type Options struct {
 	invalid      error   // what init found wrong
 
 	cursors *cursorBook // may be shared likewise
+	shard   string      // the address by which a Ring or a cluster knows the node
 	ownSlot func() int  // returns any slot that a cluster's node serves
 	hold    *writeHold  // set where sentinels announce failovers
 	follows bool        // its client finds the master, so the address is not to be watched

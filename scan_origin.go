@@ -6,13 +6,19 @@ import (
 	"errors"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/pool"
 )
 
-// rememberedCursors is the least number of recent cursors that a client knows.
-const rememberedCursors = 4096
+const (
+	// rememberedCursors is the least number of recent cursors that a client knows.
+	rememberedCursors = 4096
+	// cursorLife is how long a cursor tells against another process. That one may give
+	// the same number to another client, which passes it on to this one.
+	cursorLife = 10 * time.Minute
+)
 
 var errScanElsewhere = errors.New("redis: the server has changed since this scan began: start again from cursor 0")
 
@@ -28,28 +34,30 @@ type scanner interface {
 // A cursorBook remembers which processes gave a client its cursors. Any other
 // process would take a cursor without complaint, and skip elements.
 type cursorBook struct {
-	given recent[issuedCursor, struct{}]
+	given recent[issuedCursor, time.Time]
 }
 
 // An issuedCursor with no origin stands for the same cursor from any process.
 type issuedCursor struct {
-	key    string // of the hash or the set, or "" for SCAN
+	key    string // of the hash or the set
+	shard  string // for SCAN, the address of a Ring's or a cluster's node
 	cursor uint64
 	origin string
 }
 
 func (b *cursorBook) record(c issuedCursor) {
-	b.given.put(c, struct{}{})
+	now := time.Now()
+	b.given.put(c, now)
 	c.origin = ""
-	b.given.put(c, struct{}{})
+	b.given.put(c, now)
 }
 
 // isForeign reports whether only other processes are known to have given the cursor.
 func (b *cursorBook) isForeign(c issuedCursor) bool {
 	_, fromHere := b.given.get(c)
 	c.origin = ""
-	_, known := b.given.get(c)
-	return known && !fromHere
+	at, known := b.given.get(c)
+	return known && !fromHere && time.Since(at) < cursorLife
 }
 
 // learnOrigin finds out which process is to answer a scan on cn. A proxy may hang
@@ -79,6 +87,9 @@ func (n *node) checkOrigins(j job, cn *pool.Conn) {
 			continue
 		}
 		given := issuedCursor{key: c.firstKey(), origin: origin}
+		if c.cursorPos() == 1 {
+			given.shard = n.opt.shard
+		}
 		given.cursor, _ = strconv.ParseUint(c.stringArg(c.cursorPos()), 10, 64)
 		last := *scan.origin()
 		foreign := last != "" && last != origin || last == "" && n.opt.cursors.isForeign(given)

@@ -51,7 +51,7 @@ func (set *shardSet) nodeOptions(addr string) *Options {
 	opt.Addr, opt.MaxRetries, opt.Limiter = addr, -1, nil
 	opt.log, opt.retriedAbove = set.opt.log, set.opt.MaxRetries > 0
 	opt.parentCache, opt.cursors = set.opt.cache, set.opt.cursors
-	opt.Cache = set.opt.Cache.clone()
+	opt.Cache, opt.shard = set.opt.Cache.clone(), addr
 	if set.adapt != nil {
 		set.adapt(addr, &opt)
 	}

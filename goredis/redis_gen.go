@@ -1437,10 +1437,9 @@ type RawCmd = redwing.RawCmd
 type RawWriteToCmd = redwing.RawWriteToCmd
 
 // Ring spreads keys over independent servers by consistent hashing, and routes
-// around those that are down. It is safe for concurrent use. A key's place
-// changes with the set of live shards, and its value does not follow: a Ring
-// suits caches. A shard that returns brings back no value that was replaced or
-// deleted while it was out.
+// around those that are down. It is safe for concurrent use. While a shard is out
+// its values are missing, so a Ring suits caches. When it returns it gets the keys
+// that were written meanwhile, and brings back none that were replaced or deleted.
 type Ring = redwing.Ring
 
 // RingOptions configure a Ring. A client with invalid options fails every call

@@ -17,9 +17,9 @@
 // A process can stall between checking its context and acting. So the resource
 // that the lock protects must itself refuse a token below the highest it has seen.
 //
-// Replication is asynchronous: after a failover, or a restart that loses data, a
-// second holder can get the lock before the first finds out at its next renewal.
-// Tokens follow the server's clock, so they still grow unless the new server's
+// Replication is asynchronous: after a failover, an eviction or a restart that loses
+// data, a second holder can get the lock before the first finds out at its next
+// renewal. Tokens follow the server's clock, so they still grow unless the new server's
 // clock is behind the last token. A clock that is set back can repeat tokens too.
 //
 // Redlock survives the loss of a minority of its servers, and its tokens grow even
