@@ -88,7 +88,7 @@ func (c cmdable) ClientList(ctx context.Context) *StringCmd {
 
 // ClientPause holds up every client's commands for dur.
 func (c cmdable) ClientPause(ctx context.Context, dur time.Duration) *BoolCmd {
-	return run(ctx, c, NewBoolCmd(ctx, "client", "pause", millis(max(dur, 0))))
+	return run(ctx, c, NewBoolCmd(ctx, "client", "pause", millis(timeLeft(dur))))
 }
 
 // ClientTracking is ClientTrackingOn or, ignoring opt, ClientTrackingOff.

@@ -5,9 +5,6 @@ import "time"
 // KeepTTL is the expiration that keeps the one that the key has.
 const KeepTTL = -1
 
-// noLimit is the negative timeout that stands for none, as it does in Options.
-const noLimit time.Duration = -1
-
 // longAgo is a Unix time in milliseconds that has passed on every server's clock.
 const longAgo = 1
 
@@ -34,9 +31,17 @@ func atLeastOne(d, unit time.Duration) int64 {
 	return int64(d / unit)
 }
 
+// timeLeft returns d, or 0 if d has passed.
+func timeLeft(d time.Duration) time.Duration {
+	if hasPassed(d) {
+		return 0
+	}
+	return d
+}
+
 // blockSeconds returns the timeout argument of a command like BLPOP.
 func blockSeconds(timeout time.Duration) any {
-	if timeout < noLimit {
+	if hasPassed(timeout) {
 		return shortestBlock
 	}
 	return seconds(timeout)
@@ -44,7 +49,7 @@ func blockSeconds(timeout time.Duration) any {
 
 // blockMillis returns the timeout argument of a command like WAIT.
 func blockMillis(timeout time.Duration) int64 {
-	if timeout < noLimit {
+	if hasPassed(timeout) {
 		return 1
 	}
 	return millis(timeout)
@@ -76,5 +81,5 @@ func restoreArgs(key string, ttl time.Duration, value string) []any {
 	if hasPassed(ttl) {
 		return []any{"restore", key, longAgo, value, "absttl"}
 	}
-	return []any{"restore", key, millis(max(ttl, 0)), value}
+	return []any{"restore", key, millis(ttl), value}
 }

@@ -76,7 +76,7 @@ func (c cmdable) HExpire(ctx context.Context, key string, expiration time.Durati
 
 // HExpireWithArgs is HExpire with a condition.
 func (c cmdable) HExpireWithArgs(ctx context.Context, key string, expiration time.Duration, condition HExpireArgs, fields ...string) *IntSliceCmd {
-	return run(ctx, c, NewIntSliceCmd(ctx, condition.args("HEXPIRE", key, seconds(max(expiration, 0)), fields)...))
+	return run(ctx, c, NewIntSliceCmd(ctx, condition.args("HEXPIRE", key, seconds(timeLeft(expiration)), fields)...))
 }
 
 // HPExpire is HExpire to the millisecond.
@@ -86,7 +86,7 @@ func (c cmdable) HPExpire(ctx context.Context, key string, expiration time.Durat
 
 // HPExpireWithArgs is HPExpire with a condition.
 func (c cmdable) HPExpireWithArgs(ctx context.Context, key string, expiration time.Duration, condition HExpireArgs, fields ...string) *IntSliceCmd {
-	return run(ctx, c, NewIntSliceCmd(ctx, condition.args("HPEXPIRE", key, millis(max(expiration, 0)), fields)...))
+	return run(ctx, c, NewIntSliceCmd(ctx, condition.args("HPEXPIRE", key, millis(timeLeft(expiration)), fields)...))
 }
 
 // HExpireAt is HExpire at a given time.

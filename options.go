@@ -19,6 +19,7 @@ const (
 	defaultBufferSize = 32 << 10
 	maxBufferSize     = 1 << 30
 	forever           = 100 * 365 * 24 * time.Hour // leaves room to add to it
+	noLimit           = -1                         // the timeout that stands for none
 )
 
 // Limiter is a rate limiter or a circuit breaker. It is asked once for each

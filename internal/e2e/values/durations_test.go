@@ -72,6 +72,12 @@ var _ = It("keeps the negative durations that mean none", func() {
 	}
 })
 
+var _ = It("deletes no field for -1 s", func() {
+	must(rdb.HSet(ctx, "h", "a", 1))
+	Expect(rdb.HExpire(ctx, "h", -time.Second, "a").Err()).To(HaveOccurred())
+	Expect(rdb.HGet(ctx, "h", "a").Result()).To(Equal("1"))
+})
+
 var _ = It("leaves a command that is reused, and fails, no value", func() {
 	must(rdb.Set(ctx, "k", "v", 0))
 	must(rdb.RPush(ctx, "list", "a"))
