@@ -9,7 +9,7 @@ import (
 
 var _ = Describe("a change that sends no invalidation", func() {
 	It("is noticed if it is SWAPDB, also by a user who may not run INFO", func() {
-		must(other.ACLSetUser(ctx, "plain", "on", ">secret", "~*", "+@all", "-@dangerous"))
+		must(other.ACLSetUser(ctx, "plain", "on", ">secret", "~*", "+@all", "-info"))
 		DeferCleanup(func() { must(other.ACLDelUser(ctx, "plain")) })
 		restricted := connect(&redis.Options{Addr: server.Addr(), Username: "plain", Password: "secret", Cache: &redis.CacheOptions{}})
 		must(other.Set(ctx, "k", "old", 0))

@@ -93,7 +93,7 @@ var _ = Describe("A replica that has not synced", func() {
 		host, port, _ := net.SplitHostPort(master.Addr())
 		empty := redistest.Start(GinkgoT(), redistest.WithArgs("--replicaof", host, port))
 		for _, s := range []*redistest.Server{master, empty} {
-			Must(direct(s).ACLSetUser(ctx, "plain", "on", "nopass", "~*", "+@all", "-@dangerous"))
+			Must(direct(s).ACLSetUser(ctx, "plain", "on", "nopass", "~*", "+@all", "-info"))
 		}
 		Must(direct(master).Set(ctx, "k", "v", 0))
 		sentinel := script(master, 1)
