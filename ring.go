@@ -15,8 +15,9 @@ var (
 
 // Ring spreads keys over independent servers by consistent hashing, and routes
 // around those that are down. It is safe for concurrent use. While a shard is out
-// its values are missing, so a Ring suits caches. When it returns it gets the keys
-// that were written meanwhile, and brings back none that were replaced or deleted.
+// its keys can be set and deleted, reads of the others miss, and writes that depend
+// on their values fail. When it returns it gets the keys that were written meanwhile,
+// and brings back none that were replaced or deleted.
 type Ring struct {
 	baseClient
 	opt    *RingOptions
@@ -133,10 +134,11 @@ func (r *Ring) Watch(ctx context.Context, fn func(*Tx) error, keys ...string) er
 
 // admitOn is admit for a job that must go to s, which a view of the given era chose.
 func (r *Ring) admitOn(ctx context.Context, s *shard, era int, j job) error {
-	v, err := r.router.admit(ctx, j)
-	if err != nil {
+	admitted, err := r.router.admit(ctx, j)
+	if err = cmp.Or(err, admitted.refused.of(j)); err != nil {
 		return err
 	}
+	v := admitted.view
 	for c := range j.all {
 		if err := v.obstacleTo(c); err != nil {
 			return err

@@ -22,8 +22,11 @@ const (
 	returning          // calls wait, until nobody uses the stand-ins and it has been cleaned
 )
 
-// maxPollInterval keeps the waits short where heartbeats are far apart.
-const maxPollInterval = 500 * time.Millisecond
+const (
+	// maxPollInterval keeps the waits short where heartbeats are far apart.
+	maxPollInterval = 500 * time.Millisecond
+	abandonPause    = time.Minute
+)
 
 // An absence is a shard's state, by name.
 type absence struct {
@@ -53,19 +56,16 @@ func (r *ringRouter) settleTime() time.Duration { return max(2*r.pollInterval(),
 // reportLife is how long a report that a shard is down stands, unless it is repeated.
 func (r *ringRouter) reportLife() time.Duration { return 2 * r.settleTime() }
 
-// startPolling begins the polls, if they have not begun. Until each shard has had one, or
-// for maxPollInterval, calls wait.
-func (r *ringRouter) startPolling() {
-	r.polling.Do(func() {
-		time.AfterFunc(maxPollInterval, func() { r.update(func() { r.informed = true }) })
-		go r.pollAll()
-	})
-}
+// startPolling begins the polls, if they have not begun.
+func (r *ringRouter) startPolling() { r.polling.Do(func() { go r.pollAll() }) }
 
 func (r *ringRouter) pollAll() {
 	ticker := time.NewTicker(r.pollInterval())
 	defer ticker.Stop()
 	for {
+		if r.view.Load().uninformed { // calls wait for each shard's first poll, but not for long
+			time.AfterFunc(maxPollInterval, func() { r.update(func() { r.informed = true }) })
+		}
 		if all := r.view.Load().all; len(all) > 1 {
 			for _, s := range all {
 				s.inBackground(&s.polling, r.shards, func(ctx context.Context) { r.poll(ctx, s) })
@@ -73,6 +73,7 @@ func (r *ringRouter) pollAll() {
 		}
 		select {
 		case <-ticker.C:
+		case <-r.pollNow:
 		case <-r.shards.ctx.Done():
 			return
 		}
@@ -93,6 +94,9 @@ func (r *ringRouter) poll(ctx context.Context, s *shard) {
 	if IsPermissionError(readErr) {
 		s.ledgerRefused.note()
 	}
+	if names := r.toAbandon(s, entries); len(names) > 0 {
+		_ = l.abandon(ctx, names) // it is tried again
+	}
 	r.update(func() {
 		h := r.health[s]
 		if h == nil {
@@ -108,6 +112,24 @@ func (r *ringRouter) poll(ctx context.Context, s *shard) {
 			}
 		}
 	})
+}
+
+// toAbandon returns, at most once in abandonPause, the entries on s of shards that the
+// Ring does not have and that nobody reports down.
+func (r *ringRouter) toAbandon(s *shard, entries map[string]ledgerEntry) (names []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	h := r.health[s]
+	if h == nil || time.Since(h.abandonedAt) < abandonPause {
+		return nil
+	}
+	for name, entry := range entries {
+		if r.byName[name] == nil && !entry.down {
+			names = append(names, name)
+			h.abandonedAt = time.Now()
+		}
+	}
+	return names
 }
 
 // toReport returns the shards that s is to be told are down, with their holders.
@@ -190,6 +212,8 @@ func (r *ringRouter) advance(name string) {
 	case down && a.phase == leaving && settled:
 		r.enter(name, outOfService, time.Now())
 	case down:
+	case a.phase == returning && settled && !listed && r.heardFromHolders(name):
+		r.readmit(name) // another process has cleaned it
 	case a.phase == returning:
 		if settled && !a.cleaning {
 			a.cleaning = true
@@ -203,6 +227,26 @@ func (r *ringRouter) advance(name string) {
 	if a.phase == leaving && a.since.IsZero() && reported {
 		a.since, a.obstacle = time.Now(), nil
 	}
+}
+
+// heardFromHolders reports whether each of a shard's holders has been polled in its present
+// phase. r.mu is held.
+func (r *ringRouter) heardFromHolders(name string) bool {
+	a := r.absences[name]
+	for holder := range a.holders {
+		if s := r.byName[holder]; s != nil && !r.health[s].report.began.After(a.since) {
+			return false
+		}
+	}
+	return true
+}
+
+// readmit puts a shard that has been cleaned back into service. r.mu is held.
+func (r *ringRouter) readmit(name string) {
+	a := r.absences[name]
+	a.cleaned = time.Now()
+	clear(a.holders)
+	r.enter(name, inService, time.Time{})
 }
 
 // enter begins a phase. r.mu is held.

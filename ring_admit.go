@@ -3,7 +3,6 @@ package redis
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -11,42 +10,33 @@ import (
 	"github.com/redwing-go/redis/internal/topology"
 )
 
-// maxWrittenKeys is how many keys one shard takes in place of another. Their names stay
-// in the ledger until that one returns, even if they expire.
-const maxWrittenKeys = 1_000_000
-
 var (
 	errShardChanging = errors.New("redis: the key's ring shard is leaving or returning")
 	errShardChanged  = errors.New("redis: the key's ring shard left or returned during the call")
 	errShardOut      = errors.New("redis: a ring shard is out, so a command for all keys would miss some")
-	errLedgerFull    = fmt.Errorf("redis: the key's ring shard is out, and %d keys have been written in its place: bring it back, or remove it with SetAddrs", maxWrittenKeys)
 )
 
-// admit returns the view to send j by, once that is safe.
-func (r *ringRouter) admit(ctx context.Context, j job) (*ringView, error) {
+// An admission is the view to send a job by, and those of its commands that are not to be sent.
+type admission struct {
+	view    *ringView
+	refused refusedCmds
+}
+
+func (a admission) pick(ctx context.Context, j job) (server, error) {
+	if err := a.refused.of(j); err != nil {
+		return nil, err
+	}
+	return a.view.pick(ctx, j)
+}
+
+// admit returns once it is safe to send j.
+func (r *ringRouter) admit(ctx context.Context, j job) (admission, error) {
 	v, err := r.await(ctx, j)
 	if err != nil || len(v.out) == 0 || v.err != nil {
-		return v, err
+		return admission{view: v}, err
 	}
-	displaced := map[*shard]*displacedKeys{}
-	for c := range j.all {
-		for _, key := range c.storedKeys() {
-			s, err := v.shardOf(key)
-			if err != nil || s == v.byName[v.homeOf(key)] || v.obstacleTo(c) != nil {
-				continue
-			}
-			if displaced[s] == nil {
-				displaced[s] = new(displacedKeys)
-			}
-			displaced[s].add(c, key)
-		}
-	}
-	for s, keys := range displaced {
-		if err := ledgerOf(s).standIn(ctx, v.out, keys); err != nil {
-			return nil, fmt.Errorf("redis: %s cannot stand in for a ring shard that is out: %w", s.addr, err)
-		}
-	}
-	return v, nil
+	refused, err := v.readyStandIns(ctx, j)
+	return admission{v, refused}, err
 }
 
 // storedKeys returns the command's keys. Of an unknown one, that is the argument that

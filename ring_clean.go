@@ -3,6 +3,7 @@ package redis
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"log/slog"
 	"slices"
 	"time"
@@ -10,9 +11,12 @@ import (
 	"github.com/redwing-go/redis/internal/topology"
 )
 
+const cleanBatch = 100
+
 // A cleaning moves back to a shard, before it returns, every key that was written in its
 // absence. Its own copy is out of date, and the stand-in's would be at the next outage.
 type cleaning struct {
+	router  *ringRouter
 	name    string
 	shard   *shard
 	absence *absence
@@ -20,14 +24,15 @@ type cleaning struct {
 	others  []*shard  // that can be reached
 	view    *ringView
 	cleaner string
+	refused int // keys that the shard would not take
 }
 
 // planCleaning is called under r.mu.
 func (r *ringRouter) planCleaning(name string) *cleaning {
 	a := r.absences[name]
-	c := &cleaning{name: name, shard: r.byName[name], absence: a, since: a.since, view: r.view.Load(), cleaner: rand.Text()}
-	for _, s := range c.view.all {
-		if s != c.shard && !r.health[s].isDown() {
+	c := &cleaning{router: r, name: name, shard: r.byName[name], absence: a, since: a.since, view: r.view.Load(), cleaner: rand.Text()}
+	for s, h := range r.health {
+		if s != c.shard && !h.isDown() {
 			c.others = append(c.others, s)
 		}
 	}
@@ -46,6 +51,10 @@ func (r *ringRouter) clean(c *cleaning) {
 	if err != nil && ctx.Err() == nil {
 		r.shards.opt.log.event(ctx, slog.LevelWarn, "cannot clean a ring shard", slog.String("addr", c.shard.addr), slog.Any("error", err))
 	}
+	if c.refused > 0 {
+		r.shards.opt.log.always(ctx, slog.LevelWarn, "a ring shard would not take some keys that were written in its absence: they are missing",
+			slog.String("addr", c.shard.addr), slog.Int("keys", c.refused))
+	}
 	if !done {
 		sleep(ctx, r.pollInterval()/4)
 	}
@@ -55,18 +64,19 @@ func (r *ringRouter) clean(c *cleaning) {
 		switch isCurrent := r.absences[c.name] == a && a.phase == returning && a.since.Equal(c.since); {
 		case !isCurrent:
 		case done:
-			a.cleaned = time.Now()
-			clear(a.holders)
-			r.enter(c.name, inService, time.Time{})
+			r.readmit(c.name)
 		default:
 			a.obstacle = bareError(err)
 		}
 	})
 }
 
-// run reports false, with no error, if another process is cleaning or the shard is said
-// to be down again.
+// run reports false, with no error, if another process is cleaning, the shards have
+// changed, or some keys are for another shard that is returning too.
 func (c *cleaning) run(ctx context.Context) (done bool, err error) {
+	if c.view.after == nil { // nothing says where keys belong
+		return false, c.view.err
+	}
 	own := ledgerOf(c.shard)
 	if mine, err := own.clean(ctx, c.name, c.cleaner, cleanerLease); !mine {
 		return false, err
@@ -80,55 +90,111 @@ func (c *cleaning) run(ctx context.Context) (done bool, err error) {
 	return true, nil
 }
 
-// settleWith moves the keys in one stand-in's ledger, and closes its entry. The old copies
-// go first, so that a cleaning which is cut short leaves a key missing, and never stale.
+// settleWith goes through one stand-in's record, and closes its entry.
 func (c *cleaning) settleWith(ctx context.Context, standIn *shard) (done bool, err error) {
-	own, theirs := ledgerOf(c.shard), ledgerOf(standIn)
-	for {
-		keys, err := theirs.someWritten(ctx, c.name)
-		if err != nil {
+	theirs := ledgerOf(standIn)
+	for cursor := uint64(0); ; {
+		var page *ScanCmd
+		if err := theirs.run(ctx, func(cmds cmdable) { page = cmds.SScan(ctx, writtenKey+c.name, cursor, "", cleanBatch) }); err != nil {
 			return false, err
 		}
-		if len(keys) == 0 {
+		keys, next := page.Val()
+		for batch := range slices.Chunk(keys, 2*cleanBatch) {
+			if done, err := c.settle(ctx, standIn, c.sort(standIn, batch)); !done {
+				return false, err
+			}
+		}
+		if next == 0 {
 			return theirs.closeEntry(ctx, c.name)
 		}
-		if mine, err := own.clean(ctx, c.name, c.cleaner, cleanerLease, keys...); !mine {
-			return false, err
-		}
-		if err := c.deleteAtLiveHomes(ctx, keys); err != nil {
-			return false, err
-		}
-		taken, err := theirs.take(ctx, c.name, keys)
-		if err != nil {
-			return false, err
-		}
-		taken = slices.DeleteFunc(taken, func(t dumpedKey) bool { return !c.movesFrom(standIn, t.key) })
-		if mine, err := own.restore(ctx, c.name, c.cleaner, taken); !mine {
-			return false, err
-		}
+		cursor = next
 	}
 }
 
-// movesFrom reports whether the stand-in has the key's latest value, and the returning
-// shard is to have it. Where outages have overlapped, either may not be so.
-func (c *cleaning) movesFrom(standIn *shard, key string) bool {
-	from, err := c.view.shardOf(key)
-	return err == nil && from == standIn && c.view.after.Get(topology.HashTag(key)) == c.name
+// sortedKeys says what becomes of some keys on a stand-in's record.
+type sortedKeys struct {
+	kept      []string    // they stay, in place of another shard
+	gone      []string    // all the others
+	moved     []string    // those that are gone, and whose values the shard is to have
+	displaced []string    // those that are gone, and whose own shard is still out
+	atHomes   keysByShard // those that are gone, and whose own shard is another that has an old value
 }
 
-// deleteAtLiveHomes is for a ConsistentHash that, when one shard is out, also moves keys
-// between the others.
-func (c *cleaning) deleteAtLiveHomes(ctx context.Context, keys []string) error {
-	byHome := map[*shard][]string{}
+// sort leaves out the keys that are for another shard that is leaving or returning. Only
+// overlapping outages, or a ConsistentHash that moves the live shards' keys too, give any
+// but moved keys.
+func (c *cleaning) sort(standIn *shard, keys []string) sortedKeys {
+	v, sorted := c.view, sortedKeys{atHomes: keysByShard{}}
 	for _, key := range keys {
-		if home := c.view.liveByName[c.view.homeOf(key)]; home != nil {
-			byHome[home] = append(byHome[home], key)
+		from, _ := v.shardOf(key)
+		to, home := v.after.Get(topology.HashTag(key)), v.homeOf(key)
+		hasLatest := from == standIn
+		if to != c.name && slices.Contains(v.changingNames, to) {
+			continue
+		}
+		if hasLatest && v.byName[to] == standIn {
+			sorted.kept = append(sorted.kept, key)
+			continue
+		}
+		sorted.gone = append(sorted.gone, key)
+		if hasLatest && to == c.name {
+			sorted.moved = append(sorted.moved, key)
+		}
+		if slices.Contains(v.out, home) {
+			sorted.displaced = append(sorted.displaced, key)
+		} else if s := v.byName[home]; s != nil && s != c.shard {
+			sorted.atHomes.add(s, key)
 		}
 	}
-	for home, keys := range byHome {
-		if err := ledgerOf(home).run(ctx, func(c cmdable) { c.Unlink(ctx, keys...) }); err != nil {
-			return err
-		}
-	}
-	return nil
+	return sorted
 }
+
+// settle deals with one batch. The old copies go first, so that a key may be missing, and
+// is never stale.
+func (c *cleaning) settle(ctx context.Context, standIn *shard, keys sortedKeys) (done bool, err error) {
+	v, own, theirs := c.view, ledgerOf(c.shard), ledgerOf(standIn)
+	if now := c.router.view.Load(); now.era != v.era || now.digest != v.digest {
+		return false, nil
+	}
+	if mine, err := own.clean(ctx, c.name, c.cleaner, cleanerLease, keys.gone...); !mine {
+		return false, err
+	}
+	for home, keys := range keys.atHomes {
+		if err := ledgerOf(home).run(ctx, func(c cmdable) { c.Unlink(ctx, keys...) }); err != nil {
+			return false, err
+		}
+	}
+	if done, err := c.purgeAbsent(ctx, standIn, keys.gone); !done {
+		return false, err
+	}
+	if err := errors.Join(own.record(ctx, v.out, keys.displaced), theirs.record(ctx, v.out, keys.kept)); err != nil {
+		return false, err
+	}
+	copies, err := theirs.copyOut(ctx, keys.moved)
+	if err != nil {
+		return false, err
+	}
+	refused, mine, err := own.restore(ctx, c.name, c.cleaner, copies)
+	if !mine {
+		return false, err
+	}
+	c.refused += refused
+	return theirs.release(ctx, c.name, v.absent(), keys.gone, keys.kept)
+}
+
+// purgeAbsent deletes keys on the other shards that are not in service. One of them may
+// have stood in earlier, and its copy would pass for the latest once it is back.
+func (c *cleaning) purgeAbsent(ctx context.Context, standIn *shard, keys []string) (done bool, err error) {
+	for _, s := range c.others {
+		if s == standIn || slices.Contains(c.view.live, s) {
+			continue
+		}
+		if done, err := ledgerOf(s).release(ctx, c.name, c.view.absent(), keys, nil); !done {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// absent returns the names of the shards that are not in service.
+func (v *ringView) absent() []string { return slices.Concat(v.out, v.changingNames) }

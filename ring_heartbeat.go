@@ -20,8 +20,9 @@ type shardHealth struct {
 	missedAt time.Time // when the last that failed began
 	upSince  time.Time // when it last came back
 
-	polled bool
-	report ledgerReport // the last that could be had
+	polled      bool
+	report      ledgerReport // the last that could be had
+	abandonedAt time.Time    // when it was last told to let entries go
 }
 
 func (h *shardHealth) isDown() bool { return h.misses >= missesForDown }

@@ -34,6 +34,7 @@ type ringRouter struct {
 	view   atomic.Pointer[ringView]
 
 	polling sync.Once
+	pollNow chan struct{}
 
 	mu       sync.Mutex // guards the fields below, and serializes changes of view
 	byName   map[string]*shard
@@ -44,7 +45,7 @@ type ringRouter struct {
 }
 
 func newRingRouter(opt *RingOptions, shards *shardSet) *ringRouter {
-	r := &ringRouter{opt: opt, shards: shards, informed: opt.HeartbeatFrequency <= 0 || len(opt.Addrs) < 2}
+	r := &ringRouter{opt: opt, shards: shards, pollNow: make(chan struct{}, 1)}
 	r.setAddrs(opt.Addrs)
 	if opt.HeartbeatFrequency > 0 {
 		go r.heartbeat()
@@ -72,8 +73,24 @@ func (r *ringRouter) setAddrs(addrs map[string]string) {
 		absences[name] = cmp.Or(r.absences[name], &absence{holders: map[string]bool{}})
 	}
 	r.byName, r.health, r.absences = byName, health, absences
+	r.reconsider()
 	r.publish()
 	r.shards.keepOnly(r.view.Load().all)
+	select {
+	case r.pollNow <- struct{}{}:
+	default:
+	}
+}
+
+// reconsider applies what the ledgers have said to a new set of shards. If none of them has
+// been read, calls wait for that. r.mu is held.
+func (r *ringRouter) reconsider() {
+	anyPolled := slices.ContainsFunc(slices.Collect(maps.Values(r.health)), func(h *shardHealth) bool { return h.polled })
+	hasNoLedgers := r.opt.HeartbeatFrequency <= 0 || len(r.health) < 2
+	r.informed = hasNoLedgers || r.informed && anyPolled
+	for name := range r.byName {
+		r.advance(name)
+	}
 }
 
 // standing returns where the shards stand now. r.mu is held.
@@ -163,16 +180,22 @@ func (r *ringRouter) close() {
 }
 
 func (r *ringRouter) pick(ctx context.Context, j job) (server, error) {
-	v, err := r.admit(ctx, j)
+	admitted, err := r.admit(ctx, j)
 	if err != nil {
 		return nil, err
 	}
-	return v.pick(ctx, j)
+	return admitted.pick(ctx, j)
 }
 
 func (r *ringRouter) heard(server, job) {}
 
-func (r *ringRouter) forPipeline(ctx context.Context, j job) (picker, error) { return r.admit(ctx, j) }
+func (r *ringRouter) forPipeline(ctx context.Context, j job) (picker, error) {
+	admitted, err := r.admit(ctx, j)
+	if len(admitted.refused) == 0 {
+		return admitted.view, err // which, unlike an admission, is a picker without an allocation
+	}
+	return admitted, err
+}
 
 func (r *ringRouter) homes(ctx context.Context, cmd Cmder) func(string) (home, error) {
 	v, err := r.await(ctx, job{cmd: cmd})

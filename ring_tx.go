@@ -14,8 +14,9 @@ func (r *Ring) transact(ctx context.Context, cmds []Cmder) error {
 		}
 		multi, queued, exec := j.cmds[0].base(), j.cmds[1:len(j.cmds)-1], j.cmds[len(j.cmds)-1].base()
 		var parts []part
-		v, err := r.router.await(ctx, j)
-		if err == nil {
+		admitted, err := r.router.admit(ctx, j) // all parts, so that none runs if one cannot
+		v := admitted.view
+		if err = cmp.Or(err, admitted.refused.of(j)); err == nil {
 			parts, err = v.divide(ctx, queued)
 		}
 		if err = cmp.Or(err, j.checkArgs()); err != nil {

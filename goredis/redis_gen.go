@@ -1438,8 +1438,9 @@ type RawWriteToCmd = redwing.RawWriteToCmd
 
 // Ring spreads keys over independent servers by consistent hashing, and routes
 // around those that are down. It is safe for concurrent use. While a shard is out
-// its values are missing, so a Ring suits caches. When it returns it gets the keys
-// that were written meanwhile, and brings back none that were replaced or deleted.
+// its keys can be set and deleted, reads of the others miss, and writes that depend
+// on their values fail. When it returns it gets the keys that were written meanwhile,
+// and brings back none that were replaced or deleted.
 type Ring = redwing.Ring
 
 // RingOptions configure a Ring. A client with invalid options fails every call

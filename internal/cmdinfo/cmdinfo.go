@@ -84,6 +84,9 @@ const (
 	EndsTx
 	// TakesSlot commands have a slot's number as their first argument.
 	TakesSlot
+	// Replaces commands set or delete whole values. Overwrites tells whether a call does
+	// so whatever they were.
+	Replaces
 )
 
 // Fanout tells which nodes of a cluster or a ring a command is for.

@@ -73,7 +73,8 @@ var _ = Describe("The table", func() {
 				Expect(Named(name).Instead).To(Equal(instead), name)
 			}
 		},
-		Entry(nil, "set,incr,getex,sort,json.set,vadd,delifeq,ft.cursor read,sentinel failover", Flags(0), ""),
+		Entry(nil, "set,setex,mset,del", Replaces, ""),
+		Entry(nil, "incr,getex,sort,json.set,vadd,delifeq,ft.cursor read,sentinel failover", Flags(0), ""),
 		Entry(nil, "publish", Publishes|AnyNode, ""),
 		Entry(nil, "spublish", Publishes, ""),
 		Entry(nil, "touch,object freq,object idletime", ReadOnly, ""),

@@ -37,6 +37,7 @@ var extraFlags = map[string]string{
 	"ScriptCache": `script|load script|exists`,
 	"BeginsTx":    `multi`,
 	"EndsTx":      `exec discard reset`,
+	"Replaces":    `set setex psetex mset del unlink`,
 	"TakesSlot":   `cluster|countkeysinslot cluster|getkeysinslot cluster|flushslot`,
 }
 

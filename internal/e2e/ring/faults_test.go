@@ -38,17 +38,22 @@ var _ = Describe("a shard that fails", func() {
 		dying.Kill()
 		killed := time.Now()
 		Eventually(r.Len).Should(Equal(2))
-		load.Await(100)
 		for key, addr := range before {
 			Expect(addrFor(r, key) == addr).To(Equal(addr != dying.Addr()), key)
+			Expect(r.Set(ctx, key, "new", 0).Err()).To(Succeed())
 		}
 		Expect(dying.Restart()).To(Succeed())
 		Eventually(r.Len).Should(Equal(3))
 		load.Await(100)
 		for key, addr := range before {
 			Expect(addrFor(r, key)).To(Equal(addr))
+			Expect(r.Get(ctx, key).Result()).To(Equal("new"))
 		}
-		sharded.ExpectAtMostOnce(load.Stop(), func(w sharded.Write) bool {
+		writes := load.Stop()
+		for _, w := range sharded.Failed(writes) {
+			Expect(addrFor(r, w.Key)).To(Equal(dying.Addr()), w.Err.Error())
+		}
+		sharded.ExpectAtMostOnce(writes, func(w sharded.Write) bool {
 			return w.Began.Before(killed) && addrFor(r, w.Key) == dying.Addr()
 		}, allStores()...)
 		Expect([]int{log.Count("ring shard is down"), log.Count("ring shard is up")}).To(Equal([]int{1, 1}))
@@ -133,7 +138,7 @@ var _ = Describe("a shard that fails", func() {
 		key := keyOn(r, proxy.Addr())
 		proxy.Freeze()
 		Eventually(r.Len).Should(Equal(2))
-		Expect(r.Incr(ctx, key).Result()).To(BeEquivalentTo(1))
+		Expect(r.Set(ctx, key, "v", 0).Err()).To(Succeed())
 	})
 
 	It("is whichever HeartbeatFn says, even if that panics for another", func() {

@@ -42,6 +42,16 @@ func (p process) set(name string, cut bool, live int) {
 	Eventually(p.Len).Should(Equal(live))
 }
 
+// asUser returns the options of a user who has the given ACL rules on every server.
+func asUser(rules ...string) redis.RingOptions {
+	ctx := context.Background()
+	for _, c := range direct {
+		Must(c.ACLSetUser(ctx, "app", append([]string{"on", ">secret"}, rules...)...))
+		DeferCleanup(func() { Must(c.ACLDelUser(ctx, "app")) })
+	}
+	return redis.RingOptions{Username: "app", Password: "secret"}
+}
+
 // modulo is a ConsistentHash that is not consistent.
 type modulo []string
 
@@ -73,6 +83,7 @@ var _ = Describe("a shard that returns", func() {
 			Must(r.Set(ctx, Key(10+i), "new", time.Hour))
 			pipe.Set(ctx, Key(20+i), "new", 0)
 			tx.Set(ctx, Key(30+i), "new", 0)
+			Must(r.MSet(ctx, Key(40+i), "watched"))
 			Expect(r.Watch(ctx, func(tx *redis.Tx) error { return tx.Set(ctx, Key(40+i), "new", 0).Err() }, Key(40+i))).To(Succeed())
 		}
 		Expect(errors.Join(ExecErr(pipe.Exec(ctx)), ExecErr(tx.Exec(ctx)))).To(Succeed())
@@ -145,7 +156,14 @@ var _ = Describe("a shard that returns", func() {
 		p := newProcess(redis.RingOptions{})
 		setAll(p, "new")
 		p.set("c", true, 2)
-		Expect(values(p)).To(HaveEach(BeElementOf("new", "")))
+		for i := range keys {
+			value, err := p.Get(ctx, Key(i)).Result()
+			if value != "new" {
+				Expect(err).To(MatchError(ContainSubstring("a value of unknown age")))
+			}
+		}
+		setAll(p, "newest")
+		Expect(values(p)).To(HaveEach("newest"))
 	})
 
 	It("stays out for as long as a stand-in is", func() {
@@ -159,7 +177,71 @@ var _ = Describe("a shard that returns", func() {
 		Expect(values(p)).NotTo(ContainElement("old"))
 		setAll(p, "newest")
 		p.set("b", false, 3)
-		Expect(values(p)).To(HaveEach(BeElementOf("newest", "")))
+		Expect(values(p)).To(HaveEach("newest"))
+	})
+
+	It("has what was written while another was out too", func() {
+		p := newProcess(redis.RingOptions{})
+		setAll(p, "old")
+		p.set("c", true, 2)
+		p.set("b", true, 1)
+		setAll(p, "new")
+		p.set("b", false, 2)
+		Expect(values(p)).To(HaveEach("new"))
+		p.set("c", false, 3)
+		Expect(values(p)).To(HaveEach("new"))
+		Expect(p.DBSize(ctx).Result()).To(BeEquivalentTo(keys), "copies or ledgers are left")
+	})
+
+	It("has the strings that were written by a user who may not RESTORE", func() {
+		p := newProcess(asUser("~*", "+@all", "-restore"))
+		p.set("c", true, 2)
+		setAll(p, "new")
+		p.set("c", false, 3)
+		Expect(values(p)).To(HaveEach("new"))
+	})
+
+	It("returns for a user who may only read", func() {
+		writer, reader := newProcess(redis.RingOptions{}), newProcess(asUser("~*", "+@read", "+@connection"))
+		writer.set("c", true, 2)
+		setAll(writer, "new")
+		Expect(values(reader)).To(HaveEach("new"))
+		writer.set("c", false, 3)
+		Eventually(reader.Len).Should(Equal(3))
+		Expect(values(reader)).To(HaveEach("new"))
+	})
+
+	It("is left alone by a process that gets its shards from SetAddrs", func() {
+		p := newProcess(redis.RingOptions{})
+		setAll(p, "old")
+		p.set("c", true, 2)
+		setAll(p, "new")
+		for _, first := range [][]string{{}, {"a"}, {"a", "b"}} {
+			late := newProcess(redis.RingOptions{Addrs: addrsOf(first...)})
+			late.Ping(ctx)
+			late.SetAddrs(addrsOf(names...))
+			Expect(values(late)).To(HaveEach("new"))
+		}
+	})
+
+	It("takes nothing more from its stand-ins once it is said to be down again", func() {
+		p := newProcess(redis.RingOptions{})
+		key := keyOn(p.Ring, servers["c"].Addr())
+		p.set("c", true, 2)
+		Must(p.Set(ctx, key, "new", 0))
+		standIn, err := p.GetShardClientForKey(key)
+		Expect(err).NotTo(HaveOccurred())
+
+		// The cleaning is held at its first step, while another process reports the shard.
+		Must(direct["c"].Do(ctx, "client", "pause", 60_000, "write"))
+		DeferCleanup(func() { Must(direct["c"].ClientUnpause(ctx)) })
+		p.cut("c", false)
+		Eventually(func() string { return direct["c"].ClientList(ctx).Val() }).Should(ContainSubstring("cmd=eval"))
+		other := newProcess(redis.RingOptions{})
+		other.cut("c", true)
+		Eventually(func() int64 { return standIn.Exists(ctx, "redwing:ring:down:c").Val() }).Should(BeEquivalentTo(1))
+		Must(direct["c"].ClientUnpause(ctx))
+		Consistently(func() string { return standIn.Get(ctx, key).Val() }, 500*time.Millisecond).Should(Equal("new"))
 	})
 
 	It("brings nothing back with a hash that moves other shards' keys too", func() {
@@ -171,16 +253,12 @@ var _ = Describe("a shard that returns", func() {
 		Expect(values(p)).To(HaveEach(BeElementOf("new", "")))
 	})
 
-	It("has no stand-in where the ledger cannot be kept", func() {
-		for _, c := range direct {
-			Must(c.ACLSetUser(ctx, "app", "on", ">secret", "~k*", "+@all"))
-			DeferCleanup(func() { Must(c.ACLDelUser(ctx, "app")) })
-		}
-		p := newProcess(redis.RingOptions{Username: "app", Password: "secret"})
+	DescribeTable("has no stand-in where the ledger cannot be kept", func(rules []string) {
+		p := newProcess(asUser(rules...))
 		lost, kept := keyOn(p.Ring, servers["c"].Addr()), keyOn(p.Ring, servers["a"].Addr())
 		p.set("c", true, 2)
 		Expect(p.Set(ctx, lost, "v", 0).Err()).To(Satisfy(redis.IsPermissionError))
 		Must(p.Set(ctx, kept, "v", 0))
 		p.set("c", false, 3)
-	})
+	}, Entry("for its keys", []string{"~k*", "+@all"}), Entry("for its scripts", []string{"~*", "+@all", "-@scripting"}))
 })
