@@ -1,6 +1,7 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -67,10 +68,25 @@ func (n *node) sendBlocking(ctx context.Context, cn *pool.Conn, j job, waited ti
 		if i := slices.IndexFunc(rest, blocks); i >= 0 {
 			size = i + 1
 		}
-		b.runStage(job{kind: pipelineJob, cmds: rest[:size]})
+		stage := rest[:size]
 		rest = rest[size:]
+		b.runStage(job{kind: pipelineJob, cmds: stage})
+		if slices.ContainsFunc(stage, isCutOff) {
+			// Sent on another connection, the rest could overtake that command.
+			job{kind: pipelineJob, cmds: rest}.reject(b.whyCutOff())
+			return
+		}
 	}
 }
+
+// isCutOff reports whether a command has lost its reply, and is not like a read
+// that can simply be sent again.
+func isCutOff(cmd Cmder) bool {
+	c := cmd.base()
+	return c.fate == lost && c.marks&(markMaybeRan|markFinal) != 0
+}
+
+func (b *blockedCall) whyCutOff() error { return cmp.Or(b.cause(), b.conn.Err()) }
 
 // windUp ends the call because its connection is being shut. The timer covers a
 // server that is silent on the commands that do not block.

@@ -142,19 +142,22 @@ func (b *blockedCall) grace() time.Duration {
 }
 
 // mayStillRun reports whether the server may run a command that it has answered
-// with UNBLOCKED. Redis 6 does, if CLIENT PAUSE was holding the command back.
-func (b *blockedCall) mayStillRun() bool { return b.conn.Peer.Major < 7 }
+// with UNBLOCKED. Before 7.2 it does, if CLIENT PAUSE was holding the command back.
+func (b *blockedCall) mayStillRun() bool {
+	peer := b.conn.Peer
+	return peer.Major < 7 || (peer.Major == 7 && peer.Minor < 2)
+}
 
 // confirmUnblocked sends a PING behind a pop that may still run. A PONG shows that
 // it will not. Anything that comes first is the pop's real reply.
 func (b *blockedCall) confirmUnblocked(cmd Cmder) {
 	cn, c := b.conn, cmd.base()
-	opt := Options{ReadTimeout: popPatience, WriteTimeout: popPatience}
-	if b.node.opt.ReadTimeout < 0 { // the connection takes no deadline
-		opt = Options{}
-	}
+	ctx, cancel := context.WithTimeout(context.Background(), popPatience)
+	defer cancel()
+	defer closeOnDone(ctx, cn)()
+	untimed := new(Options) // ctx is the limit
 	popped, ponged := false, false
-	_, err := ask(cn, &opt, func(r *proto.Reader) (struct{}, error) {
+	_, err := ask(cn, untimed, func(r *proto.Reader) (struct{}, error) {
 		kind, err := r.Peek()
 		ponged = kind == proto.KindStatus
 		popped = err == nil && !ponged && kind != proto.KindError

@@ -123,6 +123,16 @@ func (m *slotMap) isReplica(addr string) bool {
 	return slices.ContainsFunc(m.replicas(), func(s *shard) bool { return s.addr == addr })
 }
 
+// masterOfReplica returns the master of the replica at addr, or nil.
+func (m *slotMap) masterOfReplica(addr string) *shard {
+	for _, nodes := range m.ranges {
+		if slices.IndexFunc(nodes, func(s *shard) bool { return s.addr == addr }) > 0 {
+			return nodes[0]
+		}
+	}
+	return nil
+}
+
 func (m *slotMap) replicas() []*shard { return m.nodes[len(m.masters):] }
 
 // together reports whether one master has all the keys.

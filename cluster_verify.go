@@ -43,6 +43,7 @@ func listsAny(ranges []ClusterSlot, ids map[string]bool) bool {
 
 // adaptNode is the shardSet's adapt.
 func (r *clusterRouter) adaptNode(addr string, opt *Options) {
+	opt.vet.masterIsEmpty = func() bool { return r.masterIsEmpty(addr) }
 	if r.opt.ClusterSlots != nil { // the nodes may be standalone servers
 		return
 	}
@@ -69,6 +70,19 @@ func (r *clusterRouter) check(addr string, cn *pool.Conn, opt *Options) error {
 		return checkSynced(cn, opt, true)
 	}
 	return nil
+}
+
+func (r *clusterRouter) masterIsEmpty(replica string) bool {
+	m := r.slots.Load()
+	if m == nil {
+		return false
+	}
+	master := m.masterOfReplica(replica)
+	if master == nil {
+		return false
+	}
+	keys, err := master.prober().DBSize(r.shards.ctx).Result()
+	return err == nil && keys == 0
 }
 
 func checkMember(m *slotMap, addr string, cn *pool.Conn, opt *Options) error {
@@ -98,10 +112,12 @@ func (r *clusterRouter) rebuilt(failures []answer) (answer, bool) {
 	var foreign []answer
 	for _, a := range failures {
 		var stranger *strangerError
+		isSeed := slices.Contains(r.seeds, a.origin)
 		switch {
+		case IsAuthError(a.err) && !isSeed: // a stranger with another password says the same
 		case serverText(a.err) != "":
 			return answer{}, false
-		case errors.As(a.err, &stranger) && slices.Contains(r.seeds, a.origin) && checkSlots(stranger.ranges) == nil:
+		case isSeed && errors.As(a.err, &stranger) && checkSlots(stranger.ranges) == nil:
 			foreign = append(foreign, answer{ranges: stranger.ranges, origin: a.origin})
 		}
 	}

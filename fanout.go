@@ -35,7 +35,7 @@ type piece struct {
 	era   int    // see home
 	alone bool   // it is of a single command, not of a pipeline
 
-	scanOrigin *string // see scanner
+	scanOrigin *scanOrigin // see scanner
 }
 
 func newPiece(args []any, to *shard) *piece {

@@ -136,9 +136,9 @@ func (p *piece) nextCursor() uint64 {
 	return cursor
 }
 
-func (p *piece) origin() *string {
+func (p *piece) origin() *scanOrigin {
 	if p.scanOrigin == nil {
-		p.scanOrigin = new(string)
+		p.scanOrigin = new(scanOrigin)
 	}
 	return p.scanOrigin
 }

@@ -17,8 +17,8 @@ type ScanCmd struct {
 	cursor uint64
 
 	process cmdable
-	server  string // the process that gave the page
-	given   []any  // args before any hook, so that no page's key is rewritten twice
+	server  scanOrigin // the process that gave the page
+	given   []any      // args before any hook, so that no page's key is rewritten twice
 }
 
 // NewScanCmd returns a command whose Iterator gets further pages from process.
@@ -47,8 +47,8 @@ func (c *ScanCmd) readReply(r *proto.Reader) error {
 
 func (c *ScanCmd) dropValue() { c.SetVal(nil, 0) }
 
-func (c *ScanCmd) nextCursor() uint64 { return c.cursor }
-func (c *ScanCmd) origin() *string    { return &c.server }
+func (c *ScanCmd) nextCursor() uint64  { return c.cursor }
+func (c *ScanCmd) origin() *scanOrigin { return &c.server }
 
 // Val returns the page and the next cursor.
 func (c *ScanCmd) Val() (keys []string, cursor uint64) { return c.page, c.cursor }

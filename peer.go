@@ -2,7 +2,7 @@ package redis
 
 import (
 	"context"
-	"strconv"
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -51,20 +51,25 @@ func readHelloRole(r *proto.Reader) (role string, err error) {
 	return role, err
 }
 
-// learnProcess fills in the connection's RunID and Major, if the server will say.
+// learnProcess fills in the connection's RunID and version, if the server will say.
 // It fails only if the connection does.
 func learnProcess(cn *pool.Conn, opt *Options) error {
+	err := askProcess(cn, opt)
+	if cn.Broken() || turnedAway(err) {
+		return err
+	}
+	return nil
+}
+
+// askProcess is learnProcess that also returns the server's refusal.
+func askProcess(cn *pool.Conn, opt *Options) error {
 	if cn.Peer.RunID != "" {
 		return nil
 	}
 	server, err := askInfo(cn, opt, "Server")
-	if cn.Broken() || turnedAway(err) {
-		return err
-	}
-	major, _, _ := strings.Cut(server["redis_version"], ".")
-	cn.Peer.Major, _ = strconv.Atoi(major)
+	_, _ = fmt.Sscanf(server["redis_version"], "%d.%d", &cn.Peer.Major, &cn.Peer.Minor) // 0 stands for unknown
 	cn.Peer.RunID = server["run_id"]
-	return nil
+	return err
 }
 
 // closeOnDone closes cn if ctx ends before the returned function is called.

@@ -17,6 +17,7 @@ var errStateLost = errors.New("redis: the connection was lost, and with it its W
 type pinned struct {
 	backend backend       // nil if the connection is only lent
 	turn    chan struct{} // held during a call
+	writes  connWrites    // guarded by turn
 
 	mu       sync.Mutex // guards the fields below
 	node     *node
@@ -71,6 +72,9 @@ func (p *pinned) send(ctx context.Context, j job) {
 	started := time.Now()
 	defer p.setBusy(false)
 	n, cn, err := p.acquire(ctx, j)
+	if err == nil {
+		err = p.writes.checkWaits(j)
+	}
 	if err != nil {
 		failUnsent(j, err)
 		return
@@ -83,6 +87,7 @@ func (p *pinned) send(ctx context.Context, j job) {
 	defer n.tracker.beginWrite(j).end()
 	n.sendOn(ctx, cn, r)
 	p.track(j, cn)
+	p.writes.track(j)
 }
 
 // setBusy marks the start or the end of a call, and reports whether p is open.
@@ -107,6 +112,7 @@ func (p *pinned) acquire(ctx context.Context, j job) (*node, *pool.Conn, error) 
 	if p.watching || p.changed {
 		return nil, nil, finalError{p.whyLost(j)}
 	}
+	p.writes.loseConnection()
 	return p.replace(ctx)
 }
 

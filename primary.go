@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redwing-go/redis/internal/pool"
@@ -16,18 +17,24 @@ const (
 	maxPrimaryPause = time.Minute
 )
 
+// confirmations is how many more connections must reach a new primary before the client moves.
+const confirmations = 7
+
 // A primaryWatch keeps Pub/Sub on the primary when an address moves to a new one.
 // Writes follow by themselves, because the old primary refuses them. It goes on
 // taking messages and subscriptions, and nobody on the new one hears them.
 type primaryWatch struct {
 	node *node
 
-	mu        sync.Mutex // guards the fields below
+	refused refusal
+
+	mu        sync.Mutex // guards checkedAt
 	checkedAt time.Time  // when a pooled connection was last asked for its role
-	probedAt  time.Time  // when a new connection last was
-	pause     time.Duration
-	moved     bool // that one reached a primary
-	refused   refusal
+
+	turn     chan struct{} // held during locate, and guards the fields below
+	probedAt time.Time     // when new connections were last asked
+	seen     sighting      // by them
+	pause    time.Duration
 }
 
 // newPrimaryWatch returns nil for a node whose client finds the master itself.
@@ -35,7 +42,7 @@ func newPrimaryWatch(n *node) *primaryWatch {
 	if n.opt.follows {
 		return nil
 	}
-	return &primaryWatch{node: n, checkedAt: time.Now()}
+	return &primaryWatch{node: n, checkedAt: time.Now(), turn: make(chan struct{}, 1)}
 }
 
 // canAsk reports whether cn may be asked for its role. A proxy may hang up on ROLE.
@@ -86,39 +93,72 @@ func (w *primaryWatch) claimCheck() bool {
 	return true
 }
 
-// leadsToPrimary is for a caller whose connection is to a replica. It reports whether
-// a new one would be to a primary.
-func (w *primaryWatch) leadsToPrimary(ctx context.Context) bool {
-	w.mu.Lock()
-	due, moved := time.Since(w.probedAt) >= w.pause, w.moved
-	if due {
-		w.probedAt = time.Now()
-		w.pause = min(max(w.pause+w.pause/4, minPrimaryPause), maxPrimaryPause)
-	}
-	w.mu.Unlock()
-	if !due {
-		return moved
-	}
+// leadsToPrimary reports whether the address now leads to one primary, and to nothing else.
+func (w *primaryWatch) leadsToPrimary(ctx context.Context) bool { return w.locate(ctx).primary }
 
-	moved = w.probe(ctx)
-	w.mu.Lock()
-	w.moved = moved
-	if moved {
-		w.pause = minPrimaryPause
-	}
-	w.mu.Unlock()
-	if moved {
-		w.node.opt.log.event(ctx, slog.LevelInfo, "following the address to a new primary", slog.String("addr", w.node.opt.Addr))
-	}
-	return moved
+// A sighting is what new connections to the address have reached.
+type sighting struct {
+	primary bool
+	runID   string // only learned where HELLO is not spoken
 }
 
-func (w *primaryWatch) probe(ctx context.Context) bool {
+// locate returns where the address leads, from a recent look if there was one.
+func (w *primaryWatch) locate(ctx context.Context) sighting {
+	select {
+	case w.turn <- struct{}{}:
+		defer func() { <-w.turn }()
+	case <-ctx.Done():
+		return sighting{}
+	}
+	if time.Since(w.probedAt) < w.pause {
+		return w.seen
+	}
+
+	w.seen = w.probe(ctx)
+	if w.seen.primary && !w.confirm(ctx, w.seen) {
+		w.seen = sighting{}
+	}
+	w.probedAt = time.Now()
+	w.pause = min(max(w.pause+w.pause/4, minPrimaryPause), maxPrimaryPause)
+	if w.seen.primary {
+		w.pause = minPrimaryPause
+		w.node.opt.log.event(ctx, slog.LevelInfo, "following the address to a new primary", slog.String("addr", w.node.opt.Addr))
+	}
+	return w.seen
+}
+
+// confirm reports whether further connections all reach the same. Behind a balancer
+// they do not, and moving would cost subscribers messages for nothing.
+func (w *primaryWatch) confirm(ctx context.Context, seen sighting) bool {
+	var differs atomic.Bool
+	var wg sync.WaitGroup
+	for range confirmations {
+		wg.Go(func() {
+			if w.probe(ctx) != seen {
+				differs.Store(true)
+			}
+		})
+	}
+	wg.Wait()
+	return !differs.Load()
+}
+
+func (w *primaryWatch) probe(ctx context.Context) sighting {
 	cn, err := w.node.connect(ctx)
 	if err != nil {
-		return false
+		return sighting{}
 	}
 	defer cn.Close(ErrClosed)
+	return w.identify(ctx, cn)
+}
+
+// identify asks what cn leads to.
+func (w *primaryWatch) identify(ctx context.Context, cn *pool.Conn) sighting {
 	primary, _ := w.isPrimary(ctx, cn)
-	return primary
+	if !primary || cn.Peer.TellsRole {
+		return sighting{primary: primary}
+	}
+	defer closeOnDone(ctx, cn)()
+	err := learnProcess(cn, w.node.opt)
+	return sighting{primary: err == nil, runID: cn.Peer.RunID}
 }

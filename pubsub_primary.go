@@ -43,26 +43,18 @@ func (l *subLink) primaryIsElsewhere(ctx context.Context) bool {
 	if err != nil {
 		return false
 	}
-	stop := closeOnDone(ctx, cn)
-	_ = learnProcess(cn, n.opt) // if it fails, so does isPrimary
-	stop()
-	primary, answered := n.primary.isPrimary(ctx, cn)
-	runID := cn.Peer.RunID
+	pooled := n.primary.identify(ctx, cn)
+	broken := cn.Broken()
 	n.pool.Put(cn)
-	switch {
-	case !answered:
-		return false
-	case runID == l.conn.Peer.RunID:
-		return !primary && n.primary.leadsToPrimary(ctx)
-	case !primary:
+	own := sighting{primary: true, runID: l.conn.Peer.RunID}
+	if broken || pooled == own || n.primary.refused.stands() {
 		return false
 	}
-	// Once for each, since a balancer may lead to several primaries.
-	l.sub.mu.Lock()
-	defer l.sub.mu.Unlock()
-	isNew := l.sub.followed != runID
-	l.sub.followed = runID
-	return isNew
+	now := n.primary.locate(ctx)
+	if now == own {
+		n.renew() // it is the pool that has stayed behind
+	}
+	return now.primary && now != own
 }
 
 // moveIf replaces the link, in the background, if moved says so.

@@ -52,7 +52,6 @@ type subscriber struct {
 	setname   []string // the command that names each new link, if any
 	links     map[*pool.ConnPool]*subLink
 	relay     *pool.ConnPool // see noteRelay
-	followed  string         // the run ID of the last primary that a link was moved to
 	connected bool           // at any time so far
 
 	routes   *topicRoutes

@@ -144,7 +144,7 @@ func (r *request) Receive(cn *pool.Conn) {
 		return
 	}
 	r.next, r.askRead = r.next+1, false
-	if !r.ReadOnly && !c.is(cmdinfo.ReadOnly|cmdinfo.Stateful) {
+	if !r.ReadOnly && c.changesData() {
 		r.writes.note(cn, c)
 	}
 }

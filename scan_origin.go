@@ -1,9 +1,9 @@
 package redis
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -15,6 +15,8 @@ import (
 const (
 	// rememberedCursors is the least number of recent cursors that a client knows.
 	rememberedCursors = 4096
+	// rememberedOrigins is how many processes are remembered for one cursor.
+	rememberedOrigins = 16
 	// cursorLife is how long a cursor tells against another process. That one may give
 	// the same number to another client, which passes it on to this one.
 	cursorLife = 10 * time.Minute
@@ -26,38 +28,59 @@ var errScanElsewhere = errors.New("redis: the server has changed since this scan
 type scanner interface {
 	// nextCursor returns the cursor in the reply.
 	nextCursor() uint64
-	// origin points to the name of the process that gave the scan's last page. That
-	// is empty unless an iterator has kept it.
-	origin() *string
+	// origin points to the process that gave the scan's last page. That is zero
+	// unless an iterator has kept it.
+	origin() *scanOrigin
+}
+
+// A scanOrigin is the process that gave a page. Its run ID is empty if that is not known.
+type scanOrigin struct{ addr, runID string }
+
+// differsFrom goes by the addresses, unless both run IDs are known.
+func (o scanOrigin) differsFrom(other scanOrigin) bool {
+	if o.runID != "" && other.runID != "" {
+		return o.runID != other.runID
+	}
+	return o.addr != other.addr
 }
 
 // A cursorBook remembers which processes gave a client its cursors. Any other
 // process would take a cursor without complaint, and skip elements.
 type cursorBook struct {
-	given recent[issuedCursor, time.Time]
+	recording sync.Mutex                    // makes record one step
+	given     recent[issuedCursor, []issue] // the slices are immutable, with the latest first
 }
 
-// An issuedCursor with no origin stands for the same cursor from any process.
 type issuedCursor struct {
 	key    string // of the hash or the set
 	shard  string // for SCAN, the address of a Ring's or a cluster's node
 	cursor uint64
-	origin string
 }
 
-func (b *cursorBook) record(c issuedCursor) {
-	now := time.Now()
-	b.given.put(c, now)
-	c.origin = ""
-	b.given.put(c, now)
+// An issue is one process's giving of a cursor.
+type issue struct {
+	origin scanOrigin
+	at     time.Time
 }
 
-// isForeign reports whether only other processes are known to have given the cursor.
-func (b *cursorBook) isForeign(c issuedCursor) bool {
-	_, fromHere := b.given.get(c)
-	c.origin = ""
-	at, known := b.given.get(c)
-	return known && !fromHere && time.Since(at) < cursorLife
+func (b *cursorBook) record(c issuedCursor, origin scanOrigin) {
+	b.recording.Lock()
+	defer b.recording.Unlock()
+	earlier, _ := b.given.get(c)
+	issues := []issue{{origin, time.Now()}}
+	for _, i := range earlier {
+		if i.origin != origin && len(issues) < rememberedOrigins {
+			issues = append(issues, i)
+		}
+	}
+	b.given.put(c, issues)
+}
+
+// isForeign reports whether only other processes than here are known to have given the cursor.
+func (b *cursorBook) isForeign(c issuedCursor, here scanOrigin) bool {
+	issues, known := b.given.get(c)
+	fromHere := slices.ContainsFunc(issues, func(i issue) bool { return !i.origin.differsFrom(here) })
+	return known && !fromHere && time.Since(issues[0].at) < cursorLife
 }
 
 // learnOrigin finds out which process is to answer a scan on cn. A proxy may hang
@@ -70,36 +93,41 @@ func (n *node) learnOrigin(ctx context.Context, cn *pool.Conn) error {
 	if n.opt.ContextTimeoutEnabled {
 		defer closeOnDone(ctx, cn)()
 	}
-	err := learnProcess(cn, n.opt)
-	if err == nil && cn.Peer.RunID == "" {
+	err := askProcess(cn, n.opt)
+	if cn.Broken() || turnedAway(err) || hasCode(err, "BUSY") { // the scan would fare no better
+		return err
+	}
+	if cn.Peer.RunID == "" {
 		n.nameless.note()
 	}
-	return err
+	return nil
 }
 
 // checkOrigins fails the scans of j that came with another process's cursor.
 func (n *node) checkOrigins(j job, cn *pool.Conn) {
-	origin := cmp.Or(cn.Peer.RunID, n.opt.Addr)
+	here := scanOrigin{addr: n.opt.Addr, runID: cn.Peer.RunID}
 	for i := range j.len() {
 		c := j.at(i).base()
 		scan, ok := j.at(i).(scanner)
 		if !ok || !c.is(cmdinfo.Scans) || c.err != nil {
 			continue
 		}
-		given := issuedCursor{key: c.firstKey(), origin: origin}
+		given := issuedCursor{key: c.firstKey()}
 		if c.cursorPos() == 1 {
 			given.shard = n.opt.shard
 		}
 		given.cursor, _ = strconv.ParseUint(c.stringArg(c.cursorPos()), 10, 64)
-		last := *scan.origin()
-		foreign := last != "" && last != origin || last == "" && n.opt.cursors.isForeign(given)
+		foreign := scan.origin().differsFrom(here)
+		if *scan.origin() == (scanOrigin{}) {
+			foreign = n.opt.cursors.isForeign(given, here)
+		}
 		if given.cursor != 0 && foreign {
 			c.err = errScanElsewhere
 			continue
 		}
-		*scan.origin() = origin
+		*scan.origin() = here
 		given.cursor = scan.nextCursor()
-		n.opt.cursors.record(given)
+		n.opt.cursors.record(given, here)
 	}
 }
 

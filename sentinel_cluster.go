@@ -20,7 +20,11 @@ func NewFailoverClusterClient(opt *FailoverOptions) *ClusterClient {
 		ReadOnly:     opt.ReplicaOnly,
 		ClusterSlots: f.slots,
 		NewClient: func(node *Options) *Client {
-			node.DB, node.vet, node.hold = db, f.sentinels.vet(node.Addr), &f.sentinels.hold
+			vet := f.sentinels.vet(node.Addr)
+			node.vet.check = vet.check
+			node.vet.ended = vet.ended
+			node.hold = &f.sentinels.hold
+			node.DB = db
 			return NewClient(node)
 		},
 	}

@@ -170,7 +170,7 @@ func (g *sentinelGroup) report(w *sentinelWatcher, view *sentinelView, err error
 	err = w.err
 	g.mu.Unlock()
 	if adopted {
-		g.log.always(context.Background(), slog.LevelWarn, "the sentinels are all new, and the old master is gone: following them", slog.String("master", g.name))
+		g.log.always(context.Background(), slog.LevelWarn, "the sentinels are all new, and nothing else of the old deployment answers: following them", slog.String("master", g.name))
 	}
 	g.decide(false)
 	return err

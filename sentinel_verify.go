@@ -44,11 +44,11 @@ func (g *sentinelGroup) isForeign(w *sentinelWatcher, view *sentinelView) bool {
 }
 
 // adoptIfRebuilt starts anew with foreign sentinels, and reports whether it did. That
-// takes most of the seeds, when neither the master nor a known sentinel answers.
-// g.mu is held.
+// takes most of the seeds, when no known sentinel answers, and the master does not
+// either or is the one that they watch. g.mu is held.
 func (g *sentinelGroup) adoptIfRebuilt() bool {
 	anyAnswers := slices.ContainsFunc(g.watchers, func(w *sentinelWatcher) bool { return w.view != nil })
-	if anyAnswers || !g.lost && !g.demoted {
+	if anyAnswers {
 		return false
 	}
 	var foreign sentinelViews
@@ -61,6 +61,10 @@ func (g *sentinelGroup) adoptIfRebuilt() bool {
 		return false
 	}
 	newest := foreign.newest()
+	masterAnswers := !g.lost && !g.demoted
+	if masterAnswers && newest.master != g.held.master {
+		return false
+	}
 	backers := slices.DeleteFunc(foreign, func(v *sentinelView) bool { return v.master != newest.master })
 	if 2*len(backers) <= len(g.seeds) {
 		return false
@@ -180,11 +184,11 @@ func nextGreeting(cn *pool.Conn, opt *Options) (greeting string, err error) {
 }
 
 func (g *sentinelGroup) checkRole(addr string, cn *pool.Conn, opt *Options) error {
-	role, err := ask(cn, opt, readRole, "role")
+	role, err := askRole(cn, opt)
 	if cn.Broken() || turnedAway(err) {
 		return err
 	}
-	demoted := err == nil && role != "master"
+	demoted := role != "" && role != "master"
 	g.mu.Lock()
 	if addr == g.held.master {
 		g.demoted = demoted

@@ -76,7 +76,7 @@ func tryUnblocking(cn *pool.Conn, opt *Options) (err error) {
 			return err
 		}
 	}
-	if err := learnProcess(cn, opt); err != nil || cn.Peer.RunID == "" {
+	if err := askProcess(cn, opt); cn.Peer.RunID == "" {
 		return err
 	}
 	_, err = ask(cn, opt, proto.Int, unblockArgs(cn.Peer)...) // it is not blocked, so nothing happens

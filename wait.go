@@ -25,7 +25,10 @@ const (
 	markerTries = 4
 )
 
-var errWaitInMulti = errors.New("redis: after MULTI, WAIT cannot cover the writes on this client's other connections")
+var (
+	errWaitInMulti  = errors.New("redis: after MULTI, WAIT cannot cover the writes on this client's other connections")
+	errWaitOrphaned = errors.New("redis: WAIT cannot vouch for the writes on a connection that was lost since: the server may have lost them too")
+)
 
 // A writeLog knows where a node's acknowledged writes went.
 type writeLog struct {
@@ -139,3 +142,51 @@ func withWaits(tried, again []Cmder) []Cmder {
 	}
 	return cmds
 }
+
+// connWrites keeps a Conn's WAIT from vouching for writes on a connection that it has
+// lost. The next one may be to a server that has restarted, or to another.
+type connWrites struct {
+	wrote    bool // the current connection has carried a write
+	unwaited bool // no WAIT has followed that one
+
+	lostLast     bool // the last write went on a lost connection
+	lostUnwaited bool // one that no WAIT had followed did, and no WAIT has failed for it
+}
+
+func (w *connWrites) track(j job) {
+	for c := range j.all {
+		switch {
+		case c.fate != answered:
+		case c.is(cmdinfo.Vouches):
+			w.unwaited = w.unwaited && c.err != nil
+		case c.changesData():
+			w.wrote = true
+			w.unwaited = true
+			w.lostLast = false
+		}
+	}
+}
+
+func (w *connWrites) loseConnection() {
+	*w = connWrites{lostLast: w.lostLast || w.wrote, lostUnwaited: w.lostUnwaited || w.unwaited}
+}
+
+// checkWaits refuses a job with a WAIT that would be taken to cover a lost connection.
+func (w *connWrites) checkWaits(j job) error {
+	orphaned := w.lostLast || w.lostUnwaited
+	for c := range j.all {
+		switch {
+		case !orphaned:
+			return nil
+		case c.is(cmdinfo.Vouches):
+			w.lostUnwaited = false
+			return finalError{errWaitOrphaned}
+		case c.changesData():
+			orphaned = w.lostUnwaited
+		}
+	}
+	return nil
+}
+
+// changesData reports whether c is a write that a WAIT would be about.
+func (c *baseCmd) changesData() bool { return !c.is(cmdinfo.ReadOnly | cmdinfo.Stateful) }

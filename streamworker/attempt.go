@@ -6,12 +6,16 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/redwing-go/redis"
 )
 
 // searchDepth is how many dead letters are searched for one that may be there already.
 const searchDepth = 100
+
+// unburiedClaims is how many times ClaimAfter a lastFailure is kept.
+const unburiedClaims = 100
 
 // fatalCount is the attempt of a message that a consumer has given up with XNACK FATAL.
 // The scripts have the same number.
@@ -45,13 +49,30 @@ func (a *attempt) Handle(ctx context.Context) error {
 
 // earlierFailure says why a message that has no attempts left is still pending.
 func (a *attempt) earlierFailure() error {
-	if failure, ok := a.c.unburied.LoadAndDelete(a.msg.ID); ok {
-		return failure.(error)
+	if last, ok := a.c.unburied.LoadAndDelete(a.msg.ID); ok {
+		return last.(lastFailure).err
 	}
 	if a.number >= fatalCount {
 		return errFatal
 	}
 	return errAbandoned
+}
+
+// A lastFailure is kept for a dead letter that is yet to be written.
+type lastFailure struct {
+	err error
+	at  time.Time
+}
+
+// forgetUnburied drops the failures of messages that have not come back, because
+// another consumer has claimed them.
+func (c *consumer) forgetUnburied() {
+	c.unburied.Range(func(id, last any) bool {
+		if time.Since(last.(lastFailure).at)/unburiedClaims > c.ClaimAfter {
+			c.unburied.Delete(id)
+		}
+		return true
+	})
 }
 
 func (c *consumer) lastAttempt() int64 { return min(int64(c.MaxAttempts), fatalCount-1) }
@@ -69,7 +90,7 @@ func (a *attempt) Finish(ctx context.Context, failure error) (bool, error) {
 	if redis.IsOOMError(err) {
 		// It stays pending, so that it does not hold up the messages behind it.
 		a.c.Logger.WarnContext(ctx, "no room for a dead letter", "id", a.msg.ID, "error", err)
-		a.c.unburied.Store(a.msg.ID, failure)
+		a.c.unburied.Store(a.msg.ID, lastFailure{failure, time.Now()})
 		return a.end(ctx, failScript)
 	}
 	if err != nil {

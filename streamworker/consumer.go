@@ -22,7 +22,7 @@ type consumer struct {
 
 	// active has the IDs of the messages whose result is not recorded yet, as keys.
 	active sync.Map
-	// unburied has the last errors of the messages whose dead letters found no room, by ID.
+	// unburied has a lastFailure for each message whose dead letter found no room, by ID.
 	unburied sync.Map
 
 	// These belong to the goroutine that fetches.
@@ -110,6 +110,7 @@ func (c *consumer) prune(ctx context.Context) {
 		return
 	}
 	c.pruneAt = time.Now().Add(c.ClaimAfter)
+	c.forgetUnburied()
 	if err := c.run(ctx, pruneScript).Err(); err != nil && ctx.Err() == nil {
 		c.Logger.WarnContext(ctx, "deleting idle consumers failed", "error", err)
 	}

@@ -62,8 +62,8 @@ type Peer struct {
 	ClientID int64
 	// RunID tells the server's process from any other. It is empty if it is not known.
 	RunID string
-	// Major is the first number of the server's version, or 0 if it is not known.
-	Major int
+	// Major and Minor are the first numbers of the server's version, or 0 if it is not known.
+	Major, Minor int
 	// TellsRole says that the server answered HELLO, and named its role there.
 	TellsRole bool
 	// CanUnblock says that another connection to the process may unblock this one.

@@ -166,6 +166,9 @@ var _ = Describe("an address that passes to a stranger", Ordered, ContinueOnFail
 		for _, addr := range cluster.Addrs()[1:] {
 			proxies[addr].Refuse()
 		}
+		locked := proxies[masters()[2].Addr()] // which is no seed, and shows no sign of an old node
+		locked.Retarget(redistest.Start(GinkgoT(), redistest.WithPassword("theirs")).Addr())
+		Expect(locked.Accept()).To(Succeed())
 		proxies[masters()[0].Addr()].Retarget(other.Addrs()[0])
 		for _, proxy := range proxies {
 			proxy.CutAll()
@@ -191,4 +194,17 @@ var _ = It("reads nothing from a replica that has restarted empty", func(ctx con
 	Must(master.Set(ctx, "filler", make([]byte, 1<<20), 0))
 	Expect(replica.Restart()).To(Succeed())
 	Consistently(func() (string, error) { return c.Get(ctx, "k").Result() }, time.Second).Should(Equal("v"))
+})
+
+var _ = It("reaches a replica that is as empty as its master, for a user without INFO", func(ctx context.Context) {
+	own := redistest.StartCluster(GinkgoT(), 1, 1)
+	for _, node := range own.Nodes() {
+		Must(direct(node).ACLSetUser(ctx, "plain", "on", "nopass", "~*", "+@all", "-info"))
+	}
+	c := connect(redis.ClusterOptions{Addrs: own.Addrs(), ReadOnly: true, Username: "plain"})
+	Eventually(func() []bool {
+		sha := Must(c.ScriptLoad(ctx, "return 1")).Val()
+		return direct(own.Replicas()[0]).ScriptExists(ctx, sha).Val()
+	}).Should(Equal([]bool{true}))
+	Expect(c.ForEachShard(ctx, func(ctx context.Context, node *redis.Client) error { return node.Ping(ctx).Err() })).To(Succeed())
 })

@@ -93,6 +93,19 @@ var _ = Describe("a scan", func() {
 		Expect(seen).To(HaveLen(1000))
 	})
 
+	It("goes on over connections that know more and less of their server", func() {
+		quiet := connect(redis.Options{DisableIdentity: true})
+		Expect(quiet.BLPop(ctx, time.Millisecond, "none").Err()).To(MatchError(redis.Nil)) // which asks for the run ID
+		it := quiet.SScan(ctx, "set", 0, "", 10).Iterator()
+		_, cursor := Must(quiet.Scan(ctx, 0, "", 10)).Val()
+		proxy.CutAll()
+		for it.Next(ctx) {
+			Expect(it.Val()).To(HavePrefix("m"))
+		}
+		Expect(it.Err()).To(Succeed())
+		Must(quiet.Scan(ctx, cursor, "", 10))
+	})
+
 	It("fails when another process answers at the address, by iterator or by cursor", func() {
 		it := client.SScan(ctx, "set", 0, "", 10).Iterator()
 		_, cursor := Must(client.Scan(ctx, 0, "", 10)).Val()

@@ -50,24 +50,56 @@ var _ = Describe("Wait", func() {
 		Expect(client.Keys(ctx, "*").Result()).To(ConsistOf("first", "k"))
 	})
 
-	It("covers a write of a Conn that has since reconnected", func() {
-		conn := client.Conn()
-		DeferCleanup(conn.Close)
-		Must(conn.Set(ctx, "k", "v", 0))
-		proxy.CutAll()
-		Eventually(func() error { return conn.Ping(ctx).Err() }).Should(Succeed())
-		Expect(conn.Wait(ctx, 1, brief).Result()).To(BeZero())
+	Context("on a Conn that has lost its connection", func() {
+		var conn *redis.Conn
+		reconnect := func() {
+			proxy.CutAll()
+			Eventually(func() error { return conn.Ping(ctx).Err() }).Should(Succeed())
+		}
+		orphaned := MatchError(ContainSubstring("connection that was lost"))
+		BeforeEach(func() {
+			conn = client.Conn()
+			DeferCleanup(conn.Close)
+			Must(conn.Set(ctx, "k", "v", 0))
+		})
+
+		It("fails until there is a write on the new one", func() {
+			reconnect()
+			Expect(conn.Wait(ctx, 0, brief).Err()).To(orphaned)
+			Expect(conn.Wait(ctx, 0, brief).Err()).To(orphaned)
+			Must(conn.Set(ctx, "k", "again", 0))
+			Expect(conn.Wait(ctx, 1, brief).Result()).To(BeZero())
+		})
+
+		It("fails for an earlier write that it has not answered for", func() {
+			reconnect()
+			Must(conn.Set(ctx, "later", "v", 0))
+			Expect(conn.Wait(ctx, 0, brief).Err()).To(orphaned)
+		})
+
+		It("goes on if it has answered for the earlier writes", func() {
+			Must(conn.Wait(ctx, 0, brief))
+			reconnect()
+			pipe := conn.Pipeline()
+			pipe.Set(ctx, "later", "v", 0)
+			wait := pipe.Do(ctx, "wait", 1, 100)
+			Expect(ExecErr(pipe.Exec(ctx))).To(Succeed())
+			Expect(wait.Int()).To(BeZero())
+		})
 	})
 
-	It("fails if it is cut", func() {
+	It("fails if it is cut, and what was to follow it is not sent", func() {
 		pipe := client.Pipeline()
-		pipe.Set(ctx, "k", "v", 0)
+		pipe.Set(ctx, "k", "old", 0)
 		wait := pipe.Do(ctx, "wait", 1, 0)
+		behind := pipe.Set(ctx, "k", "new", 0)
 		done := Async(func() error { return ExecErr(pipe.Exec(ctx)) })
 		Eventually(blockedOn(Connect(redis.Options{Addr: master.Addr()}))).Should(Equal(1))
 		proxy.CutAll()
 		Expect(Await(done)).To(HaveOccurred())
 		Expect(wait.Err()).To(HaveOccurred())
+		Expect(behind.Err()).To(And(HaveOccurred(), Not(beUnknown())))
+		Expect(client.Get(ctx, "k").Result()).NotTo(Equal("new"))
 	})
 
 	It("keeps to an ACL's key patterns, or says why it cannot", func() {

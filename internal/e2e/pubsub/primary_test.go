@@ -1,7 +1,9 @@
 package pubsub_test
 
 import (
+	"context"
 	"net"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -36,6 +38,21 @@ var _ = inBothProtocols("a name that moves to a new primary", func() {
 		name.Retarget(server.Addr())
 		Eventually(func() (int64, error) { return publisher.Publish(ctx, "news", "after").Result() }).Should(BeEquivalentTo(1))
 	})
+
+	DescribeTable("is told from a balancer, which costs subscribers nothing, over", func(prepare func()) {
+		prepare()
+		var dials atomic.Int32
+		inTurn := func(ctx context.Context, network, _ string) (net.Conn, error) {
+			behind := []string{server.Addr(), old.Addr()}
+			return new(net.Dialer).DialContext(ctx, network, behind[dials.Add(1)%2])
+		}
+		ps := confirmed(connect(redis.Options{Addr: name.Addr(), Dialer: inTurn}).Subscribe(ctx, "news"), 1)
+		ps.Channel(often, redis.WithChannelPingTimeout(patience))
+		Consistently(ps.Gaps(), 2*time.Second).ShouldNot(Receive())
+	},
+		Entry("a primary and a replica", demote),
+		Entry("two primaries", func() {}),
+	)
 
 	It("is followed by subscribers, with a gap, and only once it has moved", func() {
 		ps := confirmed(connect(redis.Options{Addr: name.Addr()}).Subscribe(ctx, "news"), 1)

@@ -73,6 +73,6 @@ var _ = Describe("NewFailoverClusterClient", func() {
 		c := closing(redis.NewFailoverClusterClient(options(script(replica, 1).Addr())))
 		Expect(c.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error {
 			return node.Ping(ctx).Err()
-		})).To(MatchError(ContainSubstring("its role is slave")))
+		})).To(MatchError(ContainSubstring("its role is replica")))
 	})
 })

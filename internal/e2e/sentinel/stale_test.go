@@ -92,7 +92,7 @@ var _ = Describe("Sentinels that disagree", func() {
 		replicate(old, next)
 		sentinel := script(old, 1)
 		c := connect(options(sentinel.Addr()))
-		Expect(c.Get(ctx, "k").Err()).To(MatchError(ContainSubstring(`name %s as master "mymaster", but its role is slave`, old.Addr())))
+		Expect(c.Get(ctx, "k").Err()).To(MatchError(ContainSubstring(`name %s as master "mymaster", but its role is replica`, old.Addr())))
 
 		Expect(direct(old).Do(ctx, "replicaof", "no", "one").Err()).To(Succeed())
 		Expect(c.Set(ctx, "k", "v", 0).Err()).To(Succeed())

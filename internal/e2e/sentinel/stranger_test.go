@@ -78,6 +78,17 @@ var _ = Describe("An address that passes to another deployment", Ordered, Contin
 		Eventually(servedBy(c)).Should(Equal(theirs.Master().Addr()))
 	})
 
+	It("is believed if it was a sentinel's, and the new one names the same master", func() {
+		c := connect(opt)
+		Must(c.Set(ctx, "k", 1, 0))
+		successor := script(ours.Master(), 1)
+		sentinel.Retarget(successor.Addr())
+		sentinel.CutAll()
+		Eventually(logs).Should(gbytes.Say("the sentinels are all new"))
+		successor.failOver(theirs.Master(), 2)
+		Eventually(servedBy(c)).Should(Equal(theirs.Master().Addr()))
+	})
+
 	It("is told from a master that has restarted", func() {
 		c := connect(opt)
 		Must(c.Set(ctx, "k", 1, 0))
@@ -110,4 +121,31 @@ var _ = Describe("A replica that has not synced", func() {
 			return closing(redis.NewFailoverClusterClient(opt))
 		}, "plain"),
 	)
+})
+
+var _ = Describe("A user who may run neither INFO nor ROLE", func() {
+	var master, replica *redistest.Server
+	BeforeEach(func() {
+		args := redistest.WithArgs("--repl-diskless-sync-delay", "0")
+		master, replica = redistest.Start(GinkgoT(), args), redistest.Start(GinkgoT(), args)
+		replicate(replica, master)
+		for _, s := range []*redistest.Server{master, replica} {
+			Must(direct(s).ACLSetUser(ctx, "plain", "on", "nopass", "~*", "+@all", "-info", "-role"))
+		}
+	})
+
+	It("is not given a replica for the master", func() {
+		opt := options(script(replica, 1).Addr())
+		opt.Username = "plain"
+		Expect(connect(opt).Get(ctx, "k").Err()).To(MatchError(ContainSubstring("its role is replica")))
+	})
+
+	It("reaches a replica that is as empty as its master", func() {
+		sentinel := script(master, 1)
+		sentinel.list(linked(replica))
+		opt := options(sentinel.Addr())
+		opt.ReplicaOnly, opt.Username = true, "plain"
+		sha := Must(closing(redis.NewFailoverClusterClient(opt)).ScriptLoad(ctx, "return 1")).Val()
+		Expect(direct(replica).ScriptExists(ctx, sha).Result()).To(Equal([]bool{true}))
+	})
 })
