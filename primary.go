@@ -33,7 +33,7 @@ type primaryWatch struct {
 
 	turn     chan struct{} // held during locate, and guards the fields below
 	probedAt time.Time     // when new connections were last asked
-	seen     sighting      // by them
+	seen     destination   // by them
 	pause    time.Duration
 }
 
@@ -96,19 +96,19 @@ func (w *primaryWatch) claimCheck() bool {
 // leadsToPrimary reports whether the address now leads to one primary, and to nothing else.
 func (w *primaryWatch) leadsToPrimary(ctx context.Context) bool { return w.locate(ctx).primary }
 
-// A sighting is what new connections to the address have reached.
-type sighting struct {
+// A destination is what new connections to the address have reached.
+type destination struct {
 	primary bool
 	runID   string // only learned where HELLO is not spoken
 }
 
 // locate returns where the address leads, from a recent look if there was one.
-func (w *primaryWatch) locate(ctx context.Context) sighting {
+func (w *primaryWatch) locate(ctx context.Context) destination {
 	select {
 	case w.turn <- struct{}{}:
 		defer func() { <-w.turn }()
 	case <-ctx.Done():
-		return sighting{}
+		return destination{}
 	}
 	if time.Since(w.probedAt) < w.pause {
 		return w.seen
@@ -116,7 +116,7 @@ func (w *primaryWatch) locate(ctx context.Context) sighting {
 
 	w.seen = w.probe(ctx)
 	if w.seen.primary && !w.confirm(ctx, w.seen) {
-		w.seen = sighting{}
+		w.seen = destination{}
 	}
 	w.probedAt = time.Now()
 	w.pause = min(max(w.pause+w.pause/4, minPrimaryPause), maxPrimaryPause)
@@ -129,7 +129,7 @@ func (w *primaryWatch) locate(ctx context.Context) sighting {
 
 // confirm reports whether further connections all reach the same. Behind a balancer
 // they do not, and moving would cost subscribers messages for nothing.
-func (w *primaryWatch) confirm(ctx context.Context, seen sighting) bool {
+func (w *primaryWatch) confirm(ctx context.Context, seen destination) bool {
 	var differs atomic.Bool
 	var wg sync.WaitGroup
 	for range confirmations {
@@ -143,22 +143,22 @@ func (w *primaryWatch) confirm(ctx context.Context, seen sighting) bool {
 	return !differs.Load()
 }
 
-func (w *primaryWatch) probe(ctx context.Context) sighting {
+func (w *primaryWatch) probe(ctx context.Context) destination {
 	cn, err := w.node.connect(ctx)
 	if err != nil {
-		return sighting{}
+		return destination{}
 	}
 	defer cn.Close(ErrClosed)
 	return w.identify(ctx, cn)
 }
 
 // identify asks what cn leads to.
-func (w *primaryWatch) identify(ctx context.Context, cn *pool.Conn) sighting {
+func (w *primaryWatch) identify(ctx context.Context, cn *pool.Conn) destination {
 	primary, _ := w.isPrimary(ctx, cn)
 	if !primary || cn.Peer.TellsRole {
-		return sighting{primary: primary}
+		return destination{primary: primary}
 	}
 	defer closeOnDone(ctx, cn)()
 	err := learnProcess(cn, w.node.opt)
-	return sighting{primary: err == nil, runID: cn.Peer.RunID}
+	return destination{primary: err == nil, runID: cn.Peer.RunID}
 }

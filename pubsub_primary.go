@@ -46,7 +46,7 @@ func (l *subLink) primaryIsElsewhere(ctx context.Context) bool {
 	pooled := n.primary.identify(ctx, cn)
 	broken := cn.Broken()
 	n.pool.Put(cn)
-	own := sighting{primary: true, runID: l.conn.Peer.RunID}
+	own := destination{primary: true, runID: l.conn.Peer.RunID}
 	if broken || pooled == own || n.primary.refused.stands() {
 		return false
 	}
