@@ -63,6 +63,7 @@ func (n *node) sendBlocking(ctx context.Context, cn *pool.Conn, j job, waited ti
 		b.runStage(j)
 		return
 	}
+	wrote := false
 	for rest := j.cmds; len(rest) > 0; {
 		size := len(rest)
 		if i := slices.IndexFunc(rest, blocks); i >= 0 {
@@ -71,19 +72,23 @@ func (n *node) sendBlocking(ctx context.Context, cn *pool.Conn, j job, waited ti
 		stage := rest[:size]
 		rest = rest[size:]
 		b.runStage(job{kind: pipelineJob, cmds: stage})
-		if slices.ContainsFunc(stage, isCutOff) {
-			// Sent on another connection, the rest could overtake that command.
+		wrote = wrote || slices.ContainsFunc(stage, hasWritten)
+
+		// On another connection, the rest could overtake a command that was cut off, and
+		// a WAIT might ask a server that has lost the writes.
+		orphansWait := wrote && cn.Broken() && slices.ContainsFunc(rest, vouches)
+		if orphansWait || slices.ContainsFunc(stage, b.isCutOff) {
 			job{kind: pipelineJob, cmds: rest}.reject(b.whyCutOff())
 			return
 		}
 	}
 }
 
-// isCutOff reports whether a command has lost its reply, and is not like a read
-// that can simply be sent again.
-func isCutOff(cmd Cmder) bool {
+// isCutOff reports whether a command has lost its reply, and will not be sent again.
+func (b *blockedCall) isCutOff(cmd Cmder) bool {
 	c := cmd.base()
-	return c.fate == lost && c.marks&(markMaybeRan|markFinal) != 0
+	staysInDoubt := c.marks&markMaybeRan != 0 && !b.node.opt.ReplayWrites
+	return c.fate == lost && (staysInDoubt || c.marks&markFinal != 0)
 }
 
 func (b *blockedCall) whyCutOff() error { return cmp.Or(b.cause(), b.conn.Err()) }

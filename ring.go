@@ -125,27 +125,30 @@ func (r *Ring) Watch(ctx context.Context, fn func(*Tx) error, keys ...string) er
 				return errWatchShards
 			}
 		}
-		if err := r.admitOn(ctx, s, v.era, j); err != nil {
+		if err := r.admitWatched(ctx, s, v.era, j); err != nil {
 			return bareError(err)
 		}
 		return next()
 	}, fn, keys)
 }
 
-// admitOn is admit for a job that must go to s, which a view of the given era chose.
-func (r *Ring) admitOn(ctx context.Context, s *shard, era int, j job) error {
-	admitted, err := r.router.admit(ctx, j)
-	if err = cmp.Or(err, admitted.refused.of(j)); err != nil {
+// admitWatched is admit for a job on a watching connection to s, which a view of the given
+// era chose. No shard stands in there.
+func (r *Ring) admitWatched(ctx context.Context, s *shard, era int, j job) error {
+	v, err := r.router.await(ctx, j)
+	if err != nil {
 		return err
 	}
-	v := admitted.view
+	if v.era != era && !v.stillHas(s, j) {
+		return errShardChanged
+	}
 	for c := range j.all {
 		if err := v.obstacleTo(c); err != nil {
 			return err
 		}
-	}
-	if v.era != era && !v.stillHas(s, j) {
-		return errShardChanged
+		if v.hasDisplacedKeys(c) {
+			return errValueAway
+		}
 	}
 	return nil
 }

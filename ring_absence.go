@@ -59,6 +59,14 @@ func (r *ringRouter) reportLife() time.Duration { return 2 * r.settleTime() }
 // startPolling begins the polls, if they have not begun.
 func (r *ringRouter) startPolling() { r.polling.Do(func() { go r.pollAll() }) }
 
+// pollSoon brings the next poll forward.
+func (r *ringRouter) pollSoon() {
+	select {
+	case r.pollNow <- struct{}{}:
+	default:
+	}
+}
+
 func (r *ringRouter) pollAll() {
 	ticker := time.NewTicker(r.pollInterval())
 	defer ticker.Stop()

@@ -16,27 +16,47 @@ var (
 	errShardOut      = errors.New("redis: a ring shard is out, so a command for all keys would miss some")
 )
 
-// An admission is the view to send a job by, and those of its commands that are not to be sent.
+// An admission is the view to send a job by.
 type admission struct {
-	view    *ringView
-	refused refusedCmds
-}
-
-func (a admission) pick(ctx context.Context, j job) (server, error) {
-	if err := a.refused.of(j); err != nil {
-		return nil, err
-	}
-	return a.view.pick(ctx, j)
+	router    *ringRouter
+	view      *ringView
+	leftovers map[string]bool // among the displaced keys that the job reads
 }
 
 // admit returns once it is safe to send j.
 func (r *ringRouter) admit(ctx context.Context, j job) (admission, error) {
 	v, err := r.await(ctx, j)
-	if err != nil || len(v.out) == 0 || v.err != nil {
-		return admission{view: v}, err
+	admitted := admission{router: r, view: v}
+	if err == nil && len(v.out) > 0 {
+		admitted.leftovers, err = v.findLeftovers(ctx, j)
 	}
-	refused, err := v.readyStandIns(ctx, j)
-	return admission{v, refused}, err
+	return admitted, err
+}
+
+func (a admission) pick(ctx context.Context, j job) (server, error) {
+	s, err := a.view.pick(ctx, j)
+	if err != nil || len(a.view.out) == 0 {
+		return s, err
+	}
+	if err := a.refusal(j); err != nil {
+		return nil, err
+	}
+	return standIn{shard: s.(*shard), view: a.view, router: a.router}, nil
+}
+
+// refusal returns why the stand-ins cannot serve j, or nil.
+func (a admission) refusal(j job) error {
+	isLeftOver := func(key string) bool { return a.leftovers[key] }
+	for c := range j.all {
+		switch {
+		case !a.view.hasDisplacedKeys(c), c.overwrites():
+		case !c.onlyLooks():
+			return finalError{errValueAway}
+		case slices.ContainsFunc(c.storedKeys(), isLeftOver):
+			return finalError{errLeftOver}
+		}
+	}
+	return nil
 }
 
 // storedKeys returns the command's keys. Of an unknown one, that is the argument that
@@ -129,8 +149,7 @@ func (v *ringView) obstacleTo(c *baseCmd) error {
 	if c.isForAllKeys() {
 		return finalError{errShardOut}
 	}
-	isDisplaced := func(key string) bool { return slices.Contains(v.out, v.homeOf(key)) }
-	if v.full && !c.is(cmdinfo.ReadOnly) && slices.ContainsFunc(c.storedKeys(), isDisplaced) {
+	if v.full && c.overwrites() && v.hasDisplacedKeys(c) {
 		return finalError{errLedgerFull}
 	}
 	return nil

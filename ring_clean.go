@@ -82,16 +82,54 @@ func (c *cleaning) run(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	defer own.clean(ctx, c.name, c.cleaner, 0) //nolint:errcheck // the lease runs out by itself
-	for _, s := range c.others {
-		if done, err := c.settleWith(ctx, s); !done {
-			return false, err
+	renewing, stopRenewing := context.WithCancel(ctx)
+	defer stopRenewing()
+	go c.keepLease(renewing)
+
+	// Each step is through on all stand-ins before the next begins on any.
+	for _, step := range []func(*shard) (bool, error){
+		func(s *shard) (bool, error) { return ledgerOf(s).shutGate(ctx, c.name, c.cleaner) },
+		func(s *shard) (bool, error) { return c.settleWith(ctx, s, outdatedCopies) },
+		func(s *shard) (bool, error) { return c.settleWith(ctx, s, latestCopies) },
+		func(s *shard) (bool, error) { return ledgerOf(s).closeEntry(ctx, c.name) },
+	} {
+		for _, s := range c.others {
+			if done, err := step(s); !done {
+				return false, err
+			}
 		}
 	}
 	return true, nil
 }
 
-// settleWith goes through one stand-in's record, and closes its entry.
-func (c *cleaning) settleWith(ctx context.Context, standIn *shard) (done bool, err error) {
+// keepLease renews the lease until ctx ends, since one value may take longer to move.
+func (c *cleaning) keepLease(ctx context.Context) {
+	renew := func() error { return ledgerOf(c.shard).renewLease(ctx, c.name, c.cleaner) }
+	for {
+		sleep(ctx, cleanerLease/5)
+		if ctx.Err() != nil {
+			return
+		}
+		_ = guarded(renew) // the cleaning's next step finds out if the lease is lost
+	}
+}
+
+// A copyAge tells whether a stand-in still serves a key that is on its record, or another has
+// taken over. Settling a key deletes it on the shard, so the outdated copies go first.
+type copyAge bool
+
+const (
+	outdatedCopies copyAge = false
+	latestCopies   copyAge = true
+)
+
+func (c *cleaning) ageOf(standIn *shard, key string) copyAge {
+	serving, _ := c.view.shardOf(key)
+	return serving == standIn
+}
+
+// settleWith goes through one stand-in's record, and settles the copies of one age.
+func (c *cleaning) settleWith(ctx context.Context, standIn *shard, age copyAge) (done bool, err error) {
 	theirs := ledgerOf(standIn)
 	for cursor := uint64(0); ; {
 		var page *ScanCmd
@@ -99,13 +137,14 @@ func (c *cleaning) settleWith(ctx context.Context, standIn *shard) (done bool, e
 			return false, err
 		}
 		keys, next := page.Val()
+		keys = slices.DeleteFunc(keys, func(key string) bool { return c.ageOf(standIn, key) != age })
 		for batch := range slices.Chunk(keys, 2*cleanBatch) {
 			if done, err := c.settle(ctx, standIn, c.sort(standIn, batch)); !done {
 				return false, err
 			}
 		}
 		if next == 0 {
-			return theirs.closeEntry(ctx, c.name)
+			return true, nil
 		}
 		cursor = next
 	}
@@ -126,9 +165,8 @@ type sortedKeys struct {
 func (c *cleaning) sort(standIn *shard, keys []string) sortedKeys {
 	v, sorted := c.view, sortedKeys{atHomes: keysByShard{}}
 	for _, key := range keys {
-		from, _ := v.shardOf(key)
 		to, home := v.after.Get(topology.HashTag(key)), v.homeOf(key)
-		hasLatest := from == standIn
+		hasLatest := c.ageOf(standIn, key) == latestCopies
 		if to != c.name && slices.Contains(v.changingNames, to) {
 			continue
 		}
@@ -170,16 +208,27 @@ func (c *cleaning) settle(ctx context.Context, standIn *shard, keys sortedKeys) 
 	if err := errors.Join(own.record(ctx, v.out, keys.displaced), theirs.record(ctx, v.out, keys.kept)); err != nil {
 		return false, err
 	}
-	copies, err := theirs.copyOut(ctx, keys.moved)
-	if err != nil {
+	if done, err := c.move(ctx, standIn, keys.moved); !done {
 		return false, err
 	}
-	refused, mine, err := own.restore(ctx, c.name, c.cleaner, copies)
-	if !mine {
-		return false, err
+	return theirs.release(ctx, c.name, c.cleaner, v.absent(), keys.gone, keys.kept)
+}
+
+// move gives the shard a stand-in's values for keys.
+func (c *cleaning) move(ctx context.Context, standIn *shard, keys []string) (done bool, err error) {
+	for len(keys) > 0 {
+		copies, err := ledgerOf(standIn).copyOut(ctx, keys)
+		if err != nil {
+			return false, err
+		}
+		refused, mine, err := ledgerOf(c.shard).restore(ctx, c.name, c.cleaner, copies)
+		if !mine {
+			return false, err
+		}
+		c.refused += refused
+		keys = keys[len(copies):]
 	}
-	c.refused += refused
-	return theirs.release(ctx, c.name, v.absent(), keys.gone, keys.kept)
+	return true, nil
 }
 
 // purgeAbsent deletes keys on the other shards that are not in service. One of them may
@@ -189,7 +238,7 @@ func (c *cleaning) purgeAbsent(ctx context.Context, standIn *shard, keys []strin
 		if s == standIn || slices.Contains(c.view.live, s) {
 			continue
 		}
-		if done, err := ledgerOf(s).release(ctx, c.name, c.view.absent(), keys, nil); !done {
+		if done, err := ledgerOf(s).release(ctx, c.name, c.cleaner, c.view.absent(), keys, nil); !done {
 			return false, err
 		}
 	}

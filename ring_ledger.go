@@ -17,6 +17,9 @@ const (
 	writtenKey = "redwing:ring:written:"
 	// holdersKey is a set: the shards that have a ledger of it.
 	holdersKey = "redwing:ring:holders:"
+	// gateKey is "open" while keys may be written here in the shard's place. Then it names
+	// the process that has shut it, to move them back.
+	gateKey = "redwing:ring:gate:"
 	// cleanerKey is on the returning shard itself, and names the process that cleans it.
 	cleanerKey = "redwing:ring:cleaner:"
 )
@@ -70,12 +73,13 @@ func (l ledger) decide(ctx context.Context, script string, keys []string, args .
 
 // entryKeys returns the keys of the scripts that are about one shard's entry.
 func entryKeys(name string) []string {
-	return []string{absentKey, downKey + name, writtenKey + name, holdersKey + name}
+	return []string{absentKey, downKey + name, writtenKey + name, holdersKey + name, gateKey + name}
 }
 
-func writtenKeys(names []string) (keys []string) {
+// keysFor returns the keys of one kind, such as writtenKey, for the named shards.
+func keysFor(kind string, names []string) (keys []string) {
 	for _, name := range names {
-		keys = append(keys, writtenKey+name)
+		keys = append(keys, kind+name)
 	}
 	return keys
 }
@@ -109,6 +113,7 @@ const reportScript = `
 redis.call('SET', KEYS[2], '1', 'PX', ARGV[2])
 redis.call('SADD', KEYS[1], ARGV[1])
 redis.call('PERSIST', KEYS[3])
+redis.call('SET', KEYS[5], 'open')
 if #ARGV > 2 then redis.call('SADD', KEYS[4], unpack(ARGV, 3)) end
 return 1
 `
@@ -127,7 +132,7 @@ func (l ledger) reportDown(ctx context.Context, holders map[string][]string, lif
 const closeScript = `
 if redis.call('EXISTS', KEYS[2], KEYS[3]) > 0 then return 0 end
 redis.call('SREM', KEYS[1], ARGV[1])
-redis.call('DEL', KEYS[4])
+redis.call('DEL', KEYS[4], KEYS[5])
 return 1
 `
 

@@ -2,6 +2,7 @@ package redis
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 )
@@ -9,8 +10,14 @@ import (
 // This file has the steps by which a cleaning moves keys from a stand-in to the shard that
 // returns. Each can be repeated, and the stand-in's copy goes last.
 
-// cleanerLease is how long a process that dies while cleaning holds up the others.
-const cleanerLease = 5 * time.Second
+const (
+	// cleanerLease is how long a process that dies while cleaning holds up the others.
+	cleanerLease = 5 * time.Second
+	// copyBytes is the size after which no more values join one transfer.
+	copyBytes = 1 << 20
+)
+
+var errNoCopies = errors.New("redis: a ring shard answered a request for values with none")
 
 // cleanScript has as its keys a cleanerKey and those to delete. It takes the cleaner and
 // its lease, which is 0 to end it, and returns whether nobody else is cleaning. A cleaner
@@ -29,53 +36,106 @@ func (l ledger) clean(ctx context.Context, name, cleaner string, lease time.Dura
 	return l.decide(ctx, cleanScript, append([]string{cleanerKey + name}, keys...), cleaner, lease.Milliseconds())
 }
 
-// copyScript returns four strings for each of its keys that has a value: the key, its type,
-// its time to live or 0, and its data. A string is not dumped, because ACLs call RESTORE
-// dangerous and an older server cannot read a newer one's dumps.
-const copyScript = `
-local copies = {}
-for _, key in ipairs(KEYS) do
-	local kind, ttl = redis.call('TYPE', key).ok, redis.call('PTTL', key)
-	if kind ~= 'none' and ttl ~= 0 then
-		local data = redis.pcall(kind == 'string' and 'GET' or 'DUMP', key)
-		if type(data) ~= 'string' then data = '' end
-		for _, field in ipairs({key, kind, string.format('%d', math.max(ttl, 0)), data}) do copies[#copies + 1] = field end
+// renewScript is for a cleaner that must not take its lease anew once it has lost it.
+const renewScript = `
+if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
+return redis.call('PEXPIRE', KEYS[1], ARGV[2])
+`
+
+func (l ledger) renewLease(ctx context.Context, name, cleaner string) error {
+	_, err := l.decide(ctx, renewScript, []string{cleanerKey + name}, cleaner, cleanerLease.Milliseconds())
+	return err
+}
+
+// shutScript takes the cleaner, and a time after which a gate that it forgets is to go.
+const shutScript = `
+if redis.call('EXISTS', KEYS[2]) == 1 then return 0 end
+redis.call('SET', KEYS[5], ARGV[1], 'PX', ARGV[2])
+return 1
+`
+
+// shutGate ends the writes in the named shard's place, unless it is down again.
+func (l ledger) shutGate(ctx context.Context, name, cleaner string) (shut bool, err error) {
+	return l.decide(ctx, shutScript, entryKeys(name), cleaner, abandonedLife.Milliseconds())
+}
+
+// recordScript has as its keys absentKey, the writtenKey of each shard that is out, and the
+// keys to record. It takes the shards' names. A leftover must not get on record, so it goes.
+const recordScript = `
+redis.call('SADD', KEYS[1], unpack(ARGV))
+for i = #ARGV + 2, #KEYS do
+	local known = false
+	for set = 2, #ARGV + 1 do
+		known = redis.call('SADD', KEYS[set], KEYS[i]) == 0 or known
 	end
+	if not known then redis.call('UNLINK', KEYS[i]) end
 end
-return copies
+return 1
+`
+
+// record notes that keys are here in place of the shards that are out.
+func (l ledger) record(ctx context.Context, out, keys []string) error {
+	if len(out) == 0 || len(keys) == 0 {
+		return nil
+	}
+	_, err := l.decide(ctx, recordScript, slices.Concat([]string{absentKey}, keysFor(writtenKey, out), keys), out)
+	return err
+}
+
+// copyScript takes a number of bytes, and goes through its keys until it has that many. For
+// each it returns the time to live, which is -1 for none and -2 without a string, and the value.
+const copyScript = `
+local fields, size = {}, 0
+for _, key in ipairs(KEYS) do
+	local ttl, value = redis.call('PTTL', key), ''
+	if redis.call('TYPE', key).ok == 'string' and ttl ~= 0 then
+		value = redis.call('GET', key)
+	else
+		ttl = -2
+	end
+	table.insert(fields, string.format('%d', ttl))
+	table.insert(fields, value)
+	size = size + #value
+	if size >= tonumber(ARGV[1]) then break end
+end
+return fields
 `
 
 // A keyCopy is a key on its way to the shard that returns.
-type keyCopy struct{ key, kind, ttl, data string }
+type keyCopy struct{ key, ttl, value string }
 
-// copyOut returns those of keys that have a value.
+// copyOut returns a copy for each of the first few keys.
 func (l ledger) copyOut(ctx context.Context, keys []string) (copies []keyCopy, err error) {
-	cmd, err := l.eval(ctx, copyScript, keys)
+	cmd, err := l.eval(ctx, copyScript, keys, copyBytes)
 	if err != nil {
 		return nil, err
 	}
 	fields, err := cmd.StringSlice()
-	for ; len(fields) >= 4; fields = fields[4:] {
-		copies = append(copies, keyCopy{fields[0], fields[1], fields[2], fields[3]})
+	if err != nil {
+		return nil, err
 	}
-	return copies, err
+	for i := range min(len(keys), len(fields)/2) {
+		copies = append(copies, keyCopy{key: keys[i], ttl: fields[2*i], value: fields[2*i+1]})
+	}
+	if len(copies) == 0 {
+		return nil, errNoCopies
+	}
+	return copies, nil
 }
 
 // restoreScript has as its keys a cleanerKey and those to restore. It takes the cleaner,
-// and a type, a time to live and data for each key. It returns how many the server would
-// not take, or -1 if the cleaner has lost its lease.
+// and a time to live and a value for each key. It returns how many the server would not
+// take, or -1 if the cleaner has lost its lease.
 const restoreScript = `
 if redis.call('GET', KEYS[1]) ~= ARGV[1] then return -1 end
 local refused = 0
 for i = 2, #KEYS do
-	local kind, ttl, data = unpack(ARGV, 3 * i - 4, 3 * i - 2)
-	local reply
-	if kind ~= 'string' then
-		reply = redis.pcall('RESTORE', KEYS[i], ttl, data, 'REPLACE')
-	elseif ttl == '0' then
-		reply = redis.pcall('SET', KEYS[i], data)
-	else
-		reply = redis.pcall('SET', KEYS[i], data, 'PX', ttl)
+	local ttl, value = unpack(ARGV, 2 * i - 2, 2 * i - 1)
+	local reply = {}
+	if ttl == '-1' then
+		reply = redis.pcall('SET', KEYS[i], value)
+	elseif ttl ~= '-2' then
+		reply = redis.pcall('SET', KEYS[i], value, 'PX', ttl)
 	end
 	if reply.err then refused = refused + 1 end
 end
@@ -87,7 +147,7 @@ func (l ledger) restore(ctx context.Context, name, cleaner string, copies []keyC
 	keys, args := []string{cleanerKey + name}, []any{cleaner}
 	for _, c := range copies {
 		keys = append(keys, c.key)
-		args = append(args, c.kind, c.ttl, c.data)
+		args = append(args, c.ttl, c.value)
 	}
 	cmd, err := l.eval(ctx, restoreScript, keys, args...)
 	if err != nil {
@@ -97,11 +157,11 @@ func (l ledger) restore(ctx context.Context, name, cleaner string, copies []keyC
 	return refused, err == nil && refused >= 0, err
 }
 
-// releaseScript has as its keys a shard's downKey and writtenKey, other shards'
-// writtenKeys, keys to delete and keys to keep. It takes the numbers of writtenKeys and of
-// keys to delete. It does nothing if the shard is down again: the keys may be in use.
+// releaseScript has as its keys a shard's gateKey and writtenKey, other shards' writtenKeys,
+// keys to delete and keys to keep. It takes the numbers of writtenKeys and of keys to delete,
+// and the cleaner. It does nothing if the gate has been opened again: the keys may have changed.
 const releaseScript = `
-if redis.call('EXISTS', KEYS[1]) == 1 then return 0 end
+if redis.call('GET', KEYS[1]) ~= ARGV[3] then return 0 end
 local lastSet, lastGone = 1 + ARGV[1], 1 + ARGV[1] + ARGV[2]
 if lastGone > lastSet then
 	redis.call('UNLINK', unpack(KEYS, lastSet + 1, lastGone))
@@ -113,7 +173,7 @@ return 1
 
 // release takes keys off the named shard's record. Those that are gone it deletes, and
 // takes off the records of the other absent shards too.
-func (l ledger) release(ctx context.Context, name string, absent, gone, kept []string) (released bool, err error) {
-	sets := writtenKeys(append([]string{name}, absent...))
-	return l.decide(ctx, releaseScript, slices.Concat([]string{downKey + name}, sets, gone, kept), len(sets), len(gone))
+func (l ledger) release(ctx context.Context, name, cleaner string, absent, gone, kept []string) (released bool, err error) {
+	sets := keysFor(writtenKey, append([]string{name}, absent...))
+	return l.decide(ctx, releaseScript, slices.Concat([]string{gateKey + name}, sets, gone, kept), len(sets), len(gone), cleaner)
 }

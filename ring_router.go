@@ -76,10 +76,7 @@ func (r *ringRouter) setAddrs(addrs map[string]string) {
 	r.reconsider()
 	r.publish()
 	r.shards.keepOnly(r.view.Load().all)
-	select {
-	case r.pollNow <- struct{}{}:
-	default:
-	}
+	r.pollSoon()
 }
 
 // reconsider applies what the ledgers have said to a new set of shards. If none of them has
@@ -191,7 +188,7 @@ func (r *ringRouter) heard(server, job) {}
 
 func (r *ringRouter) forPipeline(ctx context.Context, j job) (picker, error) {
 	admitted, err := r.admit(ctx, j)
-	if len(admitted.refused) == 0 {
+	if err != nil || len(admitted.view.out) == 0 {
 		return admitted.view, err // which, unlike an admission, is a picker without an allocation
 	}
 	return admitted, err

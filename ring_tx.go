@@ -16,7 +16,10 @@ func (r *Ring) transact(ctx context.Context, cmds []Cmder) error {
 		var parts []part
 		admitted, err := r.router.admit(ctx, j) // all parts, so that none runs if one cannot
 		v := admitted.view
-		if err = cmp.Or(err, admitted.refused.of(j)); err == nil {
+		if err == nil {
+			err = admitted.refusal(j)
+		}
+		if err == nil {
 			parts, err = v.divide(ctx, queued)
 		}
 		if err = cmp.Or(err, j.checkArgs()); err != nil {

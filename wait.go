@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -121,10 +122,11 @@ func markerKey(sample string, slot int) string {
 	return prefix + markerSuffix + "{" + topology.TagOf(slot) + "}"
 }
 
+func vouches(cmd Cmder) bool { return cmd.base().is(cmdinfo.Vouches) }
+
 // withWaits returns the part of a pipeline that is to be tried again, with each WAIT
 // that follows one of its writes: the first answer did not cover that write.
 func withWaits(tried, again []Cmder) []Cmder {
-	vouches := func(cmd Cmder) bool { return cmd.base().is(cmdinfo.Vouches) }
 	if !slices.ContainsFunc(tried, vouches) {
 		return again
 	}
@@ -147,24 +149,47 @@ func withWaits(tried, again []Cmder) []Cmder {
 // lost. The next one may be to a server that has restarted, or to another.
 type connWrites struct {
 	wrote    bool // the current connection has carried a write
-	unwaited bool // no WAIT has followed that one
+	unwaited bool // no WAIT has been satisfied since
 
 	lostLast     bool // the last write went on a lost connection
-	lostUnwaited bool // one that no WAIT had followed did, and no WAIT has failed for it
+	lostUnwaited bool // one that no WAIT had covered did, and no WAIT has failed for it
 }
 
 func (w *connWrites) track(j job) {
-	for c := range j.all {
-		switch {
-		case c.fate != answered:
-		case c.is(cmdinfo.Vouches):
-			w.unwaited = w.unwaited && c.err != nil
-		case c.changesData():
+	for i := range j.len() {
+		switch cmd := j.at(i); {
+		case vouches(cmd) && isSatisfied(cmd):
+			w.unwaited = false
+		case hasWritten(cmd):
 			w.wrote = true
 			w.unwaited = true
-			w.lostLast = false
+			if w.lostLast && cmd.Err() == nil && cmd.base().writesKey() {
+				w.lostLast = false
+			}
 		}
 	}
+}
+
+// isSatisfied reports whether a WAIT or a WAITAOF has got the numbers that it asked for.
+func isSatisfied(cmd Cmder) bool {
+	var got []int64
+	switch cmd := cmd.(type) {
+	case *IntCmd:
+		got = []int64{cmd.val}
+	case *IntSliceCmd:
+		got = cmd.val
+	case *Cmd:
+		got, _ = cmd.Int64Slice()
+		if count, err := cmd.Int64(); err == nil {
+			got = []int64{count}
+		}
+	}
+	for i, count := range got {
+		if asked, _ := strconv.ParseInt(cmd.base().stringArg(1+i), 10, 64); count < asked {
+			return false
+		}
+	}
+	return cmd.Err() == nil && len(got) > 0
 }
 
 func (w *connWrites) loseConnection() {
@@ -181,7 +206,7 @@ func (w *connWrites) checkWaits(j job) error {
 		case c.is(cmdinfo.Vouches):
 			w.lostUnwaited = false
 			return finalError{errWaitOrphaned}
-		case c.changesData():
+		case c.writesKey():
 			orphaned = w.lostUnwaited
 		}
 	}
@@ -190,3 +215,12 @@ func (w *connWrites) checkWaits(j job) error {
 
 // changesData reports whether c is a write that a WAIT would be about.
 func (c *baseCmd) changesData() bool { return !c.is(cmdinfo.ReadOnly | cmdinfo.Stateful) }
+
+// writesKey reports whether c is a write to a key, unlike a PUBLISH.
+func (c *baseCmd) writesKey() bool { return c.changesData() && c.firstKey() != "" }
+
+// hasWritten reports whether the server has answered cmd, and it may have changed data.
+func hasWritten(cmd Cmder) bool {
+	c := cmd.base()
+	return c.fate == answered && c.changesData()
+}

@@ -205,3 +205,19 @@ func BenchmarkCancel(b *testing.B) {
 	}
 	b.ReportMetric(slowest.Seconds()*1000, "max-ms")
 }
+
+var _ = It("sends a cut pop again with ReplayWrites, and what follows it in a pipeline", func() {
+	direct := Connect(redis.Options{Addr: server.Addr()})
+	pipe := connect(redis.Options{ReplayWrites: true}).Pipeline()
+	pop := pipe.BLPop(ctx, 0, "queue")
+	pipe.Set(ctx, "behind", "v", 0)
+	done := Async(func() error { return ExecErr(pipe.Exec(ctx)) })
+	Eventually(blockedOn(direct)).Should(Equal(1))
+	accepted := proxy.Accepted()
+	proxy.CutAll()
+	Eventually(proxy.Accepted).Should(BeNumerically(">", accepted))
+	Must(direct.RPush(ctx, "queue", "x", "x")) // the cut connection may still take one
+	Expect(Await(done)).To(Succeed())
+	Expect(pop.Val()).To(Equal([]string{"queue", "x"}))
+	Expect(direct.Get(ctx, "behind").Result()).To(Equal("v"))
+})

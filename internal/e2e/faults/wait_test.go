@@ -67,11 +67,21 @@ var _ = Describe("Wait", func() {
 			reconnect()
 			Expect(conn.Wait(ctx, 0, brief).Err()).To(orphaned)
 			Expect(conn.Wait(ctx, 0, brief).Err()).To(orphaned)
+			Must(conn.Publish(ctx, "news", "no write"))
+			Expect(conn.Incr(ctx, "k").Err()).To(HaveOccurred())
+			Expect(conn.Wait(ctx, 0, brief).Err()).To(orphaned)
 			Must(conn.Set(ctx, "k", "again", 0))
 			Expect(conn.Wait(ctx, 1, brief).Result()).To(BeZero())
 		})
 
 		It("fails for an earlier write that it has not answered for", func() {
+			reconnect()
+			Must(conn.Set(ctx, "later", "v", 0))
+			Expect(conn.Wait(ctx, 0, brief).Err()).To(orphaned)
+		})
+
+		It("fails for an earlier write that too few replicas had", func() {
+			Expect(conn.Wait(ctx, 1, brief).Result()).To(BeZero())
 			reconnect()
 			Must(conn.Set(ctx, "later", "v", 0))
 			Expect(conn.Wait(ctx, 0, brief).Err()).To(orphaned)
@@ -100,6 +110,20 @@ var _ = Describe("Wait", func() {
 		Expect(wait.Err()).To(HaveOccurred())
 		Expect(behind.Err()).To(And(HaveOccurred(), Not(beUnknown())))
 		Expect(client.Get(ctx, "k").Result()).NotTo(Equal("new"))
+	})
+
+	It("is not sent on another connection than the write before it", func() {
+		direct := Connect(redis.Options{Addr: master.Addr()})
+		pipe := client.Pipeline()
+		pipe.Set(ctx, "k", "v", 0)
+		pipe.XRead(ctx, &redis.XReadArgs{Streams: []string{"stream", "0"}})
+		wait := pipe.Do(ctx, "wait", 0, 0)
+		done := Async(func() error { return ExecErr(pipe.Exec(ctx)) })
+		Eventually(blockedOn(direct)).Should(Equal(1))
+		proxy.CutAll()
+		Must(direct.XAdd(ctx, &redis.XAddArgs{Stream: "stream", Values: []string{"f", "v"}}))
+		Expect(Await(done)).To(HaveOccurred())
+		Expect(wait.Err()).To(HaveOccurred())
 	})
 
 	It("keeps to an ACL's key patterns, or says why it cannot", func() {

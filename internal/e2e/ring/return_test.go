@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"hash/crc32"
+	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	. "github.com/redwing-go/redis/internal/testkit/clientkit"
+	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 )
 
 // A process is a Ring to which any of the shards can be made to look down.
@@ -83,8 +86,7 @@ var _ = Describe("a shard that returns", func() {
 			Must(r.Set(ctx, Key(10+i), "new", time.Hour))
 			pipe.Set(ctx, Key(20+i), "new", 0)
 			tx.Set(ctx, Key(30+i), "new", 0)
-			Must(r.MSet(ctx, Key(40+i), "watched"))
-			Expect(r.Watch(ctx, func(tx *redis.Tx) error { return tx.Set(ctx, Key(40+i), "new", 0).Err() }, Key(40+i))).To(Succeed())
+			Must(r.MSet(ctx, Key(40+i), "new"))
 		}
 		Expect(errors.Join(ExecErr(pipe.Exec(ctx)), ExecErr(tx.Exec(ctx)))).To(Succeed())
 		var deleted []string
@@ -193,12 +195,68 @@ var _ = Describe("a shard that returns", func() {
 		Expect(p.DBSize(ctx).Result()).To(BeEquivalentTo(keys), "copies or ledgers are left")
 	})
 
-	It("has the strings that were written by a user who may not RESTORE", func() {
-		p := newProcess(asUser("~*", "+@all", "-restore"))
+	It("has what was written by a user who may run no dangerous command", func() {
+		p := newProcess(asUser("~*", "+@all", "-@dangerous"))
 		p.set("c", true, 2)
 		setAll(p, "new")
 		p.set("c", false, 3)
 		Expect(values(p)).To(HaveEach("new"))
+	})
+
+	It("stays away, and loses nothing, while its values cannot be read", func() {
+		p := newProcess(asUser("~*", "+@all"))
+		key := keyOn(p.Ring, servers["c"].Addr())
+		p.set("c", true, 2)
+		Must(p.Set(ctx, key, "new", 0))
+		standIn, err := p.GetShardClientForKey(key)
+		Expect(err).NotTo(HaveOccurred())
+		Must(standIn.ACLSetUser(ctx, "app", "-get"))
+		p.cut("c", false)
+		Eventually(func() error { return p.StrLen(ctx, key).Err() }).Should(MatchError(ContainSubstring("leaving or returning")))
+		Must(standIn.ACLSetUser(ctx, "app", "+get"))
+		Eventually(p.Len).Should(Equal(3))
+		Expect(p.Get(ctx, key).Result()).To(Equal("new"))
+	})
+
+	It("gets values that take longer to move than the cleaner's lease lasts", func() {
+		const count, size = 14, 512 << 10
+		link := faultproxy.Start(GinkgoT(), servers["c"].Addr())
+		addrs := addrsOf(names...)
+		addrs["c"] = link.Addr()
+		p := process{Ring: connect(redis.RingOptions{Addrs: addrs, HeartbeatFrequency: 100 * time.Millisecond})}
+		tag, value := "{"+keyOn(p.Ring, link.Addr())+"}", strings.Repeat("v", size)
+		link.Refuse()
+		Eventually(p.Len).Should(Equal(2))
+		for i := range count {
+			Must(p.Set(ctx, tag+Key(i), value, 0))
+		}
+		link.Throttle(count * size / 6)
+		Expect(link.Accept()).To(Succeed())
+		Eventually(p.Len, time.Minute).Should(Equal(3))
+		for i := range count {
+			Expect(direct["c"].StrLen(ctx, tag+Key(i)).Result()).To(BeEquivalentTo(size))
+		}
+	})
+
+	It("has the latest value of a key that SetAddrs has given a second stand-in", func() {
+		for _, added := range []string{"a", "b"} {
+			p := newProcess(redis.RingOptions{})
+			var lost []string
+			for i := range keys {
+				if addrFor(p.Ring, Key(i)) == servers["c"].Addr() {
+					lost = append(lost, Key(i))
+				}
+			}
+			p.SetAddrs(addrsOf(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == added })...))
+			p.set("c", true, 1)
+			setAll(p, "old")
+			p.SetAddrs(addrsOf(names...))
+			setAll(p, "new")
+			p.set("c", false, 3)
+			Expect(p.MGet(ctx, lost...).Result()).To(HaveEach("new"))
+			Expect(p.FlushAll(ctx).Err()).To(Succeed())
+			Expect(p.Close()).To(Succeed())
+		}
 	})
 
 	It("returns for a user who may only read", func() {

@@ -2,6 +2,7 @@ package ring_test
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -11,16 +12,34 @@ import (
 	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
-var _ = Describe("a stand-in", func() {
+// beforePipelines is a Hook that runs before each pipeline or transaction.
+type beforePipelines func()
+
+func (beforePipelines) DialHook(next redis.DialHook) redis.DialHook          { return next }
+func (beforePipelines) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
+
+func (before beforePipelines) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		before()
+		return next(ctx, cmds)
+	}
+}
+
+var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
 	ctx := context.Background()
 	dependsOnValue := MatchError(ContainSubstring("depends on the value there"))
 	var (
 		p          process
-		away, near string // keys of the shard that goes out, and of another
+		away, near string            // keys of the shard that goes out, and of another
+		owned      map[string]string // a key of each server's own
 	)
 	BeforeEach(func() {
-		p = newProcess(redis.RingOptions{})
-		away, near = keyOn(p.Ring, servers["c"].Addr()), keyOn(p.Ring, servers["a"].Addr())
+		p = newProcess(redis.RingOptions{Protocol: protocol})
+		owned = map[string]string{}
+		for _, addr := range addrsOf(names...) {
+			owned[addr] = keyOn(p.Ring, addr)
+		}
+		away, near = owned[servers["c"].Addr()], owned[servers["a"].Addr()]
 		Must(p.RPush(ctx, away, "x", "y"))
 		p.set("c", true, 2)
 	})
@@ -51,7 +70,7 @@ var _ = Describe("a stand-in", func() {
 
 		tx := p.TxPipeline()
 		tx.Incr(ctx, near)
-		tx.Incr(ctx, keyOn(p.Ring, servers["b"].Addr()))
+		tx.Incr(ctx, owned[servers["b"].Addr()])
 		tx.LPop(ctx, away)
 		tx.Del(ctx, away)
 		Expect(ExecErr(tx.Exec(ctx))).To(dependsOnValue)
@@ -59,19 +78,99 @@ var _ = Describe("a stand-in", func() {
 		expectIntact()
 	})
 
-	It("makes no record of a write that is not sent", func() {
+	It("makes no record of a write that is not sent, or that fails", func() {
 		Expect(p.Set(ctx, away, make(chan int), 0).Err()).To(HaveOccurred())
+		Expect(p.Do(ctx, "set", away, "v", "ex", 0).Err()).To(MatchError(ContainSubstring("invalid expire time")))
+		Expect(p.Do(ctx, "mset", away, "v", away).Err()).To(MatchError(MatchRegexp("(?i)wrong number of arg")))
+		tx := p.TxPipeline()
+		tx.Del(ctx, away)
+		tx.Do(ctx, "get", away, "too many")
+		Expect(ExecErr(tx.Exec(ctx))).To(Satisfy(redis.IsExecAbortError))
 		expectIntact()
 	})
 
-	It("serves every command once the key has been replaced", func() {
-		tx := p.TxPipeline()
-		tx.Del(ctx, away)
-		tx.HSet(ctx, away, "n", 1)
-		Expect(ExecErr(tx.Exec(ctx))).To(Succeed())
-		Expect(p.HIncrBy(ctx, away, "n", 1).Result()).To(BeEquivalentTo(2))
+	It("builds on no value that it has been given either", func() {
+		Must(p.Set(ctx, away, 1, 0))
+		Expect(p.Incr(ctx, away).Err()).To(dependsOnValue)
+		Expect(p.Get(ctx, away).Result()).To(Equal("1"))
+	})
+
+	It("lets no read wait where nothing can be added", func() {
+		Expect(p.XRead(ctx, &redis.XReadArgs{Streams: []string{away, "0"}}).Err()).To(dependsOnValue)
+		Expect(p.XRead(ctx, &redis.XReadArgs{Streams: []string{away, "0"}, Block: -1}).Err()).To(Equal(redis.Nil))
+	})
+
+	It("answers a write as the key's own shard would, however many keys it has", func() {
+		const count = 30_000 // more for each shard than Lua can pass to one call
+		var keys []string
+		var pairs []any
+		for i := range count {
+			keys = append(keys, Key(i))
+			pairs = append(pairs, Key(i), i)
+		}
+		Expect(p.MSet(ctx, pairs...).Result()).To(Equal("OK"))
+		Expect(p.Exists(ctx, keys...).Result()).To(BeEquivalentTo(count))
+		Expect(p.Del(ctx, keys[1:]...).Result()).To(BeEquivalentTo(count - 1))
+		set := p.SetEx(ctx, away, "v", time.Hour)
+		Expect(set.Result()).To(Equal("OK"))
+		Expect(redis.ExecutionOf(set).Attempts).To(Equal(1))
+		Expect(redis.ExecutionOf(set).Addr).To(Equal(addrFor(p.Ring, away)))
+	})
+
+	It("takes nothing from a Watch that began before the shard left", func() {
 		p.set("c", false, 3)
-		Expect(p.HGetAll(ctx, away).Result()).To(Equal(map[string]string{"n": "2"}))
+		Expect(p.Watch(ctx, func(tx *redis.Tx) error {
+			p.set("c", true, 2)
+			return tx.Del(ctx, away).Err()
+		}, away)).To(MatchError(ContainSubstring("left or returned during the call")))
+		expectIntact()
+	})
+
+	Context("that gets a write only after the shard has returned", func() {
+		var neighbour string // a key of the stand-in's own
+		BeforeEach(func() {
+			neighbour = owned[addrFor(p.Ring, away)]
+		})
+		// delayed has the shard return between the routing of a transaction and its sending.
+		delayed := func(queue func(redis.Pipeliner)) error {
+			standIn, err := p.GetShardClientForKey(away)
+			Expect(err).NotTo(HaveOccurred())
+			standIn.AddHook(beforePipelines(sync.OnceFunc(func() { p.set("c", false, 3) })))
+			tx := p.TxPipeline()
+			queue(tx)
+			return ExecErr(tx.Exec(ctx))
+		}
+
+		It("has it sent there", func() {
+			pipe := p.Pipeline()
+			pipe.BLPop(ctx, 0, neighbour)
+			pipe.Set(ctx, away, "late", 0)
+			get := pipe.Get(ctx, away)
+			standIn, err := p.GetShardClientForKey(away)
+			Expect(err).NotTo(HaveOccurred())
+			done := Async(func() error { return ExecErr(pipe.Exec(ctx)) })
+			Eventually(func() string { return standIn.ClientList(ctx).Val() }).Should(ContainSubstring("cmd=blpop"))
+			p.set("c", false, 3)
+			Must(p.RPush(ctx, neighbour, "go"))
+			Expect(Await(done)).To(Succeed())
+			Expect(get.Val()).To(Equal("late"))
+			Expect(direct["c"].Get(ctx, away).Result()).To(Equal("late"))
+			Expect(standIn.Exists(ctx, away).Result()).To(BeZero())
+		})
+
+		It("has a transaction sent there", func() {
+			Expect(delayed(func(tx redis.Pipeliner) { tx.Set(ctx, away, "late", 0) })).To(Succeed())
+			Expect(direct["c"].Get(ctx, away).Result()).To(Equal("late"))
+		})
+
+		It("owns up to the rest of a transaction, and does not repeat it", func() {
+			Expect(delayed(func(tx redis.Pipeliner) {
+				tx.Incr(ctx, neighbour)
+				tx.Del(ctx, away)
+			})).To(MatchError(redis.ErrOutcomeUnknown))
+			Expect(p.Get(ctx, neighbour).Result()).To(Equal("1"))
+			expectIntact()
+		})
 	})
 
 	It("keeps the writes of a process that has removed the shard, and lets its ledger go", func() {
@@ -89,4 +188,4 @@ var _ = Describe("a stand-in", func() {
 		Eventually(func() time.Duration { return standIn.TTL(ctx, record).Val() }).Should(BeNumerically("~", 24*time.Hour, time.Minute))
 		Eventually(func() []string { return without.Keys(ctx, "redwing:ring:absent").Val() }).Should(HaveLen(1))
 	})
-})
+}, Entry("in RESP2", 2), Entry("in RESP3", 3))

@@ -1,0 +1,157 @@
+package redis
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/redwing-go/redis/internal/cmdinfo"
+)
+
+// overwriteScript runs a SET or a DEL on a stand-in, and puts its keys on record in the same
+// step. It does nothing and returns -1 if a gate is not open: the write has come so late
+// that the shard is being cleaned, or is back.
+//
+// Its keys are the gateKeys of the shards that are out, their writtenKeys, the keys to record
+// and the command's others. It takes the numbers of shards and of keys to record, how many
+// arguments go into one call, and the command.
+const overwriteScript = `
+local shards, displaced, step = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
+for gate = 1, shards do
+	if redis.call('GET', KEYS[gate]) ~= 'open' then return -1 end
+end
+local reply
+for first = 5, #ARGV, step do
+	local part = redis.pcall(ARGV[4], unpack(ARGV, first, first + step - 1))
+	if type(part) == 'number' then
+		reply = (reply or 0) + part
+	elseif part.err then
+		return part
+	else
+		reply = part
+	end
+end
+for set = shards + 1, 2 * shards do
+	for key = 2 * shards + 1, 2 * shards + displaced do redis.call('SADD', KEYS[set], KEYS[key]) end
+end
+return reply
+`
+
+// A standIn is a shard, as the server of a view in which others are out.
+type standIn struct {
+	shard  *shard
+	view   *ringView
+	router *ringRouter
+}
+
+func (s standIn) send(ctx context.Context, j job) {
+	sent := make([]Cmder, j.len())
+	scripts := map[int]*piece{} // by the place of the command that each runs
+	for i := range sent {
+		sent[i] = j.at(i)
+		if c := sent[i].base(); c.overwrites() && s.view.hasDisplacedKeys(c) {
+			scripts[i] = s.scriptFor(sent[i])
+			sent[i] = scripts[i]
+		}
+	}
+	if j.kind == singleJob {
+		s.shard.send(ctx, job{cmd: sent[0]})
+	} else {
+		s.shard.send(ctx, job{kind: j.kind, cmds: sent})
+	}
+
+	turnedAway := false
+	for i := range sent {
+		cmd, script := j.at(i), scripts[i]
+		switch {
+		case script != nil:
+			adoptResult(cmd, script)
+			turnedAway = turnedAway || wasTurnedAway(script)
+		case turnedAway && s.view.hasDisplacedKeys(cmd.base()): // a read that has missed the write
+			job{cmd: cmd}.fail(errShardChanged)
+		}
+	}
+	if !turnedAway {
+		return
+	}
+	if j.kind == txJob {
+		failLateTx(j)
+	}
+	s.awaitNews(ctx)
+}
+
+// scriptFor returns the call of overwriteScript that runs cmd.
+func (s standIn) scriptFor(cmd Cmder) *piece {
+	c, out := cmd.base(), s.view.out
+	var displaced, own []string
+	for _, key := range c.storedKeys() {
+		if s.view.isDisplaced(key) {
+			displaced = append(displaced, key)
+		} else {
+			own = append(own, key)
+		}
+	}
+	keys := slices.Concat(keysFor(gateKey, out), keysFor(writtenKey, out), displaced, own)
+	args := withStrings(keys, "eval", overwriteScript, len(keys))
+	args = append(args, len(out), len(displaced), c.argsPerCall())
+	script := newPiece(append(args, c.peekArgs()...), nil)
+	script.lookup()
+	script.attempts = c.attempts
+	script.waited = c.waited
+	if p, ok := cmd.(*piece); ok {
+		script.alone = p.alone
+	}
+	return script
+}
+
+// argsPerCall returns how many arguments a script is to pass at a time. Lua cannot pass
+// many thousands, so a command for any number of keys is run for each.
+func (c *baseCmd) argsPerCall() int {
+	all := len(c.peekArgs()) - 1
+	if step := c.facts.KeyStep(); c.facts.Fanout == cmdinfo.ByKey && all%step == 0 {
+		return step
+	}
+	return all
+}
+
+// adoptResult gives cmd the outcome of the script that ran it.
+func adoptResult(cmd Cmder, script *piece) {
+	c := cmd.base()
+	c.err = script.err
+	c.fate = script.fate
+	c.addr = script.addr
+	c.attempts = script.attempts
+	c.waited = script.waited
+	c.marks |= script.marks
+	switch {
+	case wasTurnedAway(script):
+		job{cmd: cmd}.fail(errShardChanged)
+	case script.err == nil && script.val != nil: // without a value, a hook has answered
+		decodeStored(cmd, script.val)
+	}
+}
+
+func wasTurnedAway(script *piece) bool { return script.err == nil && string(script.val) == ":-1\r\n" }
+
+// failLateTx is for a transaction whose displaced writes were turned away. It may be tried
+// again only if it had no others.
+func failLateTx(j job) {
+	queued, exec := j.cmds[1:len(j.cmds)-1], j.cmds[len(j.cmds)-1].base()
+	ran := func(cmd Cmder) bool { return isWrite(cmd) && cmd.base().fate != unsent }
+	if !slices.ContainsFunc(queued, ran) {
+		j.fail(errShardChanged)
+		return
+	}
+	exec.err = partlyApplied(errShardChanged)
+	j.mark(markFinal)
+}
+
+// awaitNews gives the polls time to replace the view, or to open the gate, before a retry.
+func (s standIn) awaitNews(ctx context.Context) {
+	s.router.pollSoon()
+	select {
+	case <-s.view.replaced:
+	case <-time.After(s.router.pollInterval()):
+	case <-ctx.Done():
+	}
+}
