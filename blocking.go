@@ -73,11 +73,11 @@ func (n *node) sendBlocking(ctx context.Context, cn *pool.Conn, j job, waited ti
 		rest = rest[size:]
 		b.runStage(job{kind: pipelineJob, cmds: stage})
 		wrote = wrote || slices.ContainsFunc(stage, hasWritten)
-
-		// On another connection, the rest could overtake a command that was cut off, and
-		// a WAIT might ask a server that has lost the writes.
-		orphansWait := wrote && cn.Broken() && slices.ContainsFunc(rest, vouches)
-		if orphansWait || slices.ContainsFunc(stage, b.isCutOff) {
+		if last := stage[size-1]; wrote && vouches(last) && last.base().fate != answered {
+			last.base().marks |= markFinal // on another connection it might ask a server that lacks the writes
+		}
+		if slices.ContainsFunc(stage, b.isCutOff) {
+			// Sent on another connection, the rest could overtake that command.
 			job{kind: pipelineJob, cmds: rest}.reject(b.whyCutOff())
 			return
 		}

@@ -24,7 +24,8 @@ type keyspace interface {
 type home struct {
 	slot  int
 	shard *shard
-	era   int // of the Ring's view that chose the shard
+	era   int    // of the Ring's view that chose the shard
+	owner *shard // that it stands in for. A piece that comes too late can then go there whole
 }
 
 // A piece is the part of a command that one node or slot gets. It keeps its
@@ -117,6 +118,7 @@ func (f fanout) run(ctx context.Context, j job, send func(context.Context, job) 
 	for _, s := range spreads {
 		s.finish()
 	}
+	checkCoverage(spreads, sent)
 	return j.err()
 }
 

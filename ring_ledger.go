@@ -107,9 +107,14 @@ func (l ledger) read(ctx context.Context) (map[string]ledgerEntry, error) {
 	return entries, err
 }
 
+// evenWhenFull starts a script that must run on a server that has reached maxmemory. Such
+// a server lets a script go on once it has begun to write, so this is a write that changes
+// nothing. The script's first key must be absentKey.
+const evenWhenFull = `redis.call('SMOVE', KEYS[1], KEYS[1], '')`
+
 // reportScript takes a shard's name, the report's life, and its holders. It is a script so
 // that a user who could not clean the shard cannot list it.
-const reportScript = `
+const reportScript = evenWhenFull + `
 redis.call('SET', KEYS[2], '1', 'PX', ARGV[2])
 redis.call('SADD', KEYS[1], ARGV[1])
 redis.call('PERSIST', KEYS[3])

@@ -48,7 +48,7 @@ func (l ledger) renewLease(ctx context.Context, name, cleaner string) error {
 }
 
 // shutScript takes the cleaner, and a time after which a gate that it forgets is to go.
-const shutScript = `
+const shutScript = evenWhenFull + `
 if redis.call('EXISTS', KEYS[2]) == 1 then return 0 end
 redis.call('SET', KEYS[5], ARGV[1], 'PX', ARGV[2])
 return 1
@@ -61,7 +61,7 @@ func (l ledger) shutGate(ctx context.Context, name, cleaner string) (shut bool, 
 
 // recordScript has as its keys absentKey, the writtenKey of each shard that is out, and the
 // keys to record. It takes the shards' names. A leftover must not get on record, so it goes.
-const recordScript = `
+const recordScript = evenWhenFull + `
 redis.call('SADD', KEYS[1], unpack(ARGV))
 for i = #ARGV + 2, #KEYS do
 	local known = false

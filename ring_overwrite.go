@@ -10,7 +10,7 @@ import (
 
 // overwriteScript runs a SET or a DEL on a stand-in, and puts its keys on record in the same
 // step. It does nothing and returns -1 if a gate is not open: the write has come so late
-// that the shard is being cleaned, or is back.
+// that the shard is being cleaned, or is back. Only an UNRECORDED error follows a write.
 //
 // Its keys are the gateKeys of the shards that are out, their writtenKeys, the keys to record
 // and the command's others. It takes the numbers of shards and of keys to record, how many
@@ -32,7 +32,10 @@ for first = 5, #ARGV, step do
 	end
 end
 for set = shards + 1, 2 * shards do
-	for key = 2 * shards + 1, 2 * shards + displaced do redis.call('SADD', KEYS[set], KEYS[key]) end
+	for key = 2 * shards + 1, 2 * shards + displaced do
+		local added = redis.pcall('SADD', KEYS[set], KEYS[key])
+		if type(added) == 'table' then return {err = 'UNRECORDED the ring ledger refused the key: ' .. added.err} end
+	end
 end
 return reply
 `
@@ -61,15 +64,12 @@ func (s standIn) send(ctx context.Context, j job) {
 	}
 
 	turnedAway := false
-	for i := range sent {
-		cmd, script := j.at(i), scripts[i]
-		switch {
-		case script != nil:
-			adoptResult(cmd, script)
-			turnedAway = turnedAway || wasTurnedAway(script)
-		case turnedAway && s.view.hasDisplacedKeys(cmd.base()): // a read that has missed the write
-			job{cmd: cmd}.fail(errShardChanged)
-		}
+	for i, script := range scripts {
+		adoptResult(j.at(i), script)
+		turnedAway = turnedAway || wasTurnedAway(script)
+	}
+	if j.kind != txJob || turnedAway {
+		s.failLateReads(j, turnedAway)
 	}
 	if !turnedAway {
 		return
@@ -78,6 +78,26 @@ func (s standIn) send(ctx context.Context, j job) {
 		failLateTx(j)
 	}
 	s.awaitNews(ctx)
+}
+
+// failLateReads has the reads of displaced keys tried again if the values may have left the
+// stand-in before they ran.
+func (s standIn) failLateReads(j job, turnedAway bool) {
+	now := s.router.view.Load()
+	if !turnedAway && now.era == s.view.era {
+		return
+	}
+	for i := range j.len() {
+		read := job{cmd: j.at(i)}
+		c := read.cmd.base()
+		_, hasStreamed := read.cmd.(streamer)
+		if c.fate != answered || !c.onlyLooks() || hasStreamed || !s.view.hasDisplacedKeys(c) {
+			continue
+		}
+		if turnedAway || len(now.changingFor(c)) > 0 || !now.stillHas(s.shard, read) {
+			read.fail(errShardChanged)
+		}
+	}
 }
 
 // scriptFor returns the call of overwriteScript that runs cmd.
@@ -126,6 +146,8 @@ func adoptResult(cmd Cmder, script *piece) {
 	switch {
 	case wasTurnedAway(script):
 		job{cmd: cmd}.fail(errShardChanged)
+	case HasErrorPrefix(script.err, "UNRECORDED"):
+		c.err = partlyApplied(script.err)
 	case script.err == nil && script.val != nil: // without a value, a hook has answered
 		decodeStored(cmd, script.val)
 	}

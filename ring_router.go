@@ -201,14 +201,15 @@ func (r *ringRouter) homes(ctx context.Context, cmd Cmder) func(string) (home, e
 			return home{}, err
 		}
 		s, err := v.shardOf(key)
-		return home{shard: s, era: v.era}, err
+		return home{shard: s, era: v.era, owner: v.ownerOf(key)}, err
 	}
 }
 
-// reach includes the shards that are down where leaving them out would hide keys.
+// reach includes the shards that are down where leaving them out would hide keys, or
+// vouch for writes there.
 func (r *ringRouter) reach(_ context.Context, facts *cmdinfo.Command, _ bool) ([]*shard, uint64, error) {
 	v := r.view.Load()
-	if needsEveryNode(facts) {
+	if needsEveryNode(facts) || facts.Is(cmdinfo.Vouches) {
 		return v.all, v.digest, v.err
 	}
 	return v.live, v.digest, v.err

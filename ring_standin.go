@@ -49,6 +49,14 @@ func (v *ringView) standInFor(key string) *shard {
 	return s
 }
 
+// ownerOf returns the own shard of a key that is displaced, and otherwise nil.
+func (v *ringView) ownerOf(key string) *shard {
+	if len(v.out) == 0 || !v.isDisplaced(key) {
+		return nil
+	}
+	return v.byName[v.homeOf(key)]
+}
+
 func (v *ringView) isDisplaced(key string) bool { return v.standInFor(key) != nil }
 
 func (v *ringView) hasDisplacedKeys(c *baseCmd) bool {

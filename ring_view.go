@@ -91,7 +91,7 @@ func (v *ringView) pick(_ context.Context, j job) (server, error) {
 	}
 	if p, ok := j.at(0).(*piece); ok && p.to != nil {
 		if p.era != v.era && !v.stillHas(p.to, j) {
-			return nil, finalError{errShardChanged}
+			return v.soleShard(j)
 		}
 		return p.to, nil
 	}
@@ -105,6 +105,19 @@ func (v *ringView) pick(_ context.Context, j job) (server, error) {
 		}
 	}
 	return v.anyShard()
+}
+
+// soleShard is for a job whose keys have moved since it was put together for one shard.
+func (v *ringView) soleShard(j job) (*shard, error) {
+	var keys []string
+	for c := range j.all {
+		keys = append(keys, c.storedKeys()...)
+	}
+	s, err := v.shardOf(keys[0])
+	if err == nil && !v.allOn(s, keys) {
+		err = finalError{errShardChanged}
+	}
+	return s, err
 }
 
 // hasMoreKeys reports whether the command may have keys other than the one that

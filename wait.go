@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +29,7 @@ const (
 
 var (
 	errWaitInMulti  = errors.New("redis: after MULTI, WAIT cannot cover the writes on this client's other connections")
+	errWaitBypassed = errors.New("redis: WAIT cannot vouch for a write that was redirected to a node it did not ask")
 	errWaitOrphaned = errors.New("redis: WAIT cannot vouch for the writes on a connection that was lost since: the server may have lost them too")
 )
 
@@ -143,6 +145,34 @@ func withWaits(tried, again []Cmder) []Cmder {
 		}
 	}
 	return cmds
+}
+
+// checkCoverage fails each WAIT of a job that has written on a server which it did not ask.
+// Its servers are chosen beforehand, and a redirect may lead to another.
+func checkCoverage(spreads []*spread, sent []Cmder) {
+	isWait := func(s *spread) bool { return vouches(s.cmd) }
+	if !slices.ContainsFunc(spreads, isWait) {
+		return
+	}
+	written := map[string]bool{}
+	for _, cmd := range sent {
+		if c := cmd.base(); hasWritten(cmd) && c.err == nil && c.addr != nil {
+			written[*c.addr] = true
+		}
+	}
+	for _, s := range spreads {
+		if !isWait(s) || s.cmd.Err() != nil {
+			continue
+		}
+		unasked := maps.Clone(written)
+		for _, p := range s.pieces {
+			delete(unasked, ExecutionOf(p).Addr)
+		}
+		if len(unasked) > 0 {
+			s.cmd.SetErr(errWaitBypassed)
+			s.cmd.dropValue()
+		}
+	}
 }
 
 // connWrites keeps a Conn's WAIT from vouching for writes on a connection that it has

@@ -102,6 +102,14 @@ var _ = Describe("a master that has no slots yet", Ordered, func() {
 		Expect(c.DBSize(ctx).Result()).To(BeEquivalentTo(1))
 		Expect(slices.Collect(c.Scan(ctx, 0, "", 0).Iterator().Vals(ctx))).To(Equal([]string{"k"}))
 	})
+
+	It("is not vouched for by a WAIT that was on its way before the redirect", func(ctx context.Context) {
+		pipe := connect(redis.ClusterOptions{Addrs: []string{old.Addr()}}).Pipeline()
+		set, wait := pipe.Set(ctx, "{k}2", "v", 0), pipe.Do(ctx, "wait", 0, 0)
+		Expect(ExecErr(pipe.Exec(ctx))).To(MatchError(ContainSubstring("a node it did not ask")))
+		Expect(redis.ExecutionOf(set).Addr).To(Equal(joiner.Addr()))
+		Expect(wait.Val()).To(BeNil())
+	})
 })
 
 var _ = Describe("Wait", func() {

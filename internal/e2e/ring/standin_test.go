@@ -117,6 +117,26 @@ var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
 		Expect(redis.ExecutionOf(set).Addr).To(Equal(addrFor(p.Ring, away)))
 	})
 
+	It("owns up to a write that it could not record", func() {
+		Expect(p.Get(ctx, away).Err()).To(Equal(redis.Nil)) // once every process would know that it is out
+		limited := newProcess(asUser("~*", "+@all", "-sadd"))
+		Expect(limited.Set(ctx, away, "v", 0).Err()).To(And(MatchError(redis.ErrOutcomeUnknown), MatchError(ContainSubstring("ledger refused"))))
+	})
+
+	It("takes no value once it is full, and still lets the shard return", func() {
+		kept := "{" + away + "}kept"
+		Must(p.Set(ctx, kept, "new", 0))
+		for _, name := range []string{"a", "b"} {
+			Must(direct[name].ConfigSet(ctx, "maxmemory", "1"))
+			DeferCleanup(func() { Must(direct[name].ConfigSet(ctx, "maxmemory", "0")) })
+		}
+		Expect(p.Set(ctx, away, "v", 0).Err()).To(MatchError(ContainSubstring("OOM")))
+		Consistently(p.Len, time.Second).Should(Equal(2))
+		Must(p.Del(ctx, "{"+away+"}gone"))
+		expectIntact()
+		Expect(p.Get(ctx, kept).Result()).To(Equal("new"))
+	})
+
 	It("takes nothing from a Watch that began before the shard left", func() {
 		p.set("c", false, 3)
 		Expect(p.Watch(ctx, func(tx *redis.Tx) error {
@@ -126,7 +146,7 @@ var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
 		expectIntact()
 	})
 
-	Context("that gets a write only after the shard has returned", func() {
+	Context("that gets a call only after the shard has returned", func() {
 		var neighbour string // a key of the stand-in's own
 		BeforeEach(func() {
 			neighbour = owned[addrFor(p.Ring, away)]
@@ -141,21 +161,55 @@ var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
 			return ExecErr(tx.Exec(ctx))
 		}
 
-		It("has it sent there", func() {
-			pipe := p.Pipeline()
-			pipe.BLPop(ctx, 0, neighbour)
-			pipe.Set(ctx, away, "late", 0)
-			get := pipe.Get(ctx, away)
+		// blocked does the same to a pipeline.
+		blocked := func(queue func(redis.Pipeliner)) error {
 			standIn, err := p.GetShardClientForKey(away)
 			Expect(err).NotTo(HaveOccurred())
+			pipe := p.Pipeline()
+			pipe.BLPop(ctx, 0, neighbour)
+			queue(pipe)
 			done := Async(func() error { return ExecErr(pipe.Exec(ctx)) })
-			Eventually(func() string { return standIn.ClientList(ctx).Val() }).Should(ContainSubstring("cmd=blpop"))
+			Eventually(func() string { return standIn.Info(ctx, "clients").Val() }).Should(ContainSubstring("\nblocked_clients:1"))
 			p.set("c", false, 3)
 			Must(p.RPush(ctx, neighbour, "go"))
-			Expect(Await(done)).To(Succeed())
+			return Await(done)
+		}
+
+		It("has it sent there", func() {
+			var get *redis.StringCmd
+			Expect(blocked(func(pipe redis.Pipeliner) {
+				pipe.Set(ctx, away, "late", 0)
+				get = pipe.Get(ctx, away)
+			})).To(Succeed())
 			Expect(get.Val()).To(Equal("late"))
 			Expect(direct["c"].Get(ctx, away).Result()).To(Equal("late"))
-			Expect(standIn.Exists(ctx, away).Result()).To(BeZero())
+			Expect(p.DBSize(ctx).Result()).To(BeEquivalentTo(1))
+		})
+
+		It("has a write of many keys sent there", func() {
+			var keys, pairs []string
+			for i := range 50 {
+				keys = append(keys, Key(i))
+				pairs = append(pairs, Key(i), "late")
+			}
+			Expect(blocked(func(pipe redis.Pipeliner) { pipe.MSet(ctx, pairs) })).To(Succeed())
+			Expect(p.MGet(ctx, keys...).Result()).To(HaveEach("late"))
+		})
+
+		It("has a read sent there", func() {
+			Must(p.Set(ctx, away, "new", 0))
+			var get *redis.StringCmd
+			Expect(blocked(func(pipe redis.Pipeliner) { get = pipe.Get(ctx, away) })).To(Succeed())
+			Expect(get.Val()).To(Equal("new"))
+		})
+
+		It("has a WAIT follow it there", func() {
+			Must(direct["c"].ConfigResetStat(ctx))
+			Expect(blocked(func(pipe redis.Pipeliner) {
+				pipe.Set(ctx, away, "late", 0)
+				pipe.Do(ctx, "wait", 0, 0)
+			})).To(Succeed())
+			Expect(direct["c"].Info(ctx, "commandstats").Result()).To(ContainSubstring("cmdstat_wait:calls=2,"))
 		})
 
 		It("has a transaction sent there", func() {

@@ -56,6 +56,23 @@ var _ = Describe("A change of master", func() {
 		}).Should(BeNumerically(">", 5))
 	})
 
+	It("does not have the new master answer a WAIT for a write on the old one", func() {
+		pipe := connect(opt).Pipeline()
+		pipe.Set(ctx, "k", "v", 0)
+		pipe.BLPop(ctx, 0, "list")
+		wait := pipe.Do(ctx, "wait", 0, 100)
+		done := make(chan error, 1)
+		go func() {
+			_, err := pipe.Exec(ctx)
+			done <- err
+		}()
+		Eventually(infoField).WithArguments(direct(old), "clients", "blocked_clients").Should(Equal("1"))
+		failOver()
+		Expect(direct(next).RPush(ctx, "list", "v").Err()).To(Succeed())
+		Eventually(done).Should(Receive(HaveOccurred()))
+		Expect(wait.Err()).To(HaveOccurred())
+	})
+
 	It("takes a blocked pop along", func() {
 		c := connect(opt)
 		done := make(chan []string, 1)
