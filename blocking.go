@@ -73,7 +73,7 @@ func (n *node) sendBlocking(ctx context.Context, cn *pool.Conn, j job, waited ti
 		rest = rest[size:]
 		b.runStage(job{kind: pipelineJob, cmds: stage})
 		wrote = wrote || slices.ContainsFunc(stage, hasWritten)
-		if last := stage[size-1]; wrote && vouches(last) && last.base().fate != answered {
+		if last := stage[size-1]; wrote && vouches(last) && last.Err() != nil {
 			last.base().marks |= markFinal // on another connection it might ask a server that lacks the writes
 		}
 		if slices.ContainsFunc(stage, b.isCutOff) {

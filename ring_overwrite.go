@@ -3,6 +3,7 @@ package redis
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
@@ -67,9 +68,10 @@ func (s standIn) send(ctx context.Context, j job) {
 	for i, script := range scripts {
 		adoptResult(j.at(i), script)
 		turnedAway = turnedAway || wasTurnedAway(script)
+		s.noteOwners(j.at(i).base())
 	}
 	if j.kind != txJob || turnedAway {
-		s.failLateReads(j, turnedAway)
+		s.failLateReads(j, scripts, turnedAway)
 	}
 	if !turnedAway {
 		return
@@ -80,18 +82,34 @@ func (s standIn) send(ctx context.Context, j job) {
 	s.awaitNews(ctx)
 }
 
+// noteOwners tells the shards that are out that they will be given what c has written.
+func (s standIn) noteOwners(c *baseCmd) {
+	for _, key := range c.storedKeys() {
+		if owner := s.view.ownerOf(key); owner != nil && c.err == nil {
+			sample := strings.Clone(key)
+			owner.inherited.Store(&sample)
+		}
+	}
+}
+
 // failLateReads has the reads of displaced keys tried again if the values may have left the
 // stand-in before they ran.
-func (s standIn) failLateReads(j job, turnedAway bool) {
+func (s standIn) failLateReads(j job, scripts map[int]*piece, turnedAway bool) {
 	now := s.router.view.Load()
 	if !turnedAway && now.era == s.view.era {
 		return
 	}
-	for i := range j.len() {
+	onTime := false // a write right behind the command has found the gates open
+	for i := j.len() - 1; i >= 0; i-- {
 		read := job{cmd: j.at(i)}
 		c := read.cmd.base()
-		_, hasStreamed := read.cmd.(streamer)
-		if c.fate != answered || !c.onlyLooks() || hasStreamed || !s.view.hasDisplacedKeys(c) {
+		switch {
+		case scripts[i] != nil:
+			onTime = c.err == nil
+		case blocks(read.cmd):
+			onTime = false
+		}
+		if onTime || c.fate != answered || !c.onlyLooks() || !s.view.hasDisplacedKeys(c) {
 			continue
 		}
 		if turnedAway || len(now.changingFor(c)) > 0 || !now.stillHas(s.shard, read) {
@@ -176,4 +194,20 @@ func (s standIn) awaitNews(ctx context.Context) {
 	case <-time.After(s.router.pollInterval()):
 	case <-ctx.Done():
 	}
+}
+
+// coverInherited makes the shards' next WAIT cover the values that have been moved to them.
+func coverInherited(ctx context.Context, shards []*shard) error {
+	for _, s := range shards {
+		key := s.inherited.Load()
+		if key == nil {
+			continue
+		}
+		n, err := s.client.backend.current(ctx)
+		if err != nil {
+			return err
+		}
+		n.writes.noteElsewhere(*key)
+	}
+	return nil
 }

@@ -207,9 +207,12 @@ func (r *ringRouter) homes(ctx context.Context, cmd Cmder) func(string) (home, e
 
 // reach includes the shards that are down where leaving them out would hide keys, or
 // vouch for writes there.
-func (r *ringRouter) reach(_ context.Context, facts *cmdinfo.Command, _ bool) ([]*shard, uint64, error) {
+func (r *ringRouter) reach(ctx context.Context, facts *cmdinfo.Command, _ bool) ([]*shard, uint64, error) {
 	v := r.view.Load()
-	if needsEveryNode(facts) || facts.Is(cmdinfo.Vouches) {
+	if facts.Is(cmdinfo.Vouches) {
+		return v.all, v.digest, cmp.Or(v.err, coverInherited(ctx, v.all))
+	}
+	if needsEveryNode(facts) {
 		return v.all, v.digest, v.err
 	}
 	return v.live, v.digest, v.err

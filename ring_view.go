@@ -110,8 +110,14 @@ func (v *ringView) pick(_ context.Context, j job) (server, error) {
 // soleShard is for a job whose keys have moved since it was put together for one shard.
 func (v *ringView) soleShard(j job) (*shard, error) {
 	var keys []string
-	for c := range j.all {
-		keys = append(keys, c.storedKeys()...)
+	for i := range j.len() {
+		cmd := j.at(i)
+		own := cmd.base().storedKeys()
+		opensTx := j.kind == txJob && i == 0
+		if boundTo(cmd) != nil && len(own) == 0 && !opensTx {
+			return nil, finalError{errShardChanged} // it is for that very server
+		}
+		keys = append(keys, own...)
 	}
 	s, err := v.shardOf(keys[0])
 	if err == nil && !v.allOn(s, keys) {

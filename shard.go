@@ -29,6 +29,9 @@ type shard struct {
 	// These are for a Ring.
 	polling       atomic.Bool // its ledger is being read
 	ledgerRefused refusal
+	// inherited is one of its keys that this client has written on a stand-in. Any process
+	// may be the one that moves the value here.
+	inherited atomic.Pointer[string]
 
 	retirement *time.Timer // set while it drains; guarded by shardSet.mu
 }

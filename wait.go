@@ -1,11 +1,10 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -27,11 +26,7 @@ const (
 	markerTries = 4
 )
 
-var (
-	errWaitInMulti  = errors.New("redis: after MULTI, WAIT cannot cover the writes on this client's other connections")
-	errWaitBypassed = errors.New("redis: WAIT cannot vouch for a write that was redirected to a node it did not ask")
-	errWaitOrphaned = errors.New("redis: WAIT cannot vouch for the writes on a connection that was lost since: the server may have lost them too")
-)
+var errWaitInMulti = errors.New("redis: after MULTI, WAIT cannot cover the writes on this client's other connections")
 
 // A writeLog knows where a node's acknowledged writes went.
 type writeLog struct {
@@ -65,6 +60,21 @@ func (l *writeLog) note(cn *pool.Conn, c *baseCmd) {
 		}
 		changed := next // only this copy is allocated
 		if l.state.CompareAndSwap(old, &changed) {
+			return
+		}
+	}
+}
+
+// noteElsewhere records that key may have reached the server on a connection that is not
+// the client's.
+func (l *writeLog) noteElsewhere(key string) {
+	for {
+		old := l.state.Load()
+		next := &writeState{sample: key}
+		if old != nil {
+			next.sample = cmp.Or(old.sample, key)
+		}
+		if l.state.CompareAndSwap(old, next) {
 			return
 		}
 	}
@@ -126,121 +136,36 @@ func markerKey(sample string, slot int) string {
 
 func vouches(cmd Cmder) bool { return cmd.base().is(cmdinfo.Vouches) }
 
-// withWaits returns the part of a pipeline that is to be tried again, with each WAIT
-// that follows one of its writes: the first answer did not cover that write.
-func withWaits(tried, again []Cmder) []Cmder {
-	if !slices.ContainsFunc(tried, vouches) {
-		return again
-	}
-	var cmds []Cmder
-	rewrites := false
-	for _, cmd := range tried {
-		switch {
-		case len(again) > 0 && again[0] == cmd:
-			again = again[1:]
-			rewrites = rewrites || isWrite(cmd)
-			cmds = append(cmds, cmd)
-		case rewrites && vouches(cmd) && cmd.Err() == nil:
-			cmds = append(cmds, cmd)
+// countsOf returns the numbers with which a WAIT or a WAITAOF has been answered.
+func countsOf(cmd Cmder) []int64 {
+	switch cmd := cmd.(type) {
+	case *IntCmd:
+		return []int64{cmd.val}
+	case *IntSliceCmd:
+		return cmd.val
+	case *Cmd:
+		if count, err := cmd.Int64(); err == nil {
+			return []int64{count}
 		}
+		counts, _ := cmd.Int64Slice()
+		return counts
+	case *piece:
+		decoded := new(Cmd)
+		decodeStored(decoded, cmd.val)
+		return countsOf(decoded)
 	}
-	return cmds
-}
-
-// checkCoverage fails each WAIT of a job that has written on a server which it did not ask.
-// Its servers are chosen beforehand, and a redirect may lead to another.
-func checkCoverage(spreads []*spread, sent []Cmder) {
-	isWait := func(s *spread) bool { return vouches(s.cmd) }
-	if !slices.ContainsFunc(spreads, isWait) {
-		return
-	}
-	written := map[string]bool{}
-	for _, cmd := range sent {
-		if c := cmd.base(); hasWritten(cmd) && c.err == nil && c.addr != nil {
-			written[*c.addr] = true
-		}
-	}
-	for _, s := range spreads {
-		if !isWait(s) || s.cmd.Err() != nil {
-			continue
-		}
-		unasked := maps.Clone(written)
-		for _, p := range s.pieces {
-			delete(unasked, ExecutionOf(p).Addr)
-		}
-		if len(unasked) > 0 {
-			s.cmd.SetErr(errWaitBypassed)
-			s.cmd.dropValue()
-		}
-	}
-}
-
-// connWrites keeps a Conn's WAIT from vouching for writes on a connection that it has
-// lost. The next one may be to a server that has restarted, or to another.
-type connWrites struct {
-	wrote    bool // the current connection has carried a write
-	unwaited bool // no WAIT has been satisfied since
-
-	lostLast     bool // the last write went on a lost connection
-	lostUnwaited bool // one that no WAIT had covered did, and no WAIT has failed for it
-}
-
-func (w *connWrites) track(j job) {
-	for i := range j.len() {
-		switch cmd := j.at(i); {
-		case vouches(cmd) && isSatisfied(cmd):
-			w.unwaited = false
-		case hasWritten(cmd):
-			w.wrote = true
-			w.unwaited = true
-			if w.lostLast && cmd.Err() == nil && cmd.base().writesKey() {
-				w.lostLast = false
-			}
-		}
-	}
+	return nil
 }
 
 // isSatisfied reports whether a WAIT or a WAITAOF has got the numbers that it asked for.
 func isSatisfied(cmd Cmder) bool {
-	var got []int64
-	switch cmd := cmd.(type) {
-	case *IntCmd:
-		got = []int64{cmd.val}
-	case *IntSliceCmd:
-		got = cmd.val
-	case *Cmd:
-		got, _ = cmd.Int64Slice()
-		if count, err := cmd.Int64(); err == nil {
-			got = []int64{count}
-		}
-	}
+	got := countsOf(cmd)
 	for i, count := range got {
 		if asked, _ := strconv.ParseInt(cmd.base().stringArg(1+i), 10, 64); count < asked {
 			return false
 		}
 	}
 	return cmd.Err() == nil && len(got) > 0
-}
-
-func (w *connWrites) loseConnection() {
-	*w = connWrites{lostLast: w.lostLast || w.wrote, lostUnwaited: w.lostUnwaited || w.unwaited}
-}
-
-// checkWaits refuses a job with a WAIT that would be taken to cover a lost connection.
-func (w *connWrites) checkWaits(j job) error {
-	orphaned := w.lostLast || w.lostUnwaited
-	for c := range j.all {
-		switch {
-		case !orphaned:
-			return nil
-		case c.is(cmdinfo.Vouches):
-			w.lostUnwaited = false
-			return finalError{errWaitOrphaned}
-		case c.writesKey():
-			orphaned = w.lostUnwaited
-		}
-	}
-	return nil
 }
 
 // changesData reports whether c is a write that a WAIT would be about.
@@ -253,4 +178,11 @@ func (c *baseCmd) writesKey() bool { return c.changesData() && c.firstKey() != "
 func hasWritten(cmd Cmder) bool {
 	c := cmd.base()
 	return c.fate == answered && c.changesData()
+}
+
+// hasWrittenKey reports whether the server has run cmd, which is a write to a key. An error
+// says little: Nil is one, and a script may fail after it has written.
+func hasWrittenKey(cmd Cmder) bool {
+	c := cmd.base()
+	return c.fate == answered && c.writesKey() && !c.wasRefused() && !isRedirect(c.err)
 }

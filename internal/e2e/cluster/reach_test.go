@@ -104,11 +104,21 @@ var _ = Describe("a master that has no slots yet", Ordered, func() {
 	})
 
 	It("is not vouched for by a WAIT that was on its way before the redirect", func(ctx context.Context) {
-		pipe := connect(redis.ClusterOptions{Addrs: []string{old.Addr()}}).Pipeline()
-		set, wait := pipe.Set(ctx, "{k}2", "v", 0), pipe.Do(ctx, "wait", 0, 0)
-		Expect(ExecErr(pipe.Exec(ctx))).To(MatchError(ContainSubstring("a node it did not ask")))
-		Expect(redis.ExecutionOf(set).Addr).To(Equal(joiner.Addr()))
-		Expect(wait.Val()).To(BeNil())
+		for _, write := range [][]any{
+			{"set", "{k}2", "v"},
+			{"getset", "{k}3", "v"},
+			{"eval", "redis.call('set', KEYS[1], 'v') return {err = 'FAILED later'}", 1, "{k}4"},
+		} {
+			pipe := connect(redis.ClusterOptions{Addrs: []string{old.Addr()}}).Pipeline()
+			before := pipe.Do(ctx, "wait", 0, 0)
+			redirected := pipe.Do(ctx, write...)
+			behind := pipe.Do(ctx, "wait", 0, 0)
+			Expect(ExecErr(pipe.Exec(ctx))).To(HaveOccurred())
+			Expect(redis.ExecutionOf(redirected).Addr).To(Equal(joiner.Addr()))
+			Expect(before.Err()).NotTo(HaveOccurred())
+			Expect(behind.Err()).To(MatchError(ContainSubstring("a node it did not ask")))
+			Expect(behind.Val()).To(BeNil())
+		}
 	})
 })
 
@@ -126,6 +136,14 @@ var _ = Describe("Wait", func() {
 		DeferCleanup(replicaOf(1).Resume)
 		Must(held.Set(ctx, tagOn(1, 3), 1, 0))
 		Expect(c.Wait(ctx, 1, 200*time.Millisecond).Result()).To(BeZero())
+	})
+
+	It("takes no command that replicas run too for a write", func(ctx context.Context) {
+		pipe := connect(redis.ClusterOptions{}).Pipeline()
+		pipe.ConfigSet(ctx, "maxmemory", "0")
+		pipe.Set(ctx, "k", "v", 0)
+		pipe.Do(ctx, "wait", 0, 0)
+		Expect(ExecErr(pipe.Exec(ctx))).To(Succeed())
 	})
 
 	It("covers a write before it in a pipeline that was redirected, and goes on after its marker's slot has moved", func(ctx context.Context) {

@@ -126,6 +126,28 @@ var _ = Describe("Wait", func() {
 		Expect(wait.Err()).To(HaveOccurred())
 	})
 
+	It("is sent again behind a refused write only if it was satisfied for the others", func() {
+		direct := Connect(redis.Options{Addr: master.Addr()})
+		waitFor := func(replicas int) *redis.Cmd {
+			pipe := client.Pipeline()
+			pipe.Set(ctx, "ran", "v", 0)
+			pipe.ConfigSet(ctx, "min-replicas-to-write", "2")
+			refused := pipe.Set(ctx, "refused", replicas, 0)
+			wait := pipe.Do(ctx, "wait", replicas, 1)
+			pipe.ConfigSet(ctx, "min-replicas-to-write", "0")
+			_, _ = pipe.Exec(ctx)
+			Expect(redis.ExecutionOf(refused).Attempts).To(Equal(2))
+			Expect(direct.Get(ctx, "refused").Int()).To(Equal(replicas))
+			return wait
+		}
+		satisfied := waitFor(0)
+		Expect(satisfied.Err()).NotTo(HaveOccurred())
+		Expect(redis.ExecutionOf(satisfied).Attempts).To(Equal(2))
+		short := waitFor(1)
+		Expect(short.Err()).To(MatchError(ContainSubstring("WAIT fell short")))
+		Expect(short.Val()).To(BeNil())
+	})
+
 	It("keeps to an ACL's key patterns, or says why it cannot", func() {
 		Must(client.ACLSetUser(ctx, "app", "on", ">secret", "~app:*", "~exact", "+@all"))
 		app := connect(redis.Options{Username: "app", Password: "secret"})

@@ -2,6 +2,7 @@ package ring_test
 
 import (
 	"context"
+	"io"
 	"sync"
 	"time"
 
@@ -137,6 +138,17 @@ var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
 		Expect(p.Get(ctx, kept).Result()).To(Equal("new"))
 	})
 
+	It("has Wait cover a value that another process has moved back", func() {
+		// With its slower polls, this process leaves the cleaning to the other.
+		slow := connect(redis.RingOptions{HeartbeatFrequency: time.Second, PoolTimeout: time.Minute})
+		Must(slow.Set(ctx, away, "v", 0))
+		p.set("c", false, 3)
+		Eventually(slow.Len).Should(Equal(3))
+		Must(direct["c"].ConfigResetStat(ctx))
+		Must(slow.Wait(ctx, 0, time.Second))
+		Expect(direct["c"].Info(ctx, "commandstats").Result()).To(ContainSubstring("cmdstat_set:calls=1,"), "the marker")
+	})
+
 	It("takes nothing from a Watch that began before the shard left", func() {
 		p.set("c", false, 3)
 		Expect(p.Watch(ctx, func(tx *redis.Tx) error {
@@ -161,18 +173,23 @@ var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
 			return ExecErr(tx.Exec(ctx))
 		}
 
-		// blocked does the same to a pipeline.
-		blocked := func(queue func(redis.Pipeliner)) error {
+		// blockedAt does the same to a pipeline, at the point where queue calls block.
+		blockedAt := func(queue func(pipe redis.Pipeliner, block func())) error {
 			standIn, err := p.GetShardClientForKey(away)
 			Expect(err).NotTo(HaveOccurred())
 			pipe := p.Pipeline()
-			pipe.BLPop(ctx, 0, neighbour)
-			queue(pipe)
+			queue(pipe, func() { pipe.BLPop(ctx, 0, neighbour) })
 			done := Async(func() error { return ExecErr(pipe.Exec(ctx)) })
 			Eventually(func() string { return standIn.Info(ctx, "clients").Val() }).Should(ContainSubstring("\nblocked_clients:1"))
 			p.set("c", false, 3)
 			Must(p.RPush(ctx, neighbour, "go"))
 			return Await(done)
+		}
+		blocked := func(queue func(redis.Pipeliner)) error {
+			return blockedAt(func(pipe redis.Pipeliner, block func()) {
+				block()
+				queue(pipe)
+			})
 		}
 
 		It("has it sent there", func() {
@@ -201,6 +218,45 @@ var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
 			var get *redis.StringCmd
 			Expect(blocked(func(pipe redis.Pipeliner) { get = pipe.Get(ctx, away) })).To(Succeed())
 			Expect(get.Val()).To(Equal("new"))
+		})
+
+		It("keeps a read that a write behind it shows to have been on time", func() {
+			Must(p.Set(ctx, away, "before", 0))
+			var get *redis.StringCmd
+			Expect(blockedAt(func(pipe redis.Pipeliner, block func()) {
+				get = pipe.Get(ctx, away)
+				pipe.Set(ctx, away, "after", 0)
+				block()
+			})).To(Succeed())
+			Expect(get.Val()).To(Equal("before"))
+			Expect(p.Get(ctx, away).Result()).To(Equal("after"))
+		})
+
+		It("fails a read whose reply has gone to a writer", func() {
+			get := redis.NewRawWriteToCmd(ctx, io.Discard, "get", away)
+			Expect(blocked(func(pipe redis.Pipeliner) {
+				pipe.Set(ctx, away, "late", 0)
+				Expect(pipe.Process(ctx, get)).To(Succeed())
+			})).To(HaveOccurred())
+			Expect(get.Err()).To(HaveOccurred())
+			Expect(direct["c"].Get(ctx, away).Result()).To(Equal("late"))
+		})
+
+		It("does not pass on the part of a transaction that is for the stand-in itself", func() {
+			first := near
+			if first == neighbour {
+				first = owned[servers["b"].Addr()]
+			}
+			firstShard, err := p.GetShardClientForKey(first)
+			Expect(err).NotTo(HaveOccurred())
+			firstShard.AddHook(beforePipelines(sync.OnceFunc(func() { p.set("c", false, 3) })))
+			tx := p.TxPipeline()
+			tx.Set(ctx, first, 1, 0)
+			tx.Set(ctx, away, "late", 0)
+			load := tx.ScriptLoad(ctx, "return 'for every shard'")
+			Expect(ExecErr(tx.Exec(ctx))).To(MatchError(redis.ErrOutcomeUnknown))
+			Expect(load.Err()).To(HaveOccurred())
+			Expect(p.LLen(ctx, away).Result()).To(BeEquivalentTo(2))
 		})
 
 		It("has a WAIT follow it there", func() {
