@@ -121,7 +121,8 @@ func (p *retryPolicy) inOrder(cmds []Cmder) (again []Cmder, next verdict) {
 // judgeTx says whether a transaction may be tried again, as one unit.
 func (p *retryPolicy) judgeTx(cmds []Cmder) verdict {
 	exec := cmds[len(cmds)-1].base()
-	if exec.err == nil || exec.marks&markFinal != 0 {
+	isFinal := func(cmd Cmder) bool { return cmd.base().marks&markFinal != 0 }
+	if exec.err == nil || slices.ContainsFunc(cmds, isFinal) {
 		return stop
 	}
 	if exec.fate == lost {

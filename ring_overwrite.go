@@ -2,6 +2,7 @@ package redis
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -104,9 +105,9 @@ func (s standIn) failLateReads(j job, scripts map[int]*piece, turnedAway bool) {
 		read := job{cmd: j.at(i)}
 		c := read.cmd.base()
 		switch {
-		case scripts[i] != nil:
-			onTime = c.err == nil
-		case blocks(read.cmd):
+		case scripts[i] != nil && c.err == nil:
+			onTime = true
+		case blocks(read.cmd), errors.Is(c.err, errShardChanged):
 			onTime = false
 		}
 		if onTime || c.fate != answered || !c.onlyLooks() || !s.view.hasDisplacedKeys(c) {

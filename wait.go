@@ -174,15 +174,9 @@ func (c *baseCmd) changesData() bool { return !c.is(cmdinfo.ReadOnly | cmdinfo.S
 // writesKey reports whether c is a write to a key, unlike a PUBLISH.
 func (c *baseCmd) writesKey() bool { return c.changesData() && c.firstKey() != "" }
 
-// hasWritten reports whether the server has answered cmd, and it may have changed data.
+// hasWritten reports whether the server has run cmd, and it may have changed data. Most
+// errors say nothing of that: Nil is one, and a script may fail after it has written.
 func hasWritten(cmd Cmder) bool {
 	c := cmd.base()
-	return c.fate == answered && c.changesData()
-}
-
-// hasWrittenKey reports whether the server has run cmd, which is a write to a key. An error
-// says little: Nil is one, and a script may fail after it has written.
-func hasWrittenKey(cmd Cmder) bool {
-	c := cmd.base()
-	return c.fate == answered && c.writesKey() && !c.wasRefused() && !isRedirect(c.err)
+	return c.fate == answered && c.changesData() && !c.wasRefused() && !isRedirect(c.err)
 }

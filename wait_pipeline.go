@@ -33,7 +33,7 @@ func withWaits(tried, again []Cmder) []Cmder {
 		case isOutdated:
 			cmds = append(cmds, cmd)
 		default:
-			wrote = wrote || hasWrittenKey(cmd)
+			wrote = wrote || hasWritten(cmd)
 		}
 	}
 	return cmds
@@ -53,8 +53,10 @@ func checkCoverage(spreads []*spread, sent []Cmder) {
 	}
 	written := map[string]bool{}
 	for _, cmd := range sent {
-		if addr := cmd.base().addr; addr != nil && hasWrittenKey(cmd) {
-			written[*addr] = true
+		c := cmd.base()
+		followsRedirects := len(c.storedKeys()) > 0
+		if followsRedirects && hasWritten(cmd) && c.addr != nil {
+			written[*c.addr] = true
 		}
 		if p, ok := cmd.(*piece); ok && waits[p] != nil {
 			waits[p].failUnlessAsked(written)

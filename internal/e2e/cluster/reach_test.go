@@ -73,8 +73,9 @@ var _ = Describe("a master that has no slots yet", Ordered, func() {
 	var old, joiner *redistest.Server
 	var from, to *redis.Client
 	BeforeAll(func(ctx context.Context) {
-		old = redistest.StartCluster(GinkgoT(), 1, 0).Nodes()[0]
-		joiner = redistest.Start(GinkgoT(), redistest.WithArgs("--cluster-enabled", "yes"))
+		unknown := redistest.WithArgs("--rename-command", "append", "my.append")
+		old = redistest.StartCluster(GinkgoT(), 1, 0, unknown).Nodes()[0]
+		joiner = redistest.Start(GinkgoT(), unknown, redistest.WithArgs("--cluster-enabled", "yes"))
 		from, to = direct(old), direct(joiner)
 		host, port, _ := net.SplitHostPort(joiner.Addr())
 		Must(from.ClusterMeet(ctx, host, port))
@@ -107,6 +108,7 @@ var _ = Describe("a master that has no slots yet", Ordered, func() {
 		for _, write := range [][]any{
 			{"set", "{k}2", "v"},
 			{"getset", "{k}3", "v"},
+			{"my.append", "{k}5", "v"},
 			{"eval", "redis.call('set', KEYS[1], 'v') return {err = 'FAILED later'}", 1, "{k}4"},
 		} {
 			pipe := connect(redis.ClusterOptions{Addrs: []string{old.Addr()}}).Pipeline()

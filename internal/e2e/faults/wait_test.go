@@ -9,6 +9,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	. "github.com/redwing-go/redis/internal/testkit/clientkit"
+	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -130,7 +131,7 @@ var _ = Describe("Wait", func() {
 		direct := Connect(redis.Options{Addr: master.Addr()})
 		waitFor := func(replicas int) *redis.Cmd {
 			pipe := client.Pipeline()
-			pipe.Set(ctx, "ran", "v", 0)
+			pipe.FlushDB(ctx)
 			pipe.ConfigSet(ctx, "min-replicas-to-write", "2")
 			refused := pipe.Set(ctx, "refused", replicas, 0)
 			wait := pipe.Do(ctx, "wait", replicas, 1)
@@ -159,6 +160,16 @@ var _ = Describe("Wait", func() {
 		Must(conn.Set(ctx, "app:k", "v", 0))
 		Expect(app.Wait(ctx, 1, brief).Result()).To(BeZero())
 	})
+})
+
+var _ = It("sends a WAIT again with the write before it, if both were refused", func() {
+	const loading = "-LOADING Redis is loading the dataset in memory\r\n"
+	fake := fakeserver.Start(GinkgoT(), fakeserver.Replies(map[string]string{"set": loading, "wait": loading}))
+	pipe := Connect(redis.Options{Addr: fake.Addr(), MaxRetries: 2, PoolSize: 1}).Pipeline()
+	pipe.Set(ctx, "k", "v", 0)
+	pipe.Do(ctx, "wait", 0, 0)
+	Expect(ExecErr(pipe.Exec(ctx))).To(Satisfy(redis.IsLoadingError))
+	Expect(fake.Count("wait")).To(Equal(3))
 })
 
 var _ = It("has WaitAOF cover a write on another connection", func() {

@@ -3,6 +3,7 @@ package ring_test
 import (
 	"context"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -271,6 +272,17 @@ var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
 		It("has a transaction sent there", func() {
 			Expect(delayed(func(tx redis.Pipeliner) { tx.Set(ctx, away, "late", 0) })).To(Succeed())
 			Expect(direct["c"].Get(ctx, away).Result()).To(Equal("late"))
+		})
+
+		It("does not repeat a transaction that has sent a reply to a writer", func() {
+			var written strings.Builder
+			get := redis.NewRawWriteToCmd(ctx, &written, "get", away)
+			Expect(delayed(func(tx redis.Pipeliner) {
+				tx.Set(ctx, away, "late", 0)
+				Expect(tx.Process(ctx, get)).To(Succeed())
+			})).To(And(HaveOccurred(), Not(MatchError(redis.ErrOutcomeUnknown))))
+			Expect(written.Len()).To(BeEquivalentTo(get.Val()))
+			expectIntact()
 		})
 
 		It("owns up to the rest of a transaction, and does not repeat it", func() {
