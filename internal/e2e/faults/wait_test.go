@@ -131,8 +131,7 @@ var _ = Describe("Wait", func() {
 		direct := Connect(redis.Options{Addr: master.Addr()})
 		waitFor := func(replicas int) *redis.Cmd {
 			pipe := client.Pipeline()
-			pipe.FlushDB(ctx)
-			pipe.ConfigSet(ctx, "min-replicas-to-write", "2")
+			pipe.ConfigSet(ctx, "min-replicas-to-write", "2") // the other write, which has no key
 			refused := pipe.Set(ctx, "refused", replicas, 0)
 			wait := pipe.Do(ctx, "wait", replicas, 1)
 			pipe.ConfigSet(ctx, "min-replicas-to-write", "0")

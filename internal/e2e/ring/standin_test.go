@@ -226,10 +226,11 @@ var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
 			var get *redis.StringCmd
 			Expect(blockedAt(func(pipe redis.Pipeliner, block func()) {
 				get = pipe.Get(ctx, away)
+				pipe.Do(ctx, "set", away, "proves nothing", "ex", 0)
 				pipe.Set(ctx, away, "after", 0)
 				block()
-			})).To(Succeed())
-			Expect(get.Val()).To(Equal("before"))
+			})).To(MatchError(ContainSubstring("invalid expire time")))
+			Expect(get.Result()).To(Equal("before"))
 			Expect(p.Get(ctx, away).Result()).To(Equal("after"))
 		})
 
