@@ -140,9 +140,11 @@ var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
 	})
 
 	It("has Wait cover a value that another process has moved back", func() {
+		Expect(p.Get(ctx, away).Err()).To(Equal(redis.Nil)) // once every process would know that it is out
 		// With its slower polls, this process leaves the cleaning to the other.
 		slow := connect(redis.RingOptions{HeartbeatFrequency: time.Second, PoolTimeout: time.Minute})
-		Must(slow.Set(ctx, away, "v", 0))
+		set := Must(slow.Set(ctx, away, "v", 0))
+		Expect(redis.ExecutionOf(set).Addr).NotTo(Equal(servers["c"].Addr()))
 		p.set("c", false, 3)
 		Eventually(slow.Len).Should(Equal(3))
 		Must(direct["c"].ConfigResetStat(ctx))
