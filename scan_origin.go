@@ -117,17 +117,28 @@ func (n *node) checkOrigins(j job, cn *pool.Conn) {
 			given.shard = n.opt.shard
 		}
 		given.cursor, _ = strconv.ParseUint(c.stringArg(c.cursorPos()), 10, 64)
-		foreign := scan.origin().differsFrom(here)
-		if *scan.origin() == (scanOrigin{}) {
-			foreign = n.opt.cursors.isForeign(given, here)
-		}
-		if given.cursor != 0 && foreign {
+		if n.cameFromElsewhere(given, *scan.origin(), here) {
 			c.err = errScanElsewhere
 			continue
 		}
 		*scan.origin() = here
 		given.cursor = scan.nextCursor()
-		n.opt.cursors.record(given, here)
+		if given.cursor != 0 {
+			n.opt.cursors.record(given, here)
+		}
+	}
+}
+
+// cameFromElsewhere reports whether another process than here gave a scan its cursor.
+// kept is the origin that an iterator has kept, if any.
+func (n *node) cameFromElsewhere(given issuedCursor, kept, here scanOrigin) bool {
+	switch {
+	case given.cursor == 0: // any process can start a scan
+		return false
+	case kept != scanOrigin{}:
+		return kept.differsFrom(here)
+	default:
+		return n.opt.cursors.isForeign(given, here)
 	}
 }
 
