@@ -100,8 +100,10 @@ func (b *blockedCall) windUp(stop context.CancelCauseFunc, cause error) {
 	time.AfterFunc(windUpLimit, func() { b.conn.Close(cause) })
 }
 
-func blocks(cmd Cmder) bool {
-	c := cmd.base()
+func blocks(cmd Cmder) bool { return cmd.base().blocks() }
+
+// blocks reports whether c may wait on the server, as of its last lookup.
+func (c *baseCmd) blocks() bool {
 	_, blocks := c.facts.Blocks(c.args)
 	return blocks
 }

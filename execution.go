@@ -60,8 +60,7 @@ func OperationOf(cmd Cmder) string {
 // with BLOCK. In a transaction no command waits.
 func IsBlocking(cmd Cmder) bool {
 	c := inspect(cmd)
-	_, blocks := c.facts.Blocks(c.args)
-	return blocks
+	return c.blocks()
 }
 
 // HasSecrets reports whether a password may be among cmd's arguments, as with

@@ -93,7 +93,7 @@ func (r *request) encode() error {
 		if c.isKeyed() {
 			continue
 		}
-		if _, blocks := c.facts.Blocks(c.args); blocks && r.job.kind != txJob {
+		if c.blocks() && r.job.kind != txJob {
 			r.blocks = true
 		}
 		if _, ok := cmd.(streamer); ok {

@@ -85,8 +85,11 @@ func (s standIn) send(ctx context.Context, j job) {
 
 // noteOwners tells the shards that are out that they will be given what c has written.
 func (s standIn) noteOwners(c *baseCmd) {
+	if c.err != nil {
+		return
+	}
 	for _, key := range c.storedKeys() {
-		if owner := s.view.ownerOf(key); owner != nil && c.err == nil {
+		if owner := s.view.ownerOf(key); owner != nil {
 			sample := strings.Clone(key)
 			owner.inherited.Store(&sample)
 		}

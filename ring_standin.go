@@ -33,11 +33,7 @@ func (c *baseCmd) overwrites() bool { return c.facts != nil && c.facts.Overwrite
 
 // onlyLooks reports whether c is a read that neither waits for a write nor prepares one.
 func (c *baseCmd) onlyLooks() bool {
-	if !c.is(cmdinfo.ReadOnly) || c.is(cmdinfo.Watch) {
-		return false
-	}
-	_, blocks := c.facts.Blocks(c.args)
-	return !blocks
+	return c.is(cmdinfo.ReadOnly) && !c.is(cmdinfo.Watch) && !c.blocks()
 }
 
 // standInFor returns the shard that serves key in place of its own, or nil.

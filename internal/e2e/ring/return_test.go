@@ -208,8 +208,7 @@ var _ = Describe("a shard that returns", func() {
 		key := keyOn(p.Ring, servers["c"].Addr())
 		p.set("c", true, 2)
 		Must(p.Set(ctx, key, "new", 0))
-		standIn, err := p.GetShardClientForKey(key)
-		Expect(err).NotTo(HaveOccurred())
+		standIn := shardFor(p.Ring, key)
 		Must(standIn.ACLSetUser(ctx, "app", "-get"))
 		p.cut("c", false)
 		Eventually(func() error { return p.StrLen(ctx, key).Err() }).Should(MatchError(ContainSubstring("leaving or returning")))
@@ -287,8 +286,7 @@ var _ = Describe("a shard that returns", func() {
 		key := keyOn(p.Ring, servers["c"].Addr())
 		p.set("c", true, 2)
 		Must(p.Set(ctx, key, "new", 0))
-		standIn, err := p.GetShardClientForKey(key)
-		Expect(err).NotTo(HaveOccurred())
+		standIn := shardFor(p.Ring, key)
 
 		// The cleaning is held at its first step, while another process reports the shard.
 		Must(direct["c"].Do(ctx, "client", "pause", 60_000, "write"))

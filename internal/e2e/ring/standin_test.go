@@ -168,8 +168,7 @@ var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
 		})
 		// delayed has the shard return between the routing of a transaction and its sending.
 		delayed := func(queue func(redis.Pipeliner)) error {
-			standIn, err := p.GetShardClientForKey(away)
-			Expect(err).NotTo(HaveOccurred())
+			standIn := shardFor(p.Ring, away)
 			standIn.AddHook(beforePipelines(sync.OnceFunc(func() { p.set("c", false, 3) })))
 			tx := p.TxPipeline()
 			queue(tx)
@@ -178,8 +177,7 @@ var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
 
 		// blockedAt does the same to a pipeline, at the point where queue calls block.
 		blockedAt := func(queue func(pipe redis.Pipeliner, block func())) error {
-			standIn, err := p.GetShardClientForKey(away)
-			Expect(err).NotTo(HaveOccurred())
+			standIn := shardFor(p.Ring, away)
 			pipe := p.Pipeline()
 			queue(pipe, func() { pipe.BLPop(ctx, 0, neighbour) })
 			done := Async(func() error { return ExecErr(pipe.Exec(ctx)) })
@@ -251,8 +249,7 @@ var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
 			if first == neighbour {
 				first = owned[servers["b"].Addr()]
 			}
-			firstShard, err := p.GetShardClientForKey(first)
-			Expect(err).NotTo(HaveOccurred())
+			firstShard := shardFor(p.Ring, first)
 			firstShard.AddHook(beforePipelines(sync.OnceFunc(func() { p.set("c", false, 3) })))
 			tx := p.TxPipeline()
 			tx.Set(ctx, first, 1, 0)
@@ -301,8 +298,7 @@ var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
 	It("keeps the writes of a process that has removed the shard, and lets its ledger go", func() {
 		const record = "redwing:ring:written:c"
 		Must(p.Set(ctx, "{"+away+"}other", 1, 0))
-		standIn, err := p.GetShardClientForKey(away)
-		Expect(err).NotTo(HaveOccurred())
+		standIn := shardFor(p.Ring, away)
 		without := newProcess(redis.RingOptions{Addrs: addrsOf("a", "b")})
 		Must(without.Set(ctx, away, "new", 0))
 		Expect(p.Get(ctx, away).Err()).To(MatchError(ContainSubstring("a value of unknown age")))

@@ -66,11 +66,16 @@ func connect(opt redis.RingOptions) *redis.Ring {
 	return r
 }
 
-func addrFor(r *redis.Ring, key string) string {
+func shardFor(r *redis.Ring, key string) *redis.Client {
 	GinkgoHelper()
 	c, err := r.GetShardClientForKey(key)
 	Expect(err).NotTo(HaveOccurred())
-	return c.Options().Addr
+	return c
+}
+
+func addrFor(r *redis.Ring, key string) string {
+	GinkgoHelper()
+	return shardFor(r, key).Options().Addr
 }
 
 func keyOn(r *redis.Ring, addr string) string {

@@ -9,6 +9,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -61,11 +62,7 @@ var _ = Describe("A change of master", func() {
 		pipe.Set(ctx, "k", "v", 0)
 		pipe.BLPop(ctx, 0, "list")
 		wait := pipe.Do(ctx, "wait", 0, 100)
-		done := make(chan error, 1)
-		go func() {
-			_, err := pipe.Exec(ctx)
-			done <- err
-		}()
+		done := Async(func() error { return ExecErr(pipe.Exec(ctx)) })
 		Eventually(infoField).WithArguments(direct(old), "clients", "blocked_clients").Should(Equal("1"))
 		failOver()
 		Expect(direct(next).RPush(ctx, "list", "v").Err()).To(Succeed())
