@@ -28,7 +28,9 @@ func compressions(s source) (found []string) {
 				note(node, "an effect in a switch's initializer")
 			}
 		case *ast.AssignStmt:
-			if isParallel(node) {
+			// A spec may declare its few fixtures on one line.
+			isFixture := s.isTest() && node.Tok == token.DEFINE
+			if isParallel(node) && !isFixture {
 				note(node, "a parallel assignment")
 			}
 		case *ast.BinaryExpr:
@@ -48,9 +50,9 @@ func hasEffect(init ast.Stmt) bool {
 	return init != nil && !declares
 }
 
-// isParallel reports whether an assignment changes several things, other than by a swap.
+// isParallel reports whether an assignment sets several things, other than by a swap.
 func isParallel(assign *ast.AssignStmt) bool {
-	if len(assign.Rhs) < 2 || assign.Tok == token.DEFINE {
+	if len(assign.Rhs) < 2 {
 		return false
 	}
 	same := func(a, b ast.Expr) bool { return types.ExprString(a) == types.ExprString(b) }
@@ -85,6 +87,7 @@ var _ = Describe("plain style", func() {
 		Entry(nil, "a, err = g()", 0),
 		Entry(nil, "a[i], a[j] = a[j], a[i]", 0),
 		Entry(nil, "a, b = 1, 2", 1),
+		Entry(nil, "a, b := 1, 2", 1),
 		Entry(nil, "x = a || (b && c)", 0),
 		Entry(nil, "x = a || b && c", 1),
 	)
