@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redwing-go/redis/internal/address"
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/proto"
 	"github.com/redwing-go/redis/internal/topology"
@@ -32,7 +33,7 @@ var _ Cmdable = (*ClusterClient)(nil)
 // does not dial.
 func NewClusterClient(opt *ClusterOptions) *ClusterClient {
 	own := *cmp.Or(opt, &ClusterOptions{})
-	own.Addrs = withoutBlanks(own.Addrs)
+	own.Addrs = address.WithoutBlanks(own.Addrs)
 	own.ClusterStateReloadInterval = cmp.Or(own.ClusterStateReloadInterval, 10*time.Second)
 	own.MaxRedirects = cmp.Or(own.MaxRedirects, 3)
 	own.MaxRetries = cmp.Or(own.MaxRetries, own.MaxRedirects)

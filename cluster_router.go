@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redwing-go/redis/internal/address"
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/topology"
 )
@@ -46,7 +47,7 @@ func newClusterRouter(opt *ClusterOptions, shards *shardSet) *clusterRouter {
 	for i, given := range opt.Addrs {
 		addr, err := shards.cleanAddr(given)
 		if err != nil {
-			opt.Addrs[i] = invalidAddr
+			opt.Addrs[i] = address.Invalid
 			shards.opt.invalid = errors.Join(shards.opt.invalid, err)
 		}
 		if !slices.Contains(r.seeds, addr) {

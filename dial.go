@@ -9,6 +9,8 @@ import (
 	"reflect"
 	"sync/atomic"
 	"time"
+
+	"github.com/redwing-go/redis/internal/address"
 )
 
 const (
@@ -62,7 +64,7 @@ func (o *Options) dialSecurely(ctx context.Context, dial DialHook) (net.Conn, er
 	config := o.TLSConfig
 	if config.ServerName == "" {
 		config = config.Clone()
-		config.ServerName, _, _ = splitAddr(o.Addr) // without a name, the handshake fails and says so
+		config.ServerName = address.Host(o.Addr) // without a name, the handshake fails and says so
 	}
 	conn := tls.Client(nc, config)
 	if err := conn.HandshakeContext(ctx); err != nil {

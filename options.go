@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/redwing-go/redis/internal/address"
 	"github.com/redwing-go/redis/internal/batch"
 	"github.com/redwing-go/redis/internal/pool"
 )
@@ -292,4 +293,10 @@ func (o *Options) retryPolicy() retryPolicy {
 		maxBackoff:   o.MaxRetryBackoff,
 		replayWrites: o.ReplayWrites,
 	}
+}
+
+// initAddr fills in Network, and gives Addr its clean form.
+func (o *Options) initAddr() (err error) {
+	o.Network, o.Addr, err = address.Normalize(o.Network, o.Addr, o.Dialer != nil)
+	return err
 }

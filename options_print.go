@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"reflect"
 	"strings"
+
+	"github.com/redwing-go/redis/internal/address"
 )
 
 const redacted = "(redacted)"
@@ -65,18 +67,18 @@ func shownValue(name string, v reflect.Value) any {
 			return redacted
 		}
 		if name == "Addr" {
-			return shownAddr(value)
+			return address.Shown(value)
 		}
 	case []string:
 		addrs := make([]string, len(value))
 		for i, addr := range value {
-			addrs[i] = shownAddr(addr)
+			addrs[i] = address.Shown(addr)
 		}
 		return addrs
 	case map[string]string:
 		addrs := make(map[string]string, len(value))
 		for shard, addr := range value {
-			addrs[shownAddr(shard)] = shownAddr(addr)
+			addrs[address.Shown(shard)] = address.Shown(addr)
 		}
 		return addrs
 	case *CacheOptions:

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"maps"
 	"time"
+
+	"github.com/redwing-go/redis/internal/address"
 )
 
 var (
@@ -50,7 +52,7 @@ func NewRing(opt *RingOptions) *Ring {
 
 	r := &Ring{opt: &own, router: newRingRouter(&own, shards)}
 	for name, addr := range own.Addrs {
-		own.Addrs[name] = shownAddr(addr)
+		own.Addrs[name] = address.Shown(addr)
 	}
 	r.init(executor{router: r.router, retry: shards.opt.retryPolicy(), limiter: own.Limiter}, nil, nil)
 	r.fanout = fanout{exec: &r.exec, keys: r.router, tickets: new(scanTickets)}

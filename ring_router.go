@@ -14,6 +14,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/dgryski/go-rendezvous"
 
+	"github.com/redwing-go/redis/internal/address"
 	"github.com/redwing-go/redis/internal/cmdinfo"
 )
 
@@ -65,7 +66,7 @@ func (r *ringRouter) setAddrs(addrs map[string]string) {
 			s, err = r.shards.get(addr)
 		}
 		if err != nil {
-			r.broken = fmt.Errorf("%w (shard %q)", err, shownAddr(name))
+			r.broken = fmt.Errorf("%w (shard %q)", err, address.Shown(name))
 			continue
 		}
 		byName[name] = s

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/redwing-go/redis/internal/address"
 )
 
 const defaultSentinelPort = "26379"
@@ -154,7 +156,7 @@ func (o *FailoverOptions) seeds() ([]string, error) {
 // withSentinelPort gives a TCP address without a port the sentinels' usual one.
 // A Dialer may take any name, so gets it as it is.
 func withSentinelPort(addr string, hasDialer bool) string {
-	clean, err := cleanAddr(addr, defaultSentinelPort)
+	clean, err := address.Clean(addr, defaultSentinelPort)
 	if err != nil || addr == "" || hasDialer {
 		return addr
 	}

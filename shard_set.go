@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/redwing-go/redis/internal/address"
 )
 
 // A node that has left the topology is closed once it is idle.
@@ -68,8 +70,8 @@ func (set *shardSet) changed() {
 
 // cleanAddr returns an address that the user gave as its node will have it.
 func (set *shardSet) cleanAddr(addr string) (string, error) {
-	if isBlank(addr) {
-		return "", errBlankAddr
+	if address.IsBlank(addr) {
+		return "", address.ErrBlank
 	}
 	opt := Options{Addr: addr, Dialer: set.template.Dialer}
 	err := opt.initAddr()

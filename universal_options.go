@@ -8,11 +8,9 @@ import (
 	"log/slog"
 	"net"
 	"time"
-)
 
-// blankList stands for addresses that were given and are all blank, as an unset
-// variable makes them. That is an error, and no request for the default.
-const blankList = "(blank)"
+	"github.com/redwing-go/redis/internal/address"
+)
 
 // UniversalOptions configure any kind of client: see NewUniversalClient. A field
 // that the chosen kind lacks is ignored, but a DB is an error for a cluster.
@@ -87,14 +85,14 @@ type UniversalOptions struct {
 // Simple returns the options for a single server: the first of Addrs.
 func (o *UniversalOptions) Simple() *Options {
 	opt := new(Options)
-	opt.Addr = convertUniversal(opt, o, defaultPort)[0]
+	opt.Addr = convertUniversal(opt, o, address.DefaultPort)[0]
 	return opt
 }
 
 // Cluster returns the options for a cluster.
 func (o *UniversalOptions) Cluster() *ClusterOptions {
 	opt := new(ClusterOptions)
-	opt.Addrs = convertUniversal(opt, o, defaultPort)
+	opt.Addrs = convertUniversal(opt, o, address.DefaultPort)
 	if o != nil && o.DB != 0 {
 		opt.invalid = fmt.Errorf("redis: DB is %d, and a cluster client uses database 0 alone", o.DB)
 	}
@@ -114,11 +112,11 @@ func (o *UniversalOptions) Failover() *FailoverOptions {
 func convertUniversal[D any](dst *D, o *UniversalOptions, port string) []string {
 	o = cmp.Or(o, &UniversalOptions{})
 	copyFields(dst, o)
-	switch addrs := withoutBlanks(o.Addrs); {
+	switch addrs := address.WithoutBlanks(o.Addrs); {
 	case len(addrs) > 0:
 		return addrs
 	case len(o.Addrs) > 0:
-		return []string{blankList}
+		return []string{address.BlankList}
 	}
 	return []string{net.JoinHostPort("127.0.0.1", port)}
 }
