@@ -38,84 +38,6 @@ type ArrayCmdable interface {
 	ARSet(ctx context.Context, key string, index uint64, values ...string) *IntCmd
 }
 
-// AREntry is an element of an array.
-type AREntry struct {
-	Index uint64
-	Value string
-}
-
-// ARRange is a range of indexes, End included.
-type ARRange struct {
-	Start uint64
-	End   uint64
-}
-
-// ARScanArgs is the options of ARScan.
-type ARScanArgs struct {
-	Limit uint64 // 0 is no limit
-}
-
-// ARGrepPredicateType says how an ARGrepPredicate compares.
-type ARGrepPredicateType string
-
-// The ways to compare.
-const (
-	ARGrepExact ARGrepPredicateType = "EXACT" // the whole element
-	ARGrepMatch ARGrepPredicateType = "MATCH" // a substring
-	ARGrepGlob  ARGrepPredicateType = "GLOB"  // a glob pattern
-	ARGrepRegex ARGrepPredicateType = "RE"    // a regular expression
-)
-
-// ARGrepPredicate is a test on an element.
-type ARGrepPredicate struct {
-	Type  ARGrepPredicateType
-	Value string
-}
-
-// ARGrepArgs says what ARGrep looks for.
-type ARGrepArgs struct {
-	Predicates []ARGrepPredicate
-	CombineAnd bool   // all predicates must hold, not just one
-	Limit      uint64 // 0 is no limit
-	NoCase     bool
-}
-
-// Append appends the arguments that a stands for.
-func (a *ARGrepArgs) Append(args []any) []any {
-	if a == nil {
-		return args
-	}
-	for _, p := range a.Predicates {
-		args = append(args, string(p.Type), p.Value)
-	}
-	args = appendIf(args, a.CombineAnd, "and")
-	args = appendIf(args, a.Limit > 0, "limit", a.Limit)
-	return appendIf(args, a.NoCase, "nocase")
-}
-
-// Len returns the number of arguments that Append adds.
-func (a *ARGrepArgs) Len() int { return len(a.Append(nil)) }
-
-// UintCmd is a command that replies with an unsigned integer.
-type UintCmd struct{ result[uint64] }
-
-func (c *UintCmd) readReply(r *proto.Reader) error { return c.read(r, proto.Uint) }
-
-// UintSliceCmd is a command that replies with unsigned integers.
-type UintSliceCmd struct{ result[[]uint64] }
-
-func (c *UintSliceCmd) readReply(r *proto.Reader) error { return c.read(r, proto.SliceOf(proto.Uint)) }
-
-// AREntrySliceCmd is a command that replies with elements of an array.
-type AREntrySliceCmd struct{ result[[]AREntry] }
-
-func (c *AREntrySliceCmd) readReply(r *proto.Reader) error {
-	return c.read(r, proto.PairsOf(func(r *proto.Reader) (e AREntry, err error) {
-		err = proto.Seq(r, proto.Into(&e.Index, proto.Uint), proto.Into(&e.Value, proto.String))
-		return e, err
-	}))
-}
-
 // ARSet stores values from index onwards, and returns how many slots were empty.
 func (c cmdable) ARSet(ctx context.Context, key string, index uint64, values ...string) *IntCmd {
 	return run(ctx, c, NewIntCmd(ctx, withStrings(values, "arset", key, index)...))
@@ -262,4 +184,82 @@ func (c cmdable) AROpMatch(ctx context.Context, key string, start, end uint64, v
 // AROpUsed counts the elements in a range.
 func (c cmdable) AROpUsed(ctx context.Context, key string, start, end uint64) *IntCmd {
 	return run(ctx, c, NewIntCmd(ctx, "arop", key, start, end, "USED"))
+}
+
+// AREntry is an element of an array.
+type AREntry struct {
+	Index uint64
+	Value string
+}
+
+// ARRange is a range of indexes, End included.
+type ARRange struct {
+	Start uint64
+	End   uint64
+}
+
+// ARScanArgs is the options of ARScan.
+type ARScanArgs struct {
+	Limit uint64 // 0 is no limit
+}
+
+// ARGrepPredicateType says how an ARGrepPredicate compares.
+type ARGrepPredicateType string
+
+// The ways to compare.
+const (
+	ARGrepExact ARGrepPredicateType = "EXACT" // the whole element
+	ARGrepMatch ARGrepPredicateType = "MATCH" // a substring
+	ARGrepGlob  ARGrepPredicateType = "GLOB"  // a glob pattern
+	ARGrepRegex ARGrepPredicateType = "RE"    // a regular expression
+)
+
+// ARGrepPredicate is a test on an element.
+type ARGrepPredicate struct {
+	Type  ARGrepPredicateType
+	Value string
+}
+
+// ARGrepArgs says what ARGrep looks for.
+type ARGrepArgs struct {
+	Predicates []ARGrepPredicate
+	CombineAnd bool   // all predicates must hold, not just one
+	Limit      uint64 // 0 is no limit
+	NoCase     bool
+}
+
+// Append appends the arguments that a stands for.
+func (a *ARGrepArgs) Append(args []any) []any {
+	if a == nil {
+		return args
+	}
+	for _, p := range a.Predicates {
+		args = append(args, string(p.Type), p.Value)
+	}
+	args = appendIf(args, a.CombineAnd, "and")
+	args = appendIf(args, a.Limit > 0, "limit", a.Limit)
+	return appendIf(args, a.NoCase, "nocase")
+}
+
+// Len returns the number of arguments that Append adds.
+func (a *ARGrepArgs) Len() int { return len(a.Append(nil)) }
+
+// UintCmd is a command that replies with an unsigned integer.
+type UintCmd struct{ result[uint64] }
+
+func (c *UintCmd) readReply(r *proto.Reader) error { return c.read(r, proto.Uint) }
+
+// UintSliceCmd is a command that replies with unsigned integers.
+type UintSliceCmd struct{ result[[]uint64] }
+
+func (c *UintSliceCmd) readReply(r *proto.Reader) error { return c.read(r, proto.SliceOf(proto.Uint)) }
+
+// AREntrySliceCmd is a command that replies with elements of an array.
+type AREntrySliceCmd struct{ result[[]AREntry] }
+
+func (c *AREntrySliceCmd) readReply(r *proto.Reader) error {
+	return c.read(r, proto.PairsOf(func(r *proto.Reader) (e AREntry, err error) {
+		err = proto.Seq(r, proto.Into(&e.Index, proto.Uint), proto.Into(&e.Value, proto.String))
+		return e, err
+	}))
 }

@@ -25,20 +25,6 @@ type BitMapCmdable interface {
 	SetBit(ctx context.Context, key string, offset int64, value int) *IntCmd
 }
 
-// The units of a range in a bitmap. Naming one needs Redis 7.
-const (
-	BitCountIndexByte string = "BYTE"
-	BitCountIndexBit  string = "BIT"
-)
-
-// BitCount is a range of a bitmap, End included. Negative positions count from
-// the end.
-type BitCount struct {
-	Start, End int64
-	// Unit is BitCountIndexByte, the default, or BitCountIndexBit.
-	Unit string
-}
-
 // GetBit returns the bit at offset, which is 0 beyond the end.
 func (c cmdable) GetBit(ctx context.Context, key string, offset int64) *IntCmd {
 	return run(ctx, c, NewIntCmd(ctx, "getbit", key, offset))
@@ -145,4 +131,18 @@ func (c cmdable) BitFieldRO(ctx context.Context, key string, values ...any) *Int
 		}
 	}
 	return run(ctx, c, NewIntSliceCmd(ctx, args...))
+}
+
+// The units of a range in a bitmap. Naming one needs Redis 7.
+const (
+	BitCountIndexByte string = "BYTE"
+	BitCountIndexBit  string = "BIT"
+)
+
+// BitCount is a range of a bitmap, End included. Negative positions count from
+// the end.
+type BitCount struct {
+	Start, End int64
+	// Unit is BitCountIndexByte, the default, or BitCountIndexBit.
+	Unit string
 }

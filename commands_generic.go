@@ -55,6 +55,11 @@ var (
 	typeFacts   = cmdinfo.Named("type")
 )
 
+var (
+	pttlFacts = cmdinfo.Named("pttl")
+	ttlFacts  = cmdinfo.Named("ttl")
+)
+
 // Copy copies a key to destKey in database db, and returns 1 if it did.
 func (c cmdable) Copy(ctx context.Context, sourceKey, destKey string, db int, replace bool) *IntCmd {
 	return run(ctx, c, NewIntCmd(ctx, appendIf([]any{"copy", sourceKey, destKey, "DB", db}, replace, "REPLACE")...))
@@ -73,7 +78,7 @@ func (c cmdable) Dump(ctx context.Context, key string) *StringCmd {
 // Exists returns how many of keys exist.
 func (c cmdable) Exists(ctx context.Context, keys ...string) *IntCmd {
 	if len(keys) == 1 {
-		return run(ctx, c, &IntCmd{keyed[int64](existsFacts, keys[0])})
+		return run(ctx, c, &IntCmd{result: keyed[int64](existsFacts, keys[0])})
 	}
 	return run(ctx, c, NewIntCmd(ctx, withStrings(keys, "exists")...))
 }
@@ -165,4 +170,123 @@ func (c cmdable) Type(ctx context.Context, key string) *StatusCmd {
 // Unlink is Del that frees the memory in the background.
 func (c cmdable) Unlink(ctx context.Context, keys ...string) *IntCmd {
 	return run(ctx, c, NewIntCmd(ctx, withStrings(keys, "unlink")...))
+}
+
+// Expire makes key expire after a time, cut to seconds, and reports whether key
+// exists. A time of 0 or less deletes it.
+func (c cmdable) Expire(ctx context.Context, key string, expiration time.Duration) *BoolCmd {
+	return run(ctx, c, NewBoolCmd(ctx, "expire", key, seconds(expiration)))
+}
+
+// ExpireNX is Expire if key has no expiration. It needs Redis 7.
+func (c cmdable) ExpireNX(ctx context.Context, key string, expiration time.Duration) *BoolCmd {
+	return run(ctx, c, NewBoolCmd(ctx, "expire", key, seconds(expiration), "NX"))
+}
+
+// ExpireXX is Expire if key has an expiration. It needs Redis 7.
+func (c cmdable) ExpireXX(ctx context.Context, key string, expiration time.Duration) *BoolCmd {
+	return run(ctx, c, NewBoolCmd(ctx, "expire", key, seconds(expiration), "XX"))
+}
+
+// ExpireGT is Expire if that makes key live longer. It needs Redis 7.
+func (c cmdable) ExpireGT(ctx context.Context, key string, expiration time.Duration) *BoolCmd {
+	return run(ctx, c, NewBoolCmd(ctx, "expire", key, seconds(expiration), "GT"))
+}
+
+// ExpireLT is Expire if that makes key expire sooner. It needs Redis 7.
+func (c cmdable) ExpireLT(ctx context.Context, key string, expiration time.Duration) *BoolCmd {
+	return run(ctx, c, NewBoolCmd(ctx, "expire", key, seconds(expiration), "LT"))
+}
+
+// ExpireAt makes key expire at tm, cut to seconds, and reports whether key exists.
+func (c cmdable) ExpireAt(ctx context.Context, key string, tm time.Time) *BoolCmd {
+	return run(ctx, c, NewBoolCmd(ctx, "expireat", key, tm.Unix()))
+}
+
+// ExpireTime returns when key expires, as the time since the Unix epoch, or -1 or
+// -2 as TTL does. It needs Redis 7.
+func (c cmdable) ExpireTime(ctx context.Context, key string) *DurationCmd {
+	return run(ctx, c, NewDurationCmd(ctx, time.Second, "expiretime", key))
+}
+
+// PExpire is Expire to the millisecond.
+func (c cmdable) PExpire(ctx context.Context, key string, expiration time.Duration) *BoolCmd {
+	return run(ctx, c, NewBoolCmd(ctx, "pexpire", key, millis(expiration)))
+}
+
+// PExpireAt is ExpireAt to the millisecond.
+func (c cmdable) PExpireAt(ctx context.Context, key string, tm time.Time) *BoolCmd {
+	return run(ctx, c, NewBoolCmd(ctx, "pexpireat", key, tm.UnixMilli()))
+}
+
+// PExpireTime is ExpireTime to the millisecond.
+func (c cmdable) PExpireTime(ctx context.Context, key string) *DurationCmd {
+	return run(ctx, c, NewDurationCmd(ctx, time.Millisecond, "pexpiretime", key))
+}
+
+// Persist removes the expiration of key, and reports whether it had one.
+func (c cmdable) Persist(ctx context.Context, key string) *BoolCmd {
+	return run(ctx, c, NewBoolCmd(ctx, "persist", key))
+}
+
+// TTL returns how long key has to live, in whole seconds. It is time.Duration(-1)
+// if key does not expire, and (-2) if it is missing.
+func (c cmdable) TTL(ctx context.Context, key string) *DurationCmd {
+	return run(ctx, c, &DurationCmd{keyed[time.Duration](ttlFacts, key), time.Second})
+}
+
+// PTTL is TTL to the millisecond.
+func (c cmdable) PTTL(ctx context.Context, key string) *DurationCmd {
+	return run(ctx, c, &DurationCmd{keyed[time.Duration](pttlFacts, key), time.Millisecond})
+}
+
+// Sort returns the elements of a list, set or sorted set, in order.
+func (c cmdable) Sort(ctx context.Context, key string, sort *Sort) *StringSliceCmd {
+	return run(ctx, c, NewStringSliceCmd(ctx, sort.args("sort", key)...))
+}
+
+// SortRO is Sort that a replica can run. It needs Redis 7.
+func (c cmdable) SortRO(ctx context.Context, key string, sort *Sort) *StringSliceCmd {
+	return run(ctx, c, NewStringSliceCmd(ctx, sort.args("sort_ro", key)...))
+}
+
+// SortInterfaces is Sort with nil for each missing key of sort.Get.
+func (c cmdable) SortInterfaces(ctx context.Context, key string, sort *Sort) *SliceCmd {
+	return run(ctx, c, NewSliceCmd(ctx, sort.args("sort", key)...))
+}
+
+// SortStore stores the result of Sort as a list, and returns its length.
+func (c cmdable) SortStore(ctx context.Context, key, store string, sort *Sort) *IntCmd {
+	args := append(sort.args("sort", key), "store", store)
+	if store == "" {
+		args = append(args, invalid("SortStore needs a key to store the result in"))
+	}
+	return run(ctx, c, NewIntCmd(ctx, args...))
+}
+
+// Sort is the options of SORT.
+type Sort struct {
+	// By is a pattern of keys to sort by, in which * stands for the element.
+	By string
+	// Offset and Count select a part of the result. A negative Count takes the rest.
+	Offset, Count int64
+	// Get is patterns of keys to return in place of each element; "#" is the element.
+	Get []string
+	// Order is "ASC", the default, or "DESC".
+	Order string
+	// Alpha compares text in place of numbers.
+	Alpha bool
+}
+
+func (s *Sort) args(name, key string) []any {
+	args := []any{name, key}
+	if s == nil {
+		return append(args, invalid("%s needs a Sort, not nil", name))
+	}
+	args = appendIf(args, s.By != "", "by", s.By)
+	args = appendIf(args, s.Offset != 0 || s.Count != 0, "limit", s.Offset, s.Count)
+	for _, pattern := range s.Get {
+		args = append(args, "get", pattern)
+	}
+	return appendIf(appendWord(args, s.Order), s.Alpha, "alpha")
 }

@@ -3,7 +3,10 @@ package redis
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
+
+	"github.com/redwing-go/redis/internal/proto"
 )
 
 // GeoCmdable is the commands on geospatial indexes.
@@ -20,6 +23,76 @@ type GeoCmdable interface {
 	GeoSearchLocation(ctx context.Context, key string, q *GeoSearchLocationQuery) *GeoSearchLocationCmd
 	GeoSearchStore(ctx context.Context, key, store string, q *GeoSearchStoreQuery) *IntCmd
 }
+
+// GeoAdd adds or moves places, and returns how many are new.
+func (c cmdable) GeoAdd(ctx context.Context, key string, geoLocation ...*GeoLocation) *IntCmd {
+	args := append(make([]any, 0, 2+3*len(geoLocation)), "geoadd", key)
+	for i, l := range geoLocation {
+		if l == nil {
+			args = append(args, invalid("the *GeoLocation at index %d is nil", i))
+			break
+		}
+		args = append(args, l.Longitude, l.Latitude, l.Name)
+	}
+	return run(ctx, c, NewIntCmd(ctx, args...))
+}
+
+// GeoDist returns the distance between two places, or Nil if one is missing. unit
+// is "m", "km" (the default), "ft" or "mi".
+func (c cmdable) GeoDist(ctx context.Context, key, member1, member2, unit string) *FloatCmd {
+	return run(ctx, c, NewFloatCmd(ctx, "geodist", key, member1, member2, geoUnit(unit)))
+}
+
+// GeoHash returns the geohashes of places, with "" for each that is missing.
+func (c cmdable) GeoHash(ctx context.Context, key string, members ...string) *StringSliceCmd {
+	return run(ctx, c, NewStringSliceCmd(ctx, withStrings(members, "geohash", key)...))
+}
+
+// GeoPos returns the positions of places, with nil for each that is missing.
+func (c cmdable) GeoPos(ctx context.Context, key string, members ...string) *GeoPosCmd {
+	return run(ctx, c, NewGeoPosCmd(ctx, withStrings(members, "geopos", key)...))
+}
+
+// GeoRadius returns the places around a position.
+func (c cmdable) GeoRadius(ctx context.Context, key string, longitude, latitude float64, query *GeoRadiusQuery) *GeoLocationCmd {
+	return run(ctx, c, NewGeoLocationCmd(ctx, query, "georadius_ro", key, longitude, latitude))
+}
+
+// GeoRadiusStore stores the places around a position, and counts them.
+func (c cmdable) GeoRadiusStore(ctx context.Context, key string, longitude, latitude float64, query *GeoRadiusQuery) *IntCmd {
+	return run(ctx, c, NewIntCmd(ctx, query.args(true, "georadius", key, longitude, latitude)...))
+}
+
+// GeoRadiusByMember returns the places around member, itself included.
+func (c cmdable) GeoRadiusByMember(ctx context.Context, key, member string, query *GeoRadiusQuery) *GeoLocationCmd {
+	return run(ctx, c, NewGeoLocationCmd(ctx, query, "georadiusbymember_ro", key, member))
+}
+
+// GeoRadiusByMemberStore stores the places around member, and counts them.
+func (c cmdable) GeoRadiusByMemberStore(ctx context.Context, key, member string, query *GeoRadiusQuery) *IntCmd {
+	return run(ctx, c, NewIntCmd(ctx, query.args(true, "georadiusbymember", key, member)...))
+}
+
+// GeoSearch returns the names of the places in an area.
+func (c cmdable) GeoSearch(ctx context.Context, key string, q *GeoSearchQuery) *StringSliceCmd {
+	return run(ctx, c, NewStringSliceCmd(ctx, q.args("geosearch", key)...))
+}
+
+// GeoSearchLocation returns the places in an area.
+func (c cmdable) GeoSearchLocation(ctx context.Context, key string, q *GeoSearchLocationQuery) *GeoSearchLocationCmd {
+	return run(ctx, c, NewGeoSearchLocationCmd(ctx, q, "geosearch", key))
+}
+
+// GeoSearchStore stores at store the places of key that are in an area, and counts
+// them.
+func (c cmdable) GeoSearchStore(ctx context.Context, key, store string, q *GeoSearchStoreQuery) *IntCmd {
+	if q == nil {
+		return run(ctx, c, NewIntCmd(ctx, nilOptions("geosearchstore", q)...))
+	}
+	return run(ctx, c, NewIntCmd(ctx, appendIf(q.args("geosearchstore", store, key), q.StoreDist, "storedist")...))
+}
+
+func geoUnit(unit string) string { return cmp.Or(strings.TrimSpace(unit), "km") }
 
 // GeoRadiusQuery is a search within a circle.
 type GeoRadiusQuery struct {
@@ -118,72 +191,119 @@ type GeoSearchStoreQuery struct {
 	StoreDist bool
 }
 
-func geoUnit(unit string) string { return cmp.Or(strings.TrimSpace(unit), "km") }
+// GeoLocation is a named place. Only searches give Dist, the distance from their
+// center, and GeoHash, the place's score.
+type GeoLocation struct {
+	Name                      string
+	Longitude, Latitude, Dist float64
+	GeoHash                   int64
+}
 
-// GeoAdd adds or moves places, and returns how many are new.
-func (c cmdable) GeoAdd(ctx context.Context, key string, geoLocation ...*GeoLocation) *IntCmd {
-	args := append(make([]any, 0, 2+3*len(geoLocation)), "geoadd", key)
-	for i, l := range geoLocation {
-		if l == nil {
-			args = append(args, invalid("the *GeoLocation at index %d is nil", i))
-			break
-		}
-		args = append(args, l.Longitude, l.Latitude, l.Name)
+// GeoPos is a position, in degrees.
+type GeoPos struct {
+	Longitude, Latitude float64
+}
+
+// GeoPosCmd is the reply to GEOPOS.
+type GeoPosCmd struct{ result[[]*GeoPos] }
+
+func (c *GeoPosCmd) readReply(r *proto.Reader) error {
+	return c.read(r, proto.SliceOf(proto.PointerTo(readGeoPos)))
+}
+
+// NewGeoPosCmdResult returns a GeoPosCmd that has this result, for tests.
+func NewGeoPosCmdResult(val []*GeoPos, err error) *GeoPosCmd {
+	return &GeoPosCmd{result: resultOf(val, err)}
+}
+
+func readGeoPos(r *proto.Reader) (p GeoPos, err error) {
+	err = proto.Tuple(r, 2, proto.Into(&p.Longitude, proto.Float), proto.Into(&p.Latitude, proto.Float))
+	return p, err
+}
+
+// geoDetails is what a search asks for beside names, which decides the shape of
+// its reply. It is a copy, so that the caller may reuse a queued query.
+type geoDetails struct{ coord, dist, hash bool }
+
+func (d geoDetails) appendTo(args []any) []any {
+	return appendIf(appendIf(appendIf(args, d.coord, "withcoord"), d.dist, "withdist"), d.hash, "withhash")
+}
+
+func (d geoDetails) readLocation(r *proto.Reader) (l GeoLocation, err error) {
+	if d == (geoDetails{}) {
+		l.Name, err = proto.String(r)
+		return l, err
 	}
-	return run(ctx, c, NewIntCmd(ctx, args...))
+	var pos GeoPos
+	fields := []proto.Field{proto.Into(&l.Name, proto.String)}
+	if d.dist {
+		fields = append(fields, proto.Into(&l.Dist, proto.Float))
+	}
+	if d.hash {
+		fields = append(fields, proto.Into(&l.GeoHash, proto.Int))
+	}
+	if d.coord {
+		fields = append(fields, proto.Into(&pos, readGeoPos))
+	}
+	err = proto.Tuple(r, len(fields), fields...)
+	l.Longitude, l.Latitude = pos.Longitude, pos.Latitude
+	return l, err
 }
 
-// GeoDist returns the distance between two places, or Nil if one is missing. unit
-// is "m", "km" (the default), "ft" or "mi".
-func (c cmdable) GeoDist(ctx context.Context, key, member1, member2, unit string) *FloatCmd {
-	return run(ctx, c, NewFloatCmd(ctx, "geodist", key, member1, member2, geoUnit(unit)))
+// GeoLocationCmd is the reply to GEORADIUS and GEORADIUSBYMEMBER.
+type GeoLocationCmd struct {
+	baseCmd
+	locations []GeoLocation // mocking libraries set it by this name
+	details   geoDetails
 }
 
-// GeoHash returns the geohashes of places, with "" for each that is missing.
-func (c cmdable) GeoHash(ctx context.Context, key string, members ...string) *StringSliceCmd {
-	return run(ctx, c, NewStringSliceCmd(ctx, withStrings(members, "geohash", key)...))
+// NewGeoLocationCmd returns a command of args followed by q, to give to Process.
+func NewGeoLocationCmd(_ context.Context, q *GeoRadiusQuery, args ...any) *GeoLocationCmd {
+	return &GeoLocationCmd{baseCmd: baseCmd{args: q.args(false, slices.Clip(args)...)}, details: q.details()}
 }
 
-// GeoPos returns the positions of places, with nil for each that is missing.
-func (c cmdable) GeoPos(ctx context.Context, key string, members ...string) *GeoPosCmd {
-	return run(ctx, c, NewGeoPosCmd(ctx, withStrings(members, "geopos", key)...))
+// NewGeoLocationCmdResult returns a GeoLocationCmd that has this result, for tests.
+func NewGeoLocationCmdResult(val []GeoLocation, err error) *GeoLocationCmd {
+	return &GeoLocationCmd{baseCmd: baseCmd{err: err}, locations: val}
 }
 
-// GeoRadius returns the places around a position.
-func (c cmdable) GeoRadius(ctx context.Context, key string, longitude, latitude float64, query *GeoRadiusQuery) *GeoLocationCmd {
-	return run(ctx, c, NewGeoLocationCmd(ctx, query, "georadius_ro", key, longitude, latitude))
+func (c *GeoLocationCmd) readReply(r *proto.Reader) (err error) {
+	c.locations, err = proto.Slice(r, c.details.readLocation)
+	return err
 }
 
-// GeoRadiusStore stores the places around a position, and counts them.
-func (c cmdable) GeoRadiusStore(ctx context.Context, key string, longitude, latitude float64, query *GeoRadiusQuery) *IntCmd {
-	return run(ctx, c, NewIntCmd(ctx, query.args(true, "georadius", key, longitude, latitude)...))
+func (c *GeoLocationCmd) dropValue() { c.SetVal(nil) }
+
+// Val returns the places, or nil if there is an error.
+func (c *GeoLocationCmd) Val() []GeoLocation { return c.locations }
+
+// Result returns the places and the error.
+func (c *GeoLocationCmd) Result() ([]GeoLocation, error) { return c.locations, c.err }
+
+// SetVal sets the places.
+func (c *GeoLocationCmd) SetVal(locations []GeoLocation) { c.locations = locations }
+
+// String shows the command and its result.
+func (c *GeoLocationCmd) String() string { return c.format(c.locations) }
+
+// GeoSearchLocationCmd is the reply to GEOSEARCH.
+type GeoSearchLocationCmd struct {
+	result[[]GeoLocation]
+	details geoDetails
 }
 
-// GeoRadiusByMember returns the places around member, itself included.
-func (c cmdable) GeoRadiusByMember(ctx context.Context, key, member string, query *GeoRadiusQuery) *GeoLocationCmd {
-	return run(ctx, c, NewGeoLocationCmd(ctx, query, "georadiusbymember_ro", key, member))
-}
-
-// GeoRadiusByMemberStore stores the places around member, and counts them.
-func (c cmdable) GeoRadiusByMemberStore(ctx context.Context, key, member string, query *GeoRadiusQuery) *IntCmd {
-	return run(ctx, c, NewIntCmd(ctx, query.args(true, "georadiusbymember", key, member)...))
-}
-
-// GeoSearch returns the names of the places in an area.
-func (c cmdable) GeoSearch(ctx context.Context, key string, q *GeoSearchQuery) *StringSliceCmd {
-	return run(ctx, c, NewStringSliceCmd(ctx, q.args("geosearch", key)...))
-}
-
-// GeoSearchLocation returns the places in an area.
-func (c cmdable) GeoSearchLocation(ctx context.Context, key string, q *GeoSearchLocationQuery) *GeoSearchLocationCmd {
-	return run(ctx, c, NewGeoSearchLocationCmd(ctx, q, "geosearch", key))
-}
-
-// GeoSearchStore stores at store the places of key that are in an area, and counts
-// them.
-func (c cmdable) GeoSearchStore(ctx context.Context, key, store string, q *GeoSearchStoreQuery) *IntCmd {
+// NewGeoSearchLocationCmd returns a command of args followed by q, to give to Process.
+func NewGeoSearchLocationCmd(_ context.Context, q *GeoSearchLocationQuery, args ...any) *GeoSearchLocationCmd {
+	cmd := new(GeoSearchLocationCmd)
 	if q == nil {
-		return run(ctx, c, NewIntCmd(ctx, nilOptions("geosearchstore", q)...))
+		cmd.args = append(slices.Clip(args), invalid("the *redis.GeoSearchLocationQuery is nil"))
+		return cmd
 	}
-	return run(ctx, c, NewIntCmd(ctx, appendIf(q.args("geosearchstore", store, key), q.StoreDist, "storedist")...))
+	cmd.details = geoDetails{coord: q.WithCoord, dist: q.WithDist, hash: q.WithHash}
+	cmd.args = cmd.details.appendTo(q.args(slices.Clip(args)...))
+	return cmd
+}
+
+func (c *GeoSearchLocationCmd) readReply(r *proto.Reader) error {
+	return c.read(r, proto.SliceOf(c.details.readLocation))
 }

@@ -3,7 +3,10 @@ package redis
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
+
+	"github.com/redwing-go/redis/internal/proto"
 )
 
 // JSONCmdable is the commands on JSON documents. They need Redis 8 or the
@@ -41,64 +44,6 @@ type JSONCmdable interface {
 	JSONStrLen(ctx context.Context, key, path string) *IntPointerSliceCmd
 	JSONToggle(ctx context.Context, key, path string) *IntPointerSliceCmd
 	JSONType(ctx context.Context, key, path string) *JSONSliceCmd
-}
-
-// FPHAType is the precision in which the server stores arrays of floats.
-type FPHAType string
-
-// The precisions.
-const (
-	FPHATypeBF16 FPHAType = "BF16"
-	FPHATypeFP16 FPHAType = "FP16"
-	FPHATypeFP32 FPHAType = "FP32"
-	FPHATypeFP64 FPHAType = "FP64"
-)
-
-// JSONSetArgsOptions is the options of JSONSetWithArgs.
-type JSONSetArgsOptions struct {
-	Mode string // as for JSONSetMode
-	FPHA FPHAType
-}
-
-// JSONSetArgs is one write of JSONMSetArgs.
-type JSONSetArgs struct {
-	Key   string
-	Path  string
-	Value any // JSON text
-}
-
-// JSONGetArgs says how JSONGetWithArgs lays out its result.
-type JSONGetArgs struct {
-	Indent  string // once for each level of nesting
-	Newline string // at the end of a line
-	Space   string // between a name and its value
-}
-
-// JSONArrIndexArgs is the range that JSONArrIndexWithArgs searches.
-type JSONArrIndexArgs struct {
-	Start int
-	Stop  *int // not included; nil is the end
-}
-
-// JSONArrTrimArgs is the range that JSONArrTrimWithArgs keeps.
-type JSONArrTrimArgs struct {
-	Start int
-	Stop  *int // included; nil is the end
-}
-
-// jsonText returns the argument for v as JSON. A string or []byte is JSON already.
-func jsonText(v any) any {
-	switch v := v.(type) {
-	case string:
-		return v
-	case []byte:
-		return string(v)
-	}
-	text, err := json.Marshal(v)
-	if err != nil {
-		return invalid("%w", err)
-	}
-	return string(text)
 }
 
 // JSONSet sets the value at path. A string or []byte must be JSON text; any
@@ -173,7 +118,9 @@ func (c cmdable) JSONType(ctx context.Context, key, path string) *JSONSliceCmd {
 
 // JSONDebugMemory returns the bytes that the values at path take together.
 func (c cmdable) JSONDebugMemory(ctx context.Context, key, path string) *IntCmd {
-	return run(ctx, c, NewIntCmd(ctx, "JSON.DEBUG", "MEMORY", key, path))
+	cmd := NewIntCmd(ctx, "JSON.DEBUG", "MEMORY", key, path)
+	cmd.decoder = readJSONMemory
+	return run(ctx, c, cmd)
 }
 
 // JSONDel deletes the values at path, and returns their number.
@@ -268,4 +215,148 @@ func (c cmdable) JSONArrTrimWithArgs(ctx context.Context, key, path string, opti
 		stop = *o.Stop
 	}
 	return run(ctx, c, NewIntSliceCmd(ctx, "JSON.ARRTRIM", key, path, o.Start, stop))
+}
+
+// jsonText returns the argument for v as JSON. A string or []byte is JSON already.
+func jsonText(v any) any {
+	switch v := v.(type) {
+	case string:
+		return v
+	case []byte:
+		return string(v)
+	}
+	text, err := json.Marshal(v)
+	if err != nil {
+		return invalid("%w", err)
+	}
+	return string(text)
+}
+
+// FPHAType is the precision in which the server stores arrays of floats.
+type FPHAType string
+
+// The precisions.
+const (
+	FPHATypeBF16 FPHAType = "BF16"
+	FPHATypeFP16 FPHAType = "FP16"
+	FPHATypeFP32 FPHAType = "FP32"
+	FPHATypeFP64 FPHAType = "FP64"
+)
+
+// JSONSetArgsOptions is the options of JSONSetWithArgs.
+type JSONSetArgsOptions struct {
+	Mode string // as for JSONSetMode
+	FPHA FPHAType
+}
+
+// JSONSetArgs is one write of JSONMSetArgs.
+type JSONSetArgs struct {
+	Key   string
+	Path  string
+	Value any // JSON text
+}
+
+// JSONGetArgs says how JSONGetWithArgs lays out its result.
+type JSONGetArgs struct {
+	Indent  string // once for each level of nesting
+	Newline string // at the end of a line
+	Space   string // between a name and its value
+}
+
+// JSONArrIndexArgs is the range that JSONArrIndexWithArgs searches.
+type JSONArrIndexArgs struct {
+	Start int
+	Stop  *int // not included; nil is the end
+}
+
+// JSONArrTrimArgs is the range that JSONArrTrimWithArgs keeps.
+type JSONArrTrimArgs struct {
+	Start int
+	Stop  *int // included; nil is the end
+}
+
+// JSONCmd is a command that replies with JSON text.
+type JSONCmd struct {
+	result[string]
+	values []any // what RESP3 gave in place of text, with its integers intact
+}
+
+func newJSONCmd(args ...any) *JSONCmd {
+	cmd := new(JSONCmd)
+	cmd.args = args
+	return cmd
+}
+
+func (c *JSONCmd) readReply(r *proto.Reader) error {
+	return c.read(r, func(r *proto.Reader) (string, error) {
+		v, err := proto.Any(r)
+		c.values, _ = v.([]any)
+		if text, ok := v.(string); ok || err != nil {
+			return text, err
+		}
+		text, err := json.Marshal(v)
+		return string(text), err
+	})
+}
+
+func (c *JSONCmd) dropValue() { c.SetVal("") }
+
+// SetVal sets the value.
+func (c *JSONCmd) SetVal(val string) { c.val, c.values = val, nil }
+
+// Expanded returns the value as json.Unmarshal gives it, or nil for a missing
+// key. Under RESP3 the integers from JSONNumIncrBy are int64.
+func (c *JSONCmd) Expanded() (any, error) {
+	if errors.Is(c.err, Nil) {
+		return nil, nil
+	}
+	return parsed(c.val, c.err, func(text string) (v any, err error) {
+		if c.values != nil {
+			return c.values, nil
+		}
+		if text != "" {
+			err = json.Unmarshal([]byte(text), &v)
+		}
+		return v, err
+	})
+}
+
+// JSONSliceCmd is a command that replies with a value for each key or match.
+type JSONSliceCmd struct{ result[[]any] }
+
+func (c *JSONSliceCmd) readReply(r *proto.Reader) error { return c.read(r, oneOrMany(proto.Any)) }
+
+// IntPointerSliceCmd is a command that replies with an integer for each match,
+// or nil for a value of the wrong type.
+type IntPointerSliceCmd struct{ result[[]*int64] }
+
+func (c *IntPointerSliceCmd) readReply(r *proto.Reader) error {
+	return c.read(r, oneOrMany(proto.PointerTo(proto.Int)))
+}
+
+// oneOrMany returns the decoder of an array of elem, or of a lone elem, which is
+// how JSON commands answer for a path without "$".
+func oneOrMany[T any](elem proto.Decoder[T]) proto.Decoder[[]T] {
+	return func(r *proto.Reader) ([]T, error) {
+		if kind, _ := r.Peek(); kind.IsAggregate() { // reading reports the error
+			return proto.Slice(r, elem)
+		}
+		v, err := elem(r)
+		return []T{v}, err
+	}
+}
+
+var (
+	readIntOrInts       = oneOrMany(proto.Int)
+	readStringOrStrings = oneOrMany(proto.String)
+)
+
+// readJSONMemory adds up the reply to JSON.DEBUG MEMORY, which has a size for each match.
+func readJSONMemory(r *proto.Reader) (int64, error) {
+	sizes, err := readIntOrInts(r)
+	var sum int64
+	for _, size := range sizes {
+		sum += size
+	}
+	return sum, err
 }

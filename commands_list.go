@@ -46,18 +46,6 @@ var (
 	rpopFacts = cmdinfo.Named("rpop")
 )
 
-// LPosArgs is the options of LPos and LPosCount.
-type LPosArgs struct {
-	// Rank is which match to start with, from 1. A negative one searches from the tail.
-	Rank int64
-	// MaxLen is how many elements to compare at most. 0 is all.
-	MaxLen int64
-}
-
-func (a LPosArgs) appendTo(args ...any) []any {
-	return appendIf(appendIf(args, a.Rank != 0, "rank", a.Rank), a.MaxLen != 0, "maxlen", a.MaxLen)
-}
-
 // BLMove is LMove that waits for an element as BLPop does.
 func (c cmdable) BLMove(ctx context.Context, source, destination, srcpos, destpos string, timeout time.Duration) *StringCmd {
 	return run(ctx, c, NewStringCmd(ctx, "blmove", source, destination, strings.TrimSpace(srcpos), strings.TrimSpace(destpos), blockSeconds(timeout)))
@@ -109,7 +97,7 @@ func (c cmdable) LInsertBefore(ctx context.Context, key string, pivot, value any
 
 // LLen returns the number of elements.
 func (c cmdable) LLen(ctx context.Context, key string) *IntCmd {
-	return run(ctx, c, &IntCmd{keyed[int64](llenFacts, key)})
+	return run(ctx, c, &IntCmd{result: keyed[int64](llenFacts, key)})
 }
 
 // LMove moves an element from the "LEFT" or "RIGHT" of source to that of
@@ -205,6 +193,18 @@ func (c cmdable) RPushX(ctx context.Context, key string, values ...any) *IntCmd 
 func listPopArgs(direction string, count int64, keys []string, head ...any) []any {
 	args := withStrings(keys, append(head, len(keys))...)
 	return append(args, strings.ToLower(strings.TrimSpace(direction)), "count", count)
+}
+
+// LPosArgs is the options of LPos and LPosCount.
+type LPosArgs struct {
+	// Rank is which match to start with, from 1. A negative one searches from the tail.
+	Rank int64
+	// MaxLen is how many elements to compare at most. 0 is all.
+	MaxLen int64
+}
+
+func (a LPosArgs) appendTo(args ...any) []any {
+	return appendIf(appendIf(args, a.Rank != 0, "rank", a.Rank), a.MaxLen != 0, "maxlen", a.MaxLen)
 }
 
 // KeyValuesCmd is a command that replies with a key and elements of it.

@@ -43,7 +43,7 @@ func (c cmdable) SAdd(ctx context.Context, key string, members ...any) *IntCmd {
 
 // SCard returns the number of members in a set.
 func (c cmdable) SCard(ctx context.Context, key string) *IntCmd {
-	return run(ctx, c, &IntCmd{keyed[int64](scardFacts, key)})
+	return run(ctx, c, &IntCmd{result: keyed[int64](scardFacts, key)})
 }
 
 // SDiff returns the members of the first set that are in none of the others.

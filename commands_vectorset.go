@@ -2,7 +2,11 @@ package redis
 
 import (
 	"context"
+	"fmt"
+	"reflect"
 	"strconv"
+
+	"github.com/redwing-go/redis/internal/proto"
 )
 
 // VectorSetCmdable is the commands on vector sets. They need Redis 8.
@@ -29,32 +33,6 @@ type VectorSetCmdable interface {
 	VSimWithArgsWithScores(ctx context.Context, key string, vector Vector, options *VSimArgs) *VectorScoreSliceCmd
 	VSimWithArgsWithScoresWithAttribs(ctx context.Context, key string, vector Vector, options *VSimArgs) *VectorScoreAttribSliceCmd
 	VSimWithScores(ctx context.Context, key string, vector Vector) *VectorScoreSliceCmd
-}
-
-// VAddArgs is the options of VAddWithArgs. A zero field is left to the server.
-type VAddArgs struct {
-	Reduce int64 // project the vector to this many dimensions
-	Cas    bool  // look for neighbours in a background thread
-
-	// The quantization: at most one may be set.
-	NoQuant bool
-	Q8      bool
-	Bin     bool
-
-	EF      int64  // the effort spent on finding neighbours
-	SetAttr string // the element's attributes, as JSON
-	M       int64  // the most links that a node has
-}
-
-// VSimArgs is the options of a similarity search. A zero field is left to the server.
-type VSimArgs struct {
-	Count    int64
-	EF       int64   // the effort spent on the search
-	Filter   string  // an expression on attributes, such as ".year > 1980"
-	FilterEF int64   // the effort spent on satisfying Filter
-	Truth    bool    // scan the whole set for an exact answer
-	NoThread bool    // search in the server's main thread
-	Epsilon  float64 // leave out scores below 1 - Epsilon
 }
 
 // VAdd adds an element or replaces its vector, and reports whether it is new.
@@ -194,4 +172,177 @@ func vsimArgs(key string, vector Vector, options *VSimArgs, with ...any) []any {
 	args = appendIf(args, o.Truth, "truth")
 	args = appendIf(args, o.NoThread, "nothread")
 	return appendIf(args, o.Epsilon > 0, "epsilon", o.Epsilon)
+}
+
+// VAddArgs is the options of VAddWithArgs. A zero field is left to the server.
+type VAddArgs struct {
+	Reduce int64 // project the vector to this many dimensions
+	Cas    bool  // look for neighbours in a background thread
+
+	// The quantization: at most one may be set.
+	NoQuant bool
+	Q8      bool
+	Bin     bool
+
+	EF      int64  // the effort spent on finding neighbours
+	SetAttr string // the element's attributes, as JSON
+	M       int64  // the most links that a node has
+}
+
+// VSimArgs is the options of a similarity search. A zero field is left to the server.
+type VSimArgs struct {
+	Count    int64
+	EF       int64   // the effort spent on the search
+	Filter   string  // an expression on attributes, such as ".year > 1980"
+	FilterEF int64   // the effort spent on satisfying Filter
+	Truth    bool    // scan the whole set for an exact answer
+	NoThread bool    // search in the server's main thread
+	Epsilon  float64 // leave out scores below 1 - Epsilon
+}
+
+// Vector is a vector in one of the forms that commands take.
+type Vector interface {
+	// Value returns the arguments that stand for the vector.
+	Value() []any
+}
+
+// VectorValues is a vector of numbers.
+type VectorValues struct{ Val []float64 }
+
+// Value implements Vector.
+func (v *VectorValues) Value() []any {
+	return appendAll(append(make([]any, 0, 2+len(v.Val)), "Values", len(v.Val)), v.Val)
+}
+
+// VectorRef is the vector of an element that is in the set. Only VSim takes it.
+type VectorRef struct{ Name string }
+
+// Value implements Vector.
+func (v *VectorRef) Value() []any { return []any{"ele", v.Name} }
+
+// VectorFP32 is a vector of little-endian 32-bit floats.
+type VectorFP32 struct{ Val []byte }
+
+// Value implements Vector.
+func (v *VectorFP32) Value() []any { return []any{"FP32", v.Val} }
+
+// VectorFloat16 is a vector of 16-bit floats. Vector sets do not take it.
+type VectorFloat16 struct{ Val []byte }
+
+// Value implements Vector.
+func (v *VectorFloat16) Value() []any { return []any{"FLOAT16", v.Val} }
+
+// VectorBFloat16 is a vector of bfloat16 numbers. Vector sets do not take it.
+type VectorBFloat16 struct{ Val []byte }
+
+// Value implements Vector.
+func (v *VectorBFloat16) Value() []any { return []any{"BFLOAT16", v.Val} }
+
+// VectorFloat64 is a vector of 64-bit floats. Vector sets do not take it.
+type VectorFloat64 struct{ Val []byte }
+
+// Value implements Vector.
+func (v *VectorFloat64) Value() []any { return []any{"FLOAT64", v.Val} }
+
+// VectorInt8 is a vector of signed bytes. Vector sets do not take it.
+type VectorInt8 struct{ Val []byte }
+
+// Value implements Vector.
+func (v *VectorInt8) Value() []any { return []any{"INT8", v.Val} }
+
+// VectorUint8 is a vector of unsigned bytes. Vector sets do not take it.
+type VectorUint8 struct{ Val []byte }
+
+// Value implements Vector.
+func (v *VectorUint8) Value() []any { return []any{"UINT8", v.Val} }
+
+func appendVector(args []any, v Vector) []any {
+	if p := reflect.ValueOf(v); v == nil || p.Kind() == reflect.Pointer && p.IsNil() {
+		return append(args, invalid("the vector is nil"))
+	}
+	return append(args, v.Value()...)
+}
+
+// VectorScore is an element with its similarity, from 0 (opposite) to 1 (the same).
+type VectorScore struct {
+	Name  string
+	Score float64
+}
+
+// VectorAttrib is an element with its attributes as JSON, or nil if it has none.
+type VectorAttrib struct {
+	Name    string
+	Attribs *string
+}
+
+// VectorScoreAttrib is both a VectorScore and a VectorAttrib.
+type VectorScoreAttrib struct {
+	Name    string
+	Score   float64
+	Attribs *string
+}
+
+var (
+	readAttribs      = proto.PointerTo(proto.String)
+	readVectorScores = proto.PairsOf(func(r *proto.Reader) (v VectorScore, err error) {
+		err = proto.Seq(r, proto.Into(&v.Name, proto.String), proto.Into(&v.Score, proto.Float))
+		return v, err
+	})
+)
+
+// VectorScoreSliceCmd is a command that replies with elements and similarities.
+type VectorScoreSliceCmd struct{ result[[]VectorScore] }
+
+func (c *VectorScoreSliceCmd) readReply(r *proto.Reader) error { return c.read(r, readVectorScores) }
+
+// NewVectorInfoSliceCmd is NewVectorScoreSliceCmd by another name.
+func NewVectorInfoSliceCmd(ctx context.Context, args ...any) *VectorScoreSliceCmd {
+	return NewVectorScoreSliceCmd(ctx, args...)
+}
+
+// VectorScoreSliceSliceCmd is the reply to VLINKS WITHSCORES.
+type VectorScoreSliceSliceCmd struct{ result[[][]VectorScore] }
+
+func (c *VectorScoreSliceSliceCmd) readReply(r *proto.Reader) error {
+	return c.read(r, proto.SliceOf(readVectorScores))
+}
+
+// VectorAttribSliceCmd is a command that replies with elements and attributes.
+type VectorAttribSliceCmd struct{ result[[]VectorAttrib] }
+
+func (c *VectorAttribSliceCmd) readReply(r *proto.Reader) error {
+	return c.read(r, proto.PairsOf(func(r *proto.Reader) (v VectorAttrib, err error) {
+		err = proto.Seq(r, proto.Into(&v.Name, proto.String), proto.Into(&v.Attribs, readAttribs))
+		return v, err
+	}))
+}
+
+// VectorScoreAttribSliceCmd is a command that replies with elements,
+// similarities and attributes.
+type VectorScoreAttribSliceCmd struct{ result[[]VectorScoreAttrib] }
+
+func (c *VectorScoreAttribSliceCmd) readReply(r *proto.Reader) error {
+	return c.read(r, readVectorScoreAttribs)
+}
+
+// readVectorScoreAttribs reads RESP2's flat triples, or RESP3's map from each
+// name to a pair.
+func readVectorScoreAttribs(r *proto.Reader) ([]VectorScoreAttrib, error) {
+	var v VectorScoreAttrib
+	name, score, attribs := proto.Into(&v.Name, proto.String), proto.Into(&v.Score, proto.Float), proto.Into(&v.Attribs, readAttribs)
+	fields := []proto.Field{name, score, attribs}
+	if kind, _ := r.Peek(); kind == proto.KindMap { // Len reports the error
+		fields = []proto.Field{name, func(r *proto.Reader) error { return proto.Tuple(r, 2, score, attribs) }}
+	}
+	n, err := proto.Len(r)
+	if err == nil && n%len(fields) != 0 {
+		err = fmt.Errorf("redis: the reply has %d elements, not triples", n)
+	}
+	out := []VectorScoreAttrib{}
+	for ; err == nil && n > 0; n -= len(fields) {
+		v = VectorScoreAttrib{}
+		err = proto.Seq(r, fields...)
+		out = append(out, v)
+	}
+	return out, err
 }

@@ -30,7 +30,7 @@ func ask[T any](cn *pool.Conn, opt *Options, dec proto.Decoder[T], args ...strin
 // askInfo returns the fields of one section of INFO, whose title is capitalized.
 func askInfo(cn *pool.Conn, opt *Options, title string) (map[string]string, error) {
 	text, err := ask(cn, opt, proto.String, "info", strings.ToLower(title))
-	return parseInfo(text)[title], err
+	return proto.ParseInfo(text)[title], err
 }
 
 // askRole returns "master", or another word for a server that is not one.

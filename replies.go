@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"strconv"
 	"time"
@@ -95,11 +96,14 @@ func parseFloat32(s string) (float32, error) {
 }
 
 // IntCmd is a command that replies with an integer.
-type IntCmd struct{ result[int64] }
+type IntCmd struct {
+	result[int64]
+	decoder proto.Decoder[int64] // optional, for a command whose reply has another shape
+}
 
 func (c *IntCmd) readReply(r *proto.Reader) error {
-	if c.facts == jsonMemoryFacts {
-		return c.read(r, readJSONMemory)
+	if c.decoder != nil {
+		return c.read(r, c.decoder)
 	}
 	return c.read(r, proto.Int)
 }
@@ -267,4 +271,125 @@ type MapStringStringSliceCmd struct{ result[[]map[string]string] }
 
 func (c *MapStringStringSliceCmd) readReply(r *proto.Reader) error {
 	return c.read(r, proto.SliceOf(readStringMap))
+}
+
+// MapStringInterfaceSliceCmd is a command that replies with a list of maps.
+type MapStringInterfaceSliceCmd struct{ result[[]map[string]any] }
+
+func (c *MapStringInterfaceSliceCmd) readReply(r *proto.Reader) error {
+	return c.read(r, proto.SliceOf(readAnyMap))
+}
+
+// MapStringSliceInterfaceCmd is a command that replies with a list for each
+// name: as a map, or as arrays that each start with the name.
+type MapStringSliceInterfaceCmd struct{ result[map[string][]any] }
+
+func (c *MapStringSliceInterfaceCmd) readReply(r *proto.Reader) error {
+	return c.read(r, mapOrRows(proto.MapOf(readAnys), readNamedList))
+}
+
+func readNamedList(r *proto.Reader) (map[string][]any, error) {
+	row, err := readAnys(r)
+	if err != nil {
+		return nil, err
+	}
+	if len(row) > 0 {
+		if name, ok := row[0].(string); ok {
+			return map[string][]any{name: row[1:]}, nil
+		}
+	}
+	return nil, errors.New("redis: the reply has an array that does not start with a name")
+}
+
+// MapMapStringInterfaceCmd is a command that replies with names and any values:
+// as a map, or as arrays of pairs.
+type MapMapStringInterfaceCmd struct{ result[map[string]any] }
+
+func (c *MapMapStringInterfaceCmd) readReply(r *proto.Reader) error {
+	return c.read(r, mapOrRows(readAnyMap, readAnyMap))
+}
+
+// mapOrRows returns the decoder of a map that RESP2 gives as an array of rows,
+// each with a part of it.
+func mapOrRows[V any](whole, row proto.Decoder[map[string]V]) proto.Decoder[map[string]V] {
+	return func(r *proto.Reader) (map[string]V, error) {
+		if kind, _ := r.Peek(); kind != proto.KindArray { // whole reports a failure
+			return whole(r)
+		}
+		rows, err := proto.Slice(r, row)
+		merged := make(map[string]V, len(rows))
+		for _, part := range rows {
+			maps.Copy(merged, part)
+		}
+		return merged, err
+	}
+}
+
+func resultOf[T any](val T, err error) result[T] {
+	return result[T]{baseCmd: baseCmd{err: err}, val: val}
+}
+
+// NewBoolResult returns a BoolCmd that has this result, for tests.
+func NewBoolResult(val bool, err error) *BoolCmd {
+	return &BoolCmd{result: resultOf(val, err)}
+}
+
+// NewBoolSliceResult returns a BoolSliceCmd that has this result, for tests.
+func NewBoolSliceResult(val []bool, err error) *BoolSliceCmd {
+	return &BoolSliceCmd{result: resultOf(val, err)}
+}
+
+// NewDurationResult returns a DurationCmd that has this result, for tests.
+func NewDurationResult(val time.Duration, err error) *DurationCmd {
+	return &DurationCmd{result: resultOf(val, err)}
+}
+
+// NewFloatResult returns a FloatCmd that has this result, for tests.
+func NewFloatResult(val float64, err error) *FloatCmd {
+	return &FloatCmd{result: resultOf(val, err)}
+}
+
+// NewFloatSliceResult returns a FloatSliceCmd that has this result, for tests.
+func NewFloatSliceResult(val []float64, err error) *FloatSliceCmd {
+	return &FloatSliceCmd{result: resultOf(val, err)}
+}
+
+// NewIntResult returns an IntCmd that has this result, for tests.
+func NewIntResult(val int64, err error) *IntCmd {
+	return &IntCmd{result: resultOf(val, err)}
+}
+
+// NewMapStringStringResult returns a MapStringStringCmd that has this result, for tests.
+func NewMapStringStringResult(val map[string]string, err error) *MapStringStringCmd {
+	return &MapStringStringCmd{result: resultOf(val, err)}
+}
+
+// NewSliceResult returns a SliceCmd that has this result, for tests.
+func NewSliceResult(val []any, err error) *SliceCmd {
+	return &SliceCmd{result: resultOf(val, err)}
+}
+
+// NewStatusResult returns a StatusCmd that has this result, for tests.
+func NewStatusResult(val string, err error) *StatusCmd {
+	return &StatusCmd{result: resultOf(val, err)}
+}
+
+// NewStringResult returns a StringCmd that has this result, for tests.
+func NewStringResult(val string, err error) *StringCmd {
+	return &StringCmd{result: resultOf(val, err)}
+}
+
+// NewStringSliceResult returns a StringSliceCmd that has this result, for tests.
+func NewStringSliceResult(val []string, err error) *StringSliceCmd {
+	return &StringSliceCmd{result: resultOf(val, err)}
+}
+
+// NewTimeCmdResult returns a TimeCmd that has this result, for tests.
+func NewTimeCmdResult(val time.Time, err error) *TimeCmd {
+	return &TimeCmd{result: resultOf(val, err)}
+}
+
+// NewMapStringIntCmdResult returns a MapStringIntCmd that has this result, for tests.
+func NewMapStringIntCmdResult(val map[string]int64, err error) *MapStringIntCmd {
+	return &MapStringIntCmd{result: resultOf(val, err)}
 }

@@ -8,6 +8,14 @@ import (
 	"github.com/redwing-go/redis/internal/proto"
 )
 
+// HyperLogLogCmdable is the commands on HyperLogLogs, which estimate
+// how many distinct elements they were given.
+type HyperLogLogCmdable interface {
+	PFAdd(ctx context.Context, key string, els ...any) *IntCmd
+	PFCount(ctx context.Context, keys ...string) *IntCmd
+	PFMerge(ctx context.Context, dest string, keys ...string) *StatusCmd
+}
+
 // bloomCmdable is the commands on Bloom filters. They need Redis 8 or the
 // RedisBloom module.
 type bloomCmdable interface {
@@ -32,99 +40,20 @@ type bloomCmdable interface {
 	BFScanDump(ctx context.Context, key string, iterator int64) *ScanDumpCmd
 }
 
-// BFReserveOptions describes a filter to create.
-type BFReserveOptions struct {
-	Capacity   int64
-	Error      float64 // the rate of false positives, between 0 and 1
-	Expansion  int64   // how many times larger each added sub-filter is
-	NonScaling bool    // when full, refuse elements and do not grow
+// PFAdd adds elements to a HyperLogLog, and returns 1 if that changed it, or else
+// 0.
+func (c cmdable) PFAdd(ctx context.Context, key string, els ...any) *IntCmd {
+	return run(ctx, c, NewIntCmd(ctx, withValues(els, "pfadd", key)...))
 }
 
-// BFInsertOptions describes the filter that BFInsert creates if there is none.
-// The fields are as in BFReserveOptions, but a zero one is left to the server.
-type BFInsertOptions struct {
-	Capacity   int64
-	Error      float64
-	Expansion  int64
-	NonScaling bool
-	NoCreate   bool // fail if there is no filter
+// PFCount estimates the number of distinct elements in the union of keys.
+func (c cmdable) PFCount(ctx context.Context, keys ...string) *IntCmd {
+	return run(ctx, c, NewIntCmd(ctx, withStrings(keys, "pfcount")...))
 }
 
-// BFInfo describes a Bloom filter.
-type BFInfo struct {
-	Capacity      int64
-	Size          int64 // in bytes
-	Filters       int64
-	ItemsInserted int64
-	ExpansionRate int64 // 0 if the filter does not scale
-}
-
-// BFInfoCmd is the reply to BF.INFO.
-type BFInfoCmd struct{ result[BFInfo] }
-
-func (c *BFInfoCmd) readReply(r *proto.Reader) error { return c.read(r, c.readInfo) }
-
-func (c *BFInfoCmd) readInfo(r *proto.Reader) (info BFInfo, err error) {
-	into := func(dst *int64) proto.Field { return proto.Into(dst, proto.Int) }
-	kind, _ := r.Peek() // reading reports the error
-	if kind == proto.KindMap || len(c.args) < 3 {
-		err = proto.Record(r, proto.Fields{
-			"Capacity":                 into(&info.Capacity),
-			"Size":                     into(&info.Size),
-			"Number of filters":        into(&info.Filters),
-			"Number of items inserted": into(&info.ItemsInserted),
-			"Expansion rate":           into(&info.ExpansionRate),
-		})
-		return info, err
-	}
-
-	// The one figure that was asked for comes without its name.
-	var figure int64
-	if kind.IsAggregate() {
-		err = proto.Tuple(r, 1, into(&figure))
-	} else {
-		err = into(&figure)(r)
-	}
-	dst := map[string]*int64{
-		"CAPACITY": &info.Capacity, "SIZE": &info.Size, "FILTERS": &info.Filters,
-		"ITEMS": &info.ItemsInserted, "EXPANSION": &info.ExpansionRate,
-	}[strings.ToUpper(c.stringArg(2))]
-	if dst != nil {
-		*dst = figure
-	} else if err == nil {
-		err = fmt.Errorf("redis: BFInfo has no field for %q", c.stringArg(2))
-	}
-	return info, err
-}
-
-// ScanDump is a chunk of a filter. An Iter of 0 is the end.
-type ScanDump struct {
-	Iter int64
-	Data string
-}
-
-// ScanDumpCmd is the reply to BF.SCANDUMP.
-type ScanDumpCmd struct{ result[ScanDump] }
-
-func newScanDumpCmd(args ...any) *ScanDumpCmd {
-	cmd := new(ScanDumpCmd)
-	cmd.args = args
-	return cmd
-}
-
-func (c *ScanDumpCmd) readReply(r *proto.Reader) error {
-	return c.read(r, func(r *proto.Reader) (d ScanDump, err error) {
-		err = proto.Tuple(r, 2, proto.Into(&d.Iter, proto.Int), proto.Into(&d.Data, proto.String))
-		return d, err
-	})
-}
-
-// withElements is withValues, but a sole nil is an element, as it is in BFAdd.
-func withElements(elements []any, head ...any) []any {
-	if len(elements) == 1 && elements[0] == nil {
-		return append(head, nil)
-	}
-	return withValues(elements, head...)
+// PFMerge adds the elements of keys to dest.
+func (c cmdable) PFMerge(ctx context.Context, dest string, keys ...string) *StatusCmd {
+	return run(ctx, c, NewStatusCmd(ctx, withStrings(keys, "pfmerge", dest)...))
 }
 
 // BFReserve creates a filter for capacity elements with a rate of false positives.
@@ -229,4 +158,99 @@ func (c cmdable) BFScanDump(ctx context.Context, key string, iterator int64) *Sc
 // BFLoadChunk restores a chunk from BFScanDump.
 func (c cmdable) BFLoadChunk(ctx context.Context, key string, iterator int64, data any) *StatusCmd {
 	return run(ctx, c, NewStatusCmd(ctx, "BF.LOADCHUNK", key, iterator, data))
+}
+
+// withElements is withValues, but a sole nil is an element, as it is in BFAdd.
+func withElements(elements []any, head ...any) []any {
+	if len(elements) == 1 && elements[0] == nil {
+		return append(head, nil)
+	}
+	return withValues(elements, head...)
+}
+
+// BFReserveOptions describes a filter to create.
+type BFReserveOptions struct {
+	Capacity   int64
+	Error      float64 // the rate of false positives, between 0 and 1
+	Expansion  int64   // how many times larger each added sub-filter is
+	NonScaling bool    // when full, refuse elements and do not grow
+}
+
+// BFInsertOptions describes the filter that BFInsert creates if there is none.
+// The fields are as in BFReserveOptions, but a zero one is left to the server.
+type BFInsertOptions struct {
+	Capacity   int64
+	Error      float64
+	Expansion  int64
+	NonScaling bool
+	NoCreate   bool // fail if there is no filter
+}
+
+// BFInfo describes a Bloom filter.
+type BFInfo struct {
+	Capacity      int64
+	Size          int64 // in bytes
+	Filters       int64
+	ItemsInserted int64
+	ExpansionRate int64 // 0 if the filter does not scale
+}
+
+// BFInfoCmd is the reply to BF.INFO.
+type BFInfoCmd struct{ result[BFInfo] }
+
+func (c *BFInfoCmd) readReply(r *proto.Reader) error { return c.read(r, c.readInfo) }
+
+func (c *BFInfoCmd) readInfo(r *proto.Reader) (info BFInfo, err error) {
+	into := func(dst *int64) proto.Field { return proto.Into(dst, proto.Int) }
+	kind, _ := r.Peek() // reading reports the error
+	if kind == proto.KindMap || len(c.args) < 3 {
+		err = proto.Record(r, proto.Fields{
+			"Capacity":                 into(&info.Capacity),
+			"Size":                     into(&info.Size),
+			"Number of filters":        into(&info.Filters),
+			"Number of items inserted": into(&info.ItemsInserted),
+			"Expansion rate":           into(&info.ExpansionRate),
+		})
+		return info, err
+	}
+
+	// The one figure that was asked for comes without its name.
+	var figure int64
+	if kind.IsAggregate() {
+		err = proto.Tuple(r, 1, into(&figure))
+	} else {
+		err = into(&figure)(r)
+	}
+	dst := map[string]*int64{
+		"CAPACITY": &info.Capacity, "SIZE": &info.Size, "FILTERS": &info.Filters,
+		"ITEMS": &info.ItemsInserted, "EXPANSION": &info.ExpansionRate,
+	}[strings.ToUpper(c.stringArg(2))]
+	if dst != nil {
+		*dst = figure
+	} else if err == nil {
+		err = fmt.Errorf("redis: BFInfo has no field for %q", c.stringArg(2))
+	}
+	return info, err
+}
+
+// ScanDump is a chunk of a filter. An Iter of 0 is the end.
+type ScanDump struct {
+	Iter int64
+	Data string
+}
+
+// ScanDumpCmd is the reply to BF.SCANDUMP.
+type ScanDumpCmd struct{ result[ScanDump] }
+
+func newScanDumpCmd(args ...any) *ScanDumpCmd {
+	cmd := new(ScanDumpCmd)
+	cmd.args = args
+	return cmd
+}
+
+func (c *ScanDumpCmd) readReply(r *proto.Reader) error {
+	return c.read(r, func(r *proto.Reader) (d ScanDump, err error) {
+		err = proto.Tuple(r, 2, proto.Into(&d.Iter, proto.Int), proto.Into(&d.Data, proto.String))
+		return d, err
+	})
 }
