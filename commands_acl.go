@@ -95,7 +95,8 @@ func appendPositive[N int | int64](args []any, what string, n N, keyword ...any)
 	case n < 0:
 		return append(args, invalid("%s is negative: %d", what, n))
 	case n > 0:
-		return append(append(args, keyword...), n)
+		args = append(args, keyword...)
+		return append(args, n)
 	}
 	return args
 }

@@ -125,7 +125,8 @@ func (c cmdable) BitField(ctx context.Context, key string, values ...any) *IntSl
 func (c cmdable) BitFieldRO(ctx context.Context, key string, values ...any) *IntSliceCmd {
 	args := []any{"BITFIELD_RO", key}
 	for pair := range slices.Chunk(withValues(values), 2) {
-		args = append(append(args, "GET"), pair...)
+		args = append(args, "GET")
+		args = append(args, pair...)
 		if len(pair) < 2 {
 			args = append(args, invalid("BitFieldRO takes pairs of an encoding and an offset, and %v has no offset", pair[0]))
 		}

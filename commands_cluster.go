@@ -200,7 +200,8 @@ func (a *ClusterSlotStatsOrderByArgs) appendTo(args []any) []any {
 	if a == nil {
 		return append(args, invalid("ClusterSlotStatsOrderBy: args is nil"))
 	}
-	args = appendIf(append(args, a.Metric), a.Limit != 0, "limit", a.Limit)
+	args = append(args, a.Metric)
+	args = appendIf(args, a.Limit != 0, "limit", a.Limit)
 	return appendIf(args, a.Asc, "asc")
 }
 
@@ -239,6 +240,7 @@ func readClusterSlot(r *proto.Reader) (s ClusterSlot, err error) {
 		return s, err
 	}
 	err = proto.Seq(r, proto.Into(&s.Start, readInt), proto.Into(&s.End, readInt))
+	// The nodes follow the two ends of the range.
 	for i := 2; i < n && err == nil; i++ {
 		var node ClusterNode
 		err = proto.Into(&node, readClusterNode)(r)
@@ -363,7 +365,8 @@ type ClusterSlotStat struct {
 }
 
 func readClusterSlotStat(r *proto.Reader) (s ClusterSlotStat, err error) {
-	if s.Slot, err = proto.Int(r); err != nil {
+	s.Slot, err = proto.Int(r)
+	if err != nil {
 		return s, err
 	}
 	err = proto.Record(r, proto.Fields{

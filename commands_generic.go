@@ -52,12 +52,9 @@ type GenericCmdable interface {
 
 var (
 	existsFacts = cmdinfo.Named("exists")
+	pttlFacts   = cmdinfo.Named("pttl")
+	ttlFacts    = cmdinfo.Named("ttl")
 	typeFacts   = cmdinfo.Named("type")
-)
-
-var (
-	pttlFacts = cmdinfo.Named("pttl")
-	ttlFacts  = cmdinfo.Named("ttl")
 )
 
 // Copy copies a key to destKey in database db, and returns 1 if it did.
@@ -153,7 +150,8 @@ func (c cmdable) Scan(ctx context.Context, cursor uint64, match string, count in
 
 // ScanType is Scan for the keys of one Type, or of all if keyType is empty.
 func (c cmdable) ScanType(ctx context.Context, cursor uint64, match string, count int64, keyType string) *ScanCmd {
-	args := appendIf(scanArgs(match, count, "scan", cursor), keyType != "", "type", strings.TrimSpace(keyType))
+	args := scanArgs(match, count, "scan", cursor)
+	args = appendIf(args, keyType != "", "type", strings.TrimSpace(keyType))
 	return run(ctx, c, NewScanCmd(ctx, c, args...))
 }
 
@@ -284,9 +282,10 @@ func (s *Sort) args(name, key string) []any {
 		return append(args, invalid("%s needs a Sort, not nil", name))
 	}
 	args = appendIf(args, s.By != "", "by", s.By)
-	args = appendIf(args, s.Offset != 0 || s.Count != 0, "limit", s.Offset, s.Count)
+	args = appendLimit(args, s.Offset, s.Count)
 	for _, pattern := range s.Get {
 		args = append(args, "get", pattern)
 	}
-	return appendIf(appendWord(args, s.Order), s.Alpha, "alpha")
+	args = appendWord(args, s.Order)
+	return appendIf(args, s.Alpha, "alpha")
 }

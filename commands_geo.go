@@ -110,7 +110,8 @@ type GeoRadiusQuery struct {
 	Store, StoreDist string
 }
 
-// args appends the query to head, which starts with the command's name.
+// args appends the query to head, which starts with the command's name. stores says
+// that the command stores its result.
 func (q *GeoRadiusQuery) args(stores bool, head ...any) []any {
 	switch {
 	case q == nil:
@@ -120,7 +121,8 @@ func (q *GeoRadiusQuery) args(stores bool, head ...any) []any {
 	case !stores && (q.Store != "" || q.StoreDist != ""):
 		return append(head, invalid("GeoRadiusQuery.Store and StoreDist are only for GeoRadiusStore and GeoRadiusByMemberStore"))
 	}
-	args := q.details().appendTo(append(head, q.Radius, geoUnit(q.Unit)))
+	args := append(head, q.Radius, geoUnit(q.Unit))
+	args = q.details().appendTo(args)
 	args = appendIf(args, q.Count > 0, "count", q.Count)
 	args = appendIf(args, q.Sort != "", strings.TrimSpace(q.Sort))
 	args = appendIf(args, q.Store != "", "store", q.Store)
@@ -226,7 +228,9 @@ func readGeoPos(r *proto.Reader) (p GeoPos, err error) {
 type geoDetails struct{ coord, dist, hash bool }
 
 func (d geoDetails) appendTo(args []any) []any {
-	return appendIf(appendIf(appendIf(args, d.coord, "withcoord"), d.dist, "withdist"), d.hash, "withhash")
+	args = appendIf(args, d.coord, "withcoord")
+	args = appendIf(args, d.dist, "withdist")
+	return appendIf(args, d.hash, "withhash")
 }
 
 func (d geoDetails) readLocation(r *proto.Reader) (l GeoLocation, err error) {
@@ -246,7 +250,8 @@ func (d geoDetails) readLocation(r *proto.Reader) (l GeoLocation, err error) {
 		fields = append(fields, proto.Into(&pos, readGeoPos))
 	}
 	err = proto.Tuple(r, len(fields), fields...)
-	l.Longitude, l.Latitude = pos.Longitude, pos.Latitude
+	l.Longitude = pos.Longitude
+	l.Latitude = pos.Latitude
 	return l, err
 }
 
@@ -300,7 +305,8 @@ func NewGeoSearchLocationCmd(_ context.Context, q *GeoSearchLocationQuery, args 
 		return cmd
 	}
 	cmd.details = geoDetails{coord: q.WithCoord, dist: q.WithDist, hash: q.WithHash}
-	cmd.args = cmd.details.appendTo(q.args(slices.Clip(args)...))
+	args = q.args(slices.Clip(args)...)
+	cmd.args = cmd.details.appendTo(args)
 	return cmd
 }
 

@@ -253,9 +253,11 @@ func (c cmdable) HSetEXWithArgs(ctx context.Context, key string, options *HSetEX
 	args := []any{"HSETEX", key}
 	if options != nil {
 		expiration := ExpirationOption{ExpirationMode(options.ExpirationType), options.ExpirationVal}
-		args = expiration.appendTo(appendWord(args, options.Condition), KEEPTTL, asGiven)
+		args = appendWord(args, options.Condition)
+		args = expiration.appendTo(args, KEEPTTL, asGiven)
 	}
-	args = appendAll(append(args, "FIELDS", len(fieldsAndValues)/2), fieldsAndValues)
+	args = append(args, "FIELDS", len(fieldsAndValues)/2)
+	args = appendAll(args, fieldsAndValues)
 	return run(ctx, c, NewIntCmd(ctx, requirePairs(args, len(fieldsAndValues))...))
 }
 
@@ -283,9 +285,11 @@ func (c cmdable) HImportDiscardAll(ctx context.Context) *IntCmd {
 
 // appendFields appends a counted list of a hash's fields.
 func appendFields(args []any, fields []string) []any {
-	return appendAll(append(args, "FIELDS", len(fields)), fields)
+	args = append(args, "FIELDS", len(fields))
+	return appendAll(args, fields)
 }
 
+// asGiven is the spelling that leaves a word's letter case alone.
 func asGiven(word string) string { return word }
 
 // HExpireArgs is the condition on a field's new expiration. Set at most one.
@@ -297,11 +301,15 @@ type HExpireArgs struct {
 }
 
 func (a HExpireArgs) args(name, key string, when int64, fields []string) []any {
-	conditions := appendIf(appendIf(appendIf(appendIf(nil, a.NX, "NX"), a.XX, "XX"), a.GT, "GT"), a.LT, "LT")
+	conditions := appendIf(nil, a.NX, "NX")
+	conditions = appendIf(conditions, a.XX, "XX")
+	conditions = appendIf(conditions, a.GT, "GT")
+	conditions = appendIf(conditions, a.LT, "LT")
 	if len(conditions) > 1 {
 		conditions = []any{invalid("HExpireArgs takes one condition, not %v", conditions)}
 	}
-	return appendFields(append([]any{name, key, when}, conditions...), fields)
+	args := append([]any{name, key, when}, conditions...)
+	return appendFields(args, fields)
 }
 
 // HGetEXExpirationType is the ExpirationMode of HGetEXWithArgs.

@@ -188,7 +188,10 @@ func (c cmdable) JSONArrIndex(ctx context.Context, key, path string, value ...an
 func (c cmdable) JSONArrIndexWithArgs(ctx context.Context, key, path string, options *JSONArrIndexArgs, value ...any) *IntSliceCmd {
 	args := append([]any{"JSON.ARRINDEX", key, path}, value...)
 	if options != nil {
-		args = appendIf(append(args, options.Start), options.Stop != nil, orZero(options.Stop))
+		args = append(args, options.Start)
+		if options.Stop != nil {
+			args = append(args, *options.Stop)
+		}
 	}
 	return run(ctx, c, NewIntSliceCmd(ctx, args...))
 }
@@ -210,7 +213,8 @@ func (c cmdable) JSONArrTrim(ctx context.Context, key, path string) *IntSliceCmd
 
 // JSONArrTrimWithArgs cuts the arrays at path to a range, and returns their lengths.
 func (c cmdable) JSONArrTrimWithArgs(ctx context.Context, key, path string, options *JSONArrTrimArgs) *IntSliceCmd {
-	o, stop := orZero(options), -1
+	o := orZero(options)
+	stop := -1 // the last element
 	if o.Stop != nil {
 		stop = *o.Stop
 	}
@@ -291,8 +295,11 @@ func (c *JSONCmd) readReply(r *proto.Reader) error {
 	return c.read(r, func(r *proto.Reader) (string, error) {
 		v, err := proto.Any(r)
 		c.values, _ = v.([]any)
-		if text, ok := v.(string); ok || err != nil {
-			return text, err
+		if err != nil {
+			return "", err
+		}
+		if text, ok := v.(string); ok {
+			return text, nil
 		}
 		text, err := json.Marshal(v)
 		return string(text), err
@@ -302,7 +309,10 @@ func (c *JSONCmd) readReply(r *proto.Reader) error {
 func (c *JSONCmd) dropValue() { c.SetVal("") }
 
 // SetVal sets the value.
-func (c *JSONCmd) SetVal(val string) { c.val, c.values = val, nil }
+func (c *JSONCmd) SetVal(val string) {
+	c.val = val
+	c.values = nil
+}
 
 // Expanded returns the value as json.Unmarshal gives it, or nil for a missing
 // key. Under RESP3 the integers from JSONNumIncrBy are int64.
@@ -333,23 +343,6 @@ type IntPointerSliceCmd struct{ result[[]*int64] }
 func (c *IntPointerSliceCmd) readReply(r *proto.Reader) error {
 	return c.read(r, oneOrMany(proto.PointerTo(proto.Int)))
 }
-
-// oneOrMany returns the decoder of an array of elem, or of a lone elem, which is
-// how JSON commands answer for a path without "$".
-func oneOrMany[T any](elem proto.Decoder[T]) proto.Decoder[[]T] {
-	return func(r *proto.Reader) ([]T, error) {
-		if kind, _ := r.Peek(); kind.IsAggregate() { // reading reports the error
-			return proto.Slice(r, elem)
-		}
-		v, err := elem(r)
-		return []T{v}, err
-	}
-}
-
-var (
-	readIntOrInts       = oneOrMany(proto.Int)
-	readStringOrStrings = oneOrMany(proto.String)
-)
 
 // readJSONMemory adds up the reply to JSON.DEBUG MEMORY, which has a size for each match.
 func readJSONMemory(r *proto.Reader) (int64, error) {

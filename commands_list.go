@@ -53,7 +53,7 @@ func (c cmdable) BLMove(ctx context.Context, source, destination, srcpos, destpo
 
 // BLMPop is LMPop that waits for an element as BLPop does.
 func (c cmdable) BLMPop(ctx context.Context, timeout time.Duration, direction string, count int64, keys ...string) *KeyValuesCmd {
-	return run(ctx, c, NewKeyValuesCmd(ctx, listPopArgs(direction, count, keys, "blmpop", blockSeconds(timeout))...))
+	return run(ctx, c, NewKeyValuesCmd(ctx, multiPopArgs(direction, count, keys, "blmpop", blockSeconds(timeout))...))
 }
 
 // BLPop pops the head of the first list that has one, and returns its key and the
@@ -109,7 +109,7 @@ func (c cmdable) LMove(ctx context.Context, source, destination, srcpos, destpos
 // LMPop pops up to count elements from the "LEFT" or "RIGHT" of the first list
 // that has any, or returns Nil. It needs Redis 7.
 func (c cmdable) LMPop(ctx context.Context, direction string, count int64, keys ...string) *KeyValuesCmd {
-	return run(ctx, c, NewKeyValuesCmd(ctx, listPopArgs(direction, count, keys, "lmpop")...))
+	return run(ctx, c, NewKeyValuesCmd(ctx, multiPopArgs(direction, count, keys, "lmpop")...))
 }
 
 // LPop removes and returns the head, or Nil.
@@ -190,9 +190,11 @@ func (c cmdable) RPushX(ctx context.Context, key string, values ...any) *IntCmd 
 	return run(ctx, c, NewIntCmd(ctx, withValues(values, "rpushx", key)...))
 }
 
-func listPopArgs(direction string, count int64, keys []string, head ...any) []any {
+// multiPopArgs returns the arguments of LMPOP, ZMPOP and their blocking forms. side
+// is the end to pop from.
+func multiPopArgs(side string, count int64, keys []string, head ...any) []any {
 	args := withStrings(keys, append(head, len(keys))...)
-	return append(args, strings.ToLower(strings.TrimSpace(direction)), "count", count)
+	return append(args, strings.ToLower(strings.TrimSpace(side)), "count", count)
 }
 
 // LPosArgs is the options of LPos and LPosCount.
@@ -204,7 +206,8 @@ type LPosArgs struct {
 }
 
 func (a LPosArgs) appendTo(args ...any) []any {
-	return appendIf(appendIf(args, a.Rank != 0, "rank", a.Rank), a.MaxLen != 0, "maxlen", a.MaxLen)
+	args = appendIf(args, a.Rank != 0, "rank", a.Rank)
+	return appendIf(args, a.MaxLen != 0, "maxlen", a.MaxLen)
 }
 
 // KeyValuesCmd is a command that replies with a key and elements of it.
@@ -231,4 +234,7 @@ func (c *KeyValuesCmd) Val() (string, []string) { return c.key, c.val }
 func (c *KeyValuesCmd) Result() (string, []string, error) { return c.key, c.val, c.err }
 
 // SetVal sets the key and its elements.
-func (c *KeyValuesCmd) SetVal(key string, val []string) { c.key, c.val = key, val }
+func (c *KeyValuesCmd) SetVal(key string, val []string) {
+	c.key = key
+	c.val = val
+}

@@ -97,7 +97,8 @@ func (c cmdable) BFInsert(ctx context.Context, key string, options *BFInsertOpti
 	args = appendIf(args, o.Expansion != 0, "EXPANSION", o.Expansion)
 	args = appendIf(args, o.NoCreate, "NOCREATE")
 	args = appendIf(args, o.NonScaling, "NONSCALING")
-	return run(ctx, c, NewBoolSliceCmd(ctx, withElements(elements, append(args, "ITEMS")...)...))
+	args = append(args, "ITEMS")
+	return run(ctx, c, NewBoolSliceCmd(ctx, withElements(elements, args...)...))
 }
 
 // BFExists reports whether an element may have been added.
@@ -162,7 +163,7 @@ func (c cmdable) BFLoadChunk(ctx context.Context, key string, iterator int64, da
 
 // withElements is withValues, but a sole nil is an element, as it is in BFAdd.
 func withElements(elements []any, head ...any) []any {
-	if len(elements) == 1 && elements[0] == nil {
+	if isSoleNil(elements) {
 		return append(head, nil)
 	}
 	return withValues(elements, head...)
@@ -198,39 +199,56 @@ type BFInfo struct {
 // BFInfoCmd is the reply to BF.INFO.
 type BFInfoCmd struct{ result[BFInfo] }
 
-func (c *BFInfoCmd) readReply(r *proto.Reader) error { return c.read(r, c.readInfo) }
-
-func (c *BFInfoCmd) readInfo(r *proto.Reader) (info BFInfo, err error) {
-	into := func(dst *int64) proto.Field { return proto.Into(dst, proto.Int) }
+func (c *BFInfoCmd) readReply(r *proto.Reader) error {
 	kind, _ := r.Peek() // reading reports the error
-	if kind == proto.KindMap || len(c.args) < 3 {
-		err = proto.Record(r, proto.Fields{
-			"Capacity":                 into(&info.Capacity),
-			"Size":                     into(&info.Size),
-			"Number of filters":        into(&info.Filters),
-			"Number of items inserted": into(&info.ItemsInserted),
-			"Expansion rate":           into(&info.ExpansionRate),
-		})
+	asksForOne := len(c.args) >= 3
+	if asksForOne && kind != proto.KindMap {
+		return c.read(r, c.readFigure)
+	}
+	return c.read(r, readBFInfo)
+}
+
+func readBFInfo(r *proto.Reader) (info BFInfo, err error) {
+	err = proto.Record(r, proto.Fields{
+		"Capacity":                 proto.Into(&info.Capacity, proto.Int),
+		"Size":                     proto.Into(&info.Size, proto.Int),
+		"Number of filters":        proto.Into(&info.Filters, proto.Int),
+		"Number of items inserted": proto.Into(&info.ItemsInserted, proto.Int),
+		"Expansion rate":           proto.Into(&info.ExpansionRate, proto.Int),
+	})
+	return info, err
+}
+
+// readFigure reads the one figure that the command asked for. Under RESP2 it comes
+// without its name, alone or in an array.
+func (c *BFInfoCmd) readFigure(r *proto.Reader) (info BFInfo, err error) {
+	var figure int64
+	field := proto.Into(&figure, proto.Int)
+	if kind, _ := r.Peek(); kind.IsAggregate() { // reading reports the error
+		err = proto.Tuple(r, 1, field)
+	} else {
+		err = field(r)
+	}
+	if err != nil {
 		return info, err
 	}
 
-	// The one figure that was asked for comes without its name.
-	var figure int64
-	if kind.IsAggregate() {
-		err = proto.Tuple(r, 1, into(&figure))
-	} else {
-		err = into(&figure)(r)
+	name := c.stringArg(2)
+	switch strings.ToUpper(name) {
+	case "CAPACITY":
+		info.Capacity = figure
+	case "SIZE":
+		info.Size = figure
+	case "FILTERS":
+		info.Filters = figure
+	case "ITEMS":
+		info.ItemsInserted = figure
+	case "EXPANSION":
+		info.ExpansionRate = figure
+	default:
+		return info, fmt.Errorf("redis: BFInfo has no field for %q", name)
 	}
-	dst := map[string]*int64{
-		"CAPACITY": &info.Capacity, "SIZE": &info.Size, "FILTERS": &info.Filters,
-		"ITEMS": &info.ItemsInserted, "EXPANSION": &info.ExpansionRate,
-	}[strings.ToUpper(c.stringArg(2))]
-	if dst != nil {
-		*dst = figure
-	} else if err == nil {
-		err = fmt.Errorf("redis: BFInfo has no field for %q", c.stringArg(2))
-	}
-	return info, err
+	return info, nil
 }
 
 // ScanDump is a chunk of a filter. An Iter of 0 is the end.

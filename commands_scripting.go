@@ -151,12 +151,21 @@ func (c cmdable) evalSha(ctx context.Context, args []any) *Cmd {
 
 func scriptArgs(name, script string, keys []string, values []any) []any {
 	args := append(make([]any, 0, 3+len(keys)+len(values)), name, script, len(keys))
-	return codec.Flatten(appendAll(args, keys), values)
+	args = appendAll(args, keys)
+	return codec.Flatten(args, values)
 }
 
 // functionArgs is scriptArgs, except that a sole nil is an argument.
 func functionArgs(name, function string, keys []string, values []any) []any {
-	return appendIf(scriptArgs(name, function, keys, values), len(values) == 1 && values[0] == nil, nil)
+	args := scriptArgs(name, function, keys, values)
+	if isSoleNil(values) {
+		args = append(args, nil)
+	}
+	return args
+}
+
+func isSoleNil(values []any) bool {
+	return len(values) == 1 && values[0] == nil
 }
 
 // FunctionListQuery is the options of FunctionList.
@@ -278,7 +287,8 @@ func readRunningScript(r *proto.Reader) (s RunningScript, err error) {
 }
 
 func readEngine(r *proto.Reader) (e Engine, err error) {
-	if e.Language, err = proto.String(r); err != nil {
+	e.Language, err = proto.String(r)
+	if err != nil {
 		return e, err
 	}
 	err = proto.Record(r, proto.Fields{

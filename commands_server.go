@@ -265,6 +265,26 @@ func (c cmdable) SlowLogReset(ctx context.Context) *StatusCmd {
 	return run(ctx, c, NewStatusCmd(ctx, "slowlog", "reset"))
 }
 
+// HotKeysStart starts to track the server's busiest keys. It needs Redis 8.6.
+func (c *Client) HotKeysStart(ctx context.Context, args *HotKeysStartArgs) *StatusCmd {
+	return run(ctx, c.cmdable, NewStatusCmd(ctx, args.appendTo([]any{"hotkeys", "start"})...))
+}
+
+// HotKeysStop stops tracking, and keeps the findings.
+func (c *Client) HotKeysStop(ctx context.Context) *StatusCmd {
+	return run(ctx, c.cmdable, NewStatusCmd(ctx, "hotkeys", "stop"))
+}
+
+// HotKeysReset drops the findings, once tracking has stopped.
+func (c *Client) HotKeysReset(ctx context.Context) *StatusCmd {
+	return run(ctx, c.cmdable, NewStatusCmd(ctx, "hotkeys", "reset"))
+}
+
+// HotKeysGet returns the findings so far, or Nil if there are none.
+func (c *Client) HotKeysGet(ctx context.Context) *HotKeysCmd {
+	return run(ctx, c.cmdable, NewHotKeysCmd(ctx, "hotkeys", "get"))
+}
+
 // ModuleLoadexConfig is the arguments of ModuleLoadex.
 type ModuleLoadexConfig struct {
 	Path string         // of the shared library, on the server's machine
@@ -280,7 +300,8 @@ func (m *ModuleLoadexConfig) appendTo(args []any) []any {
 	for _, name := range slices.Sorted(maps.Keys(m.Conf)) {
 		args = append(args, "CONFIG", name, m.Conf[name])
 	}
-	return append(appendIf(args, len(m.Args) > 0, "ARGS"), m.Args...)
+	args = appendIf(args, len(m.Args) > 0, "ARGS")
+	return append(args, m.Args...)
 }
 
 // FilterBy is the filter of CommandList. At most one field may be set.
@@ -297,7 +318,8 @@ func (f *FilterBy) args() []any {
 	args := appendIf(nil, f.Module != "", "filterby", "module", f.Module)
 	args = appendIf(args, f.ACLCat != "", "filterby", "aclcat", f.ACLCat)
 	args = appendIf(args, f.Pattern != "", "filterby", "pattern", f.Pattern)
-	if len(args) > 3 {
+	const wordsPerFilter = 3
+	if len(args) > wordsPerFilter {
 		return []any{invalid("CommandList: set only one of Module, ACLCat and Pattern")}
 	}
 	return args
@@ -335,27 +357,8 @@ func (a *HotKeysStartArgs) appendTo(args []any) []any {
 	args = appendIf(args, a.Count > 0, "count", a.Count)
 	args = appendPositive(args, "HotKeysStart: Duration", a.Duration, "duration")
 	args = appendPositive(args, "HotKeysStart: Sample", a.Sample, "sample")
-	return appendAll(appendIf(args, len(a.Slots) > 0, "slots", len(a.Slots)), a.Slots)
-}
-
-// HotKeysStart starts to track the server's busiest keys. It needs Redis 8.6.
-func (c *Client) HotKeysStart(ctx context.Context, args *HotKeysStartArgs) *StatusCmd {
-	return run(ctx, c.cmdable, NewStatusCmd(ctx, args.appendTo([]any{"hotkeys", "start"})...))
-}
-
-// HotKeysStop stops tracking, and keeps the findings.
-func (c *Client) HotKeysStop(ctx context.Context) *StatusCmd {
-	return run(ctx, c.cmdable, NewStatusCmd(ctx, "hotkeys", "stop"))
-}
-
-// HotKeysReset drops the findings, once tracking has stopped.
-func (c *Client) HotKeysReset(ctx context.Context) *StatusCmd {
-	return run(ctx, c.cmdable, NewStatusCmd(ctx, "hotkeys", "reset"))
-}
-
-// HotKeysGet returns the findings so far, or Nil if there are none.
-func (c *Client) HotKeysGet(ctx context.Context) *HotKeysCmd {
-	return run(ctx, c.cmdable, NewHotKeysCmd(ctx, "hotkeys", "get"))
+	args = appendIf(args, len(a.Slots) > 0, "slots", len(a.Slots))
+	return appendAll(args, a.Slots)
 }
 
 var (
@@ -419,7 +422,7 @@ func readHotKeysResult(r *proto.Reader) (v HotKeysResult, err error) {
 		"net-bytes-sampled-commands-selected-slots": proto.Into(&v.NetBytesSampledCommandsSelectedSlots, proto.Int),
 		"net-bytes-all-commands-selected-slots":     proto.Into(&v.NetBytesAllCommandsSelectedSlots, proto.Int),
 		"net-bytes-all-commands-all-slots":          proto.Into(&v.NetBytesAllCommandsAllSlots, proto.Int),
-		"collection-start-time-unix-ms":             proto.Into(&v.CollectionStartTime, proto.Convert(proto.Int, time.UnixMilli)),
+		"collection-start-time-unix-ms":             proto.Into(&v.CollectionStartTime, readUnixMilli),
 		"collection-duration-ms":                    proto.Into(&v.CollectionDuration, readMillis),
 		"total-cpu-time-sys-ms":                     proto.Into(&v.UsedCPUSys, readMillis),
 		"total-cpu-time-user-ms":                    proto.Into(&v.UsedCPUUser, readMillis),
@@ -594,8 +597,3 @@ func readSlowLog(r *proto.Reader) (s SlowLog, err error) {
 		})
 	return s, err
 }
-
-var (
-	readUnixSeconds = proto.Convert(proto.Int, func(n int64) time.Time { return time.Unix(n, 0) })
-	readMicros      = proto.Convert(proto.Int, func(n int64) time.Duration { return time.Duration(n) * time.Microsecond })
-)

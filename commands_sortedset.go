@@ -192,12 +192,12 @@ func (c cmdable) BZPopMin(ctx context.Context, timeout time.Duration, keys ...st
 // ZMPop removes and returns up to count members from the first of keys that has
 // any, or Nil. order is "min" or "max". It needs Redis 7.
 func (c cmdable) ZMPop(ctx context.Context, order string, count int64, keys ...string) *ZSliceWithKeyCmd {
-	return run(ctx, c, NewZSliceWithKeyCmd(ctx, zmpopArgs(order, count, keys, "zmpop")...))
+	return run(ctx, c, NewZSliceWithKeyCmd(ctx, multiPopArgs(order, count, keys, "zmpop")...))
 }
 
 // BZMPop is ZMPop that waits as BZPopMax does. It needs Redis 7.
 func (c cmdable) BZMPop(ctx context.Context, timeout time.Duration, order string, count int64, keys ...string) *ZSliceWithKeyCmd {
-	return run(ctx, c, NewZSliceWithKeyCmd(ctx, zmpopArgs(order, count, keys, "bzmpop", blockSeconds(timeout))...))
+	return run(ctx, c, NewZSliceWithKeyCmd(ctx, multiPopArgs(order, count, keys, "bzmpop", blockSeconds(timeout))...))
 }
 
 // ZRange returns the members at positions start to stop, stop included, from the
@@ -353,11 +353,6 @@ func zpopArgs(name, key string, count []int64) []any {
 	return appendAll([]any{name, key}, count)
 }
 
-func zmpopArgs(order string, count int64, keys []string, head ...any) []any {
-	args := withStrings(keys, append(head, len(keys))...)
-	return append(args, strings.ToLower(strings.TrimSpace(order)), "count", count)
-}
-
 func appendLimit(args []any, offset, count int64) []any {
 	return appendIf(args, offset != 0 || count != 0, "limit", offset, count)
 }
@@ -375,7 +370,10 @@ type ZAddArgs struct {
 
 func (a ZAddArgs) args(key string, incr bool) []any {
 	args := append(make([]any, 0, 4+2*len(a.Members)), "zadd", key)
-	if a.NX && (a.XX || a.LT || a.GT) || a.LT && a.GT {
+	restrictsUpdates := a.XX || a.LT || a.GT
+	conflictsWithNX := a.NX && restrictsUpdates
+	lowersAndRaises := a.LT && a.GT
+	if conflictsWithNX || lowersAndRaises {
 		return append(args, invalid("in ZAddArgs, NX excludes XX, LT and GT, and LT excludes GT"))
 	}
 	args = appendIf(args, a.NX, "nx")
@@ -403,9 +401,11 @@ func (b *ZRangeBy) ascending(name, key string, words ...any) []any {
 	if b == nil {
 		return nilOptions(name, b)
 	}
-	return appendLimit(append([]any{name, key, b.Min, b.Max}, words...), b.Offset, b.Count)
+	args := append([]any{name, key, b.Min, b.Max}, words...)
+	return appendLimit(args, b.Offset, b.Count)
 }
 
+// descending is ascending for the commands that take the higher bound first.
 func (b *ZRangeBy) descending(name, key string, words ...any) []any {
 	if b != nil {
 		b = &ZRangeBy{Min: b.Max, Max: b.Min, Offset: b.Offset, Count: b.Count}
@@ -450,8 +450,11 @@ func (z *ZStore) args(name string, destination ...any) []any {
 	if z == nil {
 		return nilOptions(name, z)
 	}
-	args := appendAll(append(append([]any{name}, destination...), len(z.Keys)), z.Keys)
-	args = appendAll(appendIf(args, len(z.Weights) > 0, "weights"), z.Weights)
+	args := append([]any{name}, destination...)
+	args = append(args, len(z.Keys))
+	args = appendAll(args, z.Keys)
+	args = appendIf(args, len(z.Weights) > 0, "weights")
+	args = appendAll(args, z.Weights)
 	return appendIf(args, z.Aggregate != "", "aggregate", strings.TrimSpace(z.Aggregate))
 }
 
@@ -511,8 +514,6 @@ func readZWithKey(r *proto.Reader) (*ZWithKey, error) {
 		proto.Into(&z.Key, proto.String), proto.Into(&z.Member, readStringAsAny), proto.Into(&z.Score, proto.Float))
 }
 
-var readStringAsAny = proto.Convert(proto.String, func(s string) any { return s })
-
 // ZSliceWithKeyCmd is the reply to ZMPOP and BZMPOP.
 type ZSliceWithKeyCmd struct {
 	result[[]Z]
@@ -537,7 +538,10 @@ func (c *ZSliceWithKeyCmd) Val() (string, []Z) { return c.key, c.val }
 func (c *ZSliceWithKeyCmd) Result() (string, []Z, error) { return c.key, c.val, c.err }
 
 // SetVal sets the key and its members.
-func (c *ZSliceWithKeyCmd) SetVal(key string, val []Z) { c.key, c.val = key, val }
+func (c *ZSliceWithKeyCmd) SetVal(key string, val []Z) {
+	c.key = key
+	c.val = val
+}
 
 // RankWithScoreCmd is a command that replies with a member's position and score.
 type RankWithScoreCmd struct{ result[RankScore] }

@@ -277,8 +277,16 @@ func (c cmdable) XInfoConsumers(ctx context.Context, key, group string) *XInfoCo
 	return run(ctx, c, NewXInfoConsumersCmd(ctx, key, group))
 }
 
+// withTrimLimit returns head followed by the limit of an approximate trim. To the
+// server, a limit of 0 is none.
 func withTrimLimit(limit int64, head ...any) []any {
-	return appendIf(head, limit != 0, "limit", max(limit, 0))
+	switch {
+	case limit > 0:
+		return append(head, "limit", limit)
+	case limit <= XTrimLimitDisabled:
+		return append(head, "limit", int64(0))
+	}
+	return head
 }
 
 // XTrimLimitDisabled is the limit that lets an approximate trim remove any
@@ -318,20 +326,25 @@ func (a *XAddArgs) args() []any {
 	args := append(make([]any, 0, 12), "xadd", a.Stream)
 	args = appendIf(args, a.NoMkStream, "nomkstream")
 	args = appendIf(args, a.Mode != "", strings.TrimSpace(a.Mode))
-	args = a.appendTrim(a.appendProducer(args))
-	return codec.FlattenOne(append(args, cmp.Or(a.ID, "*")), a.Values)
+	args = a.appendProducer(args)
+	args = a.appendTrim(args)
+	args = append(args, cmp.Or(a.ID, "*"))
+	return codec.FlattenOne(args, a.Values)
 }
 
 func (a *XAddArgs) appendProducer(args []any) []any {
-	switch producer, id := a.ProducerID != "", a.IdempotentID != ""; {
-	case !producer && !id && !a.IdempotentAuto:
+	hasProducer := a.ProducerID != ""
+	byID := a.IdempotentID != ""
+	byContent := a.IdempotentAuto
+	switch {
+	case !hasProducer && !byID && !byContent:
 		return args
-	case !producer || id == a.IdempotentAuto:
-		return append(args, invalid("in XAddArgs, ProducerID goes with exactly one of IdempotentID and IdempotentAuto"))
-	case id:
+	case hasProducer && byID && !byContent:
 		return append(args, "idmp", a.ProducerID, a.IdempotentID)
+	case hasProducer && byContent && !byID:
+		return append(args, "idmpauto", a.ProducerID)
 	}
-	return append(args, "idmpauto", a.ProducerID)
+	return append(args, invalid("in XAddArgs, ProducerID goes with exactly one of IdempotentID and IdempotentAuto"))
 }
 
 func (a *XAddArgs) appendTrim(args []any) []any {
@@ -371,7 +384,9 @@ func (a *XReadArgs) args() []any {
 	if a == nil {
 		return nilOptions("xread", a)
 	}
-	args := appendAll(append(a.appendLimits([]any{"xread"}), "streams"), a.Streams)
+	args := a.appendLimits([]any{"xread"})
+	args = append(args, "streams")
+	args = appendAll(args, a.Streams)
 	switch {
 	case a.ID != "" && len(a.IDs) > 0:
 		return append(args, invalid("in XReadArgs, ID excludes IDs"))
@@ -432,7 +447,8 @@ func (a *XReadGroupArgs) args() []any {
 	args := limits.appendLimits([]any{"xreadgroup", "group", a.Group, a.Consumer})
 	args = appendIf(args, a.NoAck, "noack")
 	args = appendIf(args, a.Claim > 0, "claim", millis(a.Claim))
-	return appendAll(append(args, "streams"), a.Streams)
+	args = append(args, "streams")
+	return appendAll(args, a.Streams)
 }
 
 // XPendingExtArgs selects pending entries of a group.
@@ -454,7 +470,8 @@ func (a *XPendingExtArgs) args() []any {
 		return nilOptions("xpending", a)
 	}
 	args := appendIf([]any{"xpending", a.Stream, a.Group}, a.Idle != 0, "idle", millis(a.Idle))
-	return appendIf(append(args, a.Start, a.End, a.Count), a.Consumer != "", a.Consumer)
+	args = append(args, a.Start, a.End, a.Count)
+	return appendIf(args, a.Consumer != "", a.Consumer)
 }
 
 // XClaimArgs is the pending entries to give to Consumer.
@@ -669,7 +686,10 @@ func (c *XAutoClaimCmd) Result() (messages []XMessage, start string, err error) 
 }
 
 // SetVal sets the entries and the next start.
-func (c *XAutoClaimCmd) SetVal(val []XMessage, start string) { c.val, c.start = val, start }
+func (c *XAutoClaimCmd) SetVal(val []XMessage, start string) {
+	c.val = val
+	c.start = start
+}
 
 // XAutoClaimJustIDCmd is the reply to XAUTOCLAIM with JUSTID.
 type XAutoClaimJustIDCmd struct {
@@ -693,7 +713,10 @@ func (c *XAutoClaimJustIDCmd) Result() (ids []string, start string, err error) {
 }
 
 // SetVal sets the IDs and the next start.
-func (c *XAutoClaimJustIDCmd) SetVal(val []string, start string) { c.val, c.start = val, start }
+func (c *XAutoClaimJustIDCmd) SetVal(val []string, start string) {
+	c.val = val
+	c.start = start
+}
 
 // XAutoClaimWithDeletedCmd is the reply to XAUTOCLAIM with the deleted entries' IDs.
 type XAutoClaimWithDeletedCmd struct {
@@ -721,7 +744,9 @@ func (c *XAutoClaimWithDeletedCmd) Result() (messages []XMessage, start string, 
 
 // SetVal sets the entries, the next start and the deleted IDs.
 func (c *XAutoClaimWithDeletedCmd) SetVal(val []XMessage, start string, deletedIDs []string) {
-	c.val, c.start, c.deletedIDs = val, start, deletedIDs
+	c.val = val
+	c.start = start
+	c.deletedIDs = deletedIDs
 }
 
 // XInfoStream describes a stream. What the server is too old to report is zero.
@@ -919,8 +944,6 @@ type XInfoStreamConsumerPending struct {
 type XInfoStreamFullCmd struct{ result[*XInfoStreamFull] }
 
 func (c *XInfoStreamFullCmd) readReply(r *proto.Reader) error { return c.read(r, readXInfoStreamFull) }
-
-var readUnixMilli = proto.Convert(proto.Int, time.UnixMilli)
 
 func readXInfoStreamFull(r *proto.Reader) (*XInfoStreamFull, error) {
 	s := new(XInfoStreamFull)

@@ -168,11 +168,16 @@ func (c cmdable) StrLen(ctx context.Context, key string) *IntCmd {
 // MSetEX is MSet with a condition and an expiration. It returns 1 if it set the
 // keys, and otherwise 0. It needs Redis 8.4.
 func (c cmdable) MSetEX(ctx context.Context, args MSetEXArgs, values ...any) *IntCmd {
+	// The number of keys comes before them, and is known only once they are flattened.
+	const countPos = 1
 	all := withValues(values, "msetex", nil)
-	n := len(all) - 2
-	all[1] = n / 2
-	all = appendWord(requirePairs(all, n), args.Condition)
-	return run(ctx, c, NewIntCmd(ctx, args.Expiration.appendTo(all, KEEPTTL, strings.ToLower)...))
+	keysAndValues := len(all[countPos+1:])
+	all[countPos] = keysAndValues / 2
+
+	all = requirePairs(all, keysAndValues)
+	all = appendWord(all, args.Condition)
+	all = args.Expiration.appendTo(all, KEEPTTL, strings.ToLower)
+	return run(ctx, c, NewIntCmd(ctx, all...))
 }
 
 // IncrEXInt adds to the integer at key, within bounds, and sets its expiration. It
@@ -263,7 +268,8 @@ func (c cmdable) SetArgs(ctx context.Context, key string, value any, a SetArgs) 
 	if a.TTL == KeepTTL && !a.KeepTTL {
 		args = append(args, invalid("SetArgs.TTL cannot be KeepTTL: set SetArgs.KeepTTL"))
 	}
-	args = appendMatch(appendLifetime(args, a.TTL), a.Mode, a.MatchValue, a.MatchDigest)
+	args = appendLifetime(args, a.TTL)
+	args = appendMatch(args, a.Mode, a.MatchValue, a.MatchDigest)
 	return run(ctx, c, NewStatusCmd(ctx, appendIf(args, a.Get, "get")...))
 }
 
@@ -301,7 +307,8 @@ func appendFlagged[T int64 | float64](args []any, word, field string, has bool, 
 }
 
 func appendIncrEX(args []any, saturate bool, expiration *ExpirationOption, enx bool) []any {
-	args = expiration.appendTo(appendIf(args, saturate, "saturate"), PERSIST, strings.ToLower)
+	args = appendIf(args, saturate, "saturate")
+	args = expiration.appendTo(args, PERSIST, strings.ToLower)
 	return appendIf(args, enx, "enx")
 }
 
@@ -315,7 +322,8 @@ func appendWord[S ~string](args []any, word S) []any {
 
 func setIf(key string, value any, expiration time.Duration, condition ...any) []any {
 	args := append(make([]any, 0, 5+len(condition)), "set", key, value)
-	return append(appendExpiry(args, expiration), condition...)
+	args = appendExpiry(args, expiration)
+	return append(args, condition...)
 }
 
 // setIfExistence leaves a negative expiration for the server to refuse, so that
@@ -332,7 +340,8 @@ func setIfExistence(key string, value any, expiration time.Duration, condition s
 func appendMatch(args []any, mode string, value any, digest uint64) []any {
 	mode = strings.TrimSpace(mode)
 	upper := strings.ToUpper(mode)
-	byValue, byDigest := upper == "IFEQ" || upper == "IFNE", upper == "IFDEQ" || upper == "IFDNE"
+	byValue := upper == "IFEQ" || upper == "IFNE"
+	byDigest := upper == "IFDEQ" || upper == "IFDNE"
 	switch {
 	case byValue && value == nil:
 		return append(args, invalid("Mode %q needs a MatchValue", mode))
@@ -386,7 +395,8 @@ func (o *ExpirationOption) appendTo(args []any, bare ExpirationMode, spell func(
 	if o == nil || *o == (ExpirationOption{}) {
 		return args
 	}
-	switch mode := strings.TrimSpace(string(o.Mode)); ExpirationMode(strings.ToUpper(mode)) {
+	mode := strings.TrimSpace(string(o.Mode))
+	switch ExpirationMode(strings.ToUpper(mode)) {
 	case EX, PX, EXAT, PXAT:
 		return append(args, spell(mode), o.Value)
 	case bare:
@@ -482,7 +492,8 @@ func (q *LCSQuery) args() []any {
 	case q.Len && q.Idx:
 		return append(args, invalid("LCSQuery has both Len and Idx: Idx alone gives the length too"))
 	case q.Idx:
-		args = appendIf(append(args, "idx"), q.MinMatchLen != 0, "minmatchlen", q.MinMatchLen)
+		args = append(args, "idx")
+		args = appendIf(args, q.MinMatchLen != 0, "minmatchlen", q.MinMatchLen)
 		return appendIf(args, q.WithMatchLen, "withmatchlen")
 	case q.MinMatchLen != 0 || q.WithMatchLen:
 		return append(args, invalid("LCSQuery.MinMatchLen and WithMatchLen need Idx"))
@@ -568,7 +579,8 @@ func NewLCSCmd(_ context.Context, q *LCSQuery) *LCSCmd {
 func (c *LCSCmd) readReply(r *proto.Reader) error { return c.read(r, proto.PointerTo(readLCS)) }
 
 func readLCS(r *proto.Reader) (m LCSMatch, err error) {
-	switch kind, _ := r.Peek(); { // the read that follows reports a broken stream
+	kind, _ := r.Peek() // the read that follows reports a broken stream
+	switch {
 	case kind.IsAggregate():
 		err = proto.Record(r, proto.Fields{
 			"matches": proto.Into(&m.Matches, proto.SliceOf(readLCSPart)),

@@ -3,7 +3,6 @@ package redis
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"strconv"
 
 	"github.com/redwing-go/redis/internal/proto"
@@ -44,13 +43,14 @@ func (c cmdable) VAdd(ctx context.Context, key, element string, vector Vector) *
 func (c cmdable) VAddWithArgs(ctx context.Context, key, element string, vector Vector, options *VAddArgs) *BoolCmd {
 	o := orZero(options)
 	args := appendIf([]any{"vadd", key}, o.Reduce > 0, "reduce", o.Reduce)
-	args = append(appendVector(args, vector), element)
+	args = appendVector(args, vector)
+	args = append(args, element)
 	args = appendIf(args, o.Cas, "cas")
-	before := len(args)
+	beforeQuantization := len(args)
 	args = appendIf(args, o.NoQuant, "noquant")
 	args = appendIf(args, o.Q8, "q8")
 	args = appendIf(args, o.Bin, "bin")
-	if len(args) > before+1 {
+	if quantizations := len(args) - beforeQuantization; quantizations > 1 {
 		args = append(args, invalid("VAddArgs may set only one of NoQuant, Q8 and Bin"))
 	}
 	args = appendIf(args, o.EF > 0, "ef", strconv.FormatInt(o.EF, 10))
@@ -164,7 +164,8 @@ func (c cmdable) VSimWithArgsWithScoresWithAttribs(ctx context.Context, key stri
 
 func vsimArgs(key string, vector Vector, options *VSimArgs, with ...any) []any {
 	o := orZero(options)
-	args := append(appendVector([]any{"vsim", key}, vector), with...)
+	args := appendVector([]any{"vsim", key}, vector)
+	args = append(args, with...)
 	args = appendIf(args, o.Count > 0, "count", o.Count)
 	args = appendIf(args, o.EF > 0, "ef", o.EF)
 	args = appendIf(args, o.Filter != "", "filter", o.Filter)
@@ -211,7 +212,8 @@ type VectorValues struct{ Val []float64 }
 
 // Value implements Vector.
 func (v *VectorValues) Value() []any {
-	return appendAll(append(make([]any, 0, 2+len(v.Val)), "Values", len(v.Val)), v.Val)
+	args := append(make([]any, 0, 2+len(v.Val)), "Values", len(v.Val))
+	return appendAll(args, v.Val)
 }
 
 // VectorRef is the vector of an element that is in the set. Only VSim takes it.
@@ -257,7 +259,7 @@ type VectorUint8 struct{ Val []byte }
 func (v *VectorUint8) Value() []any { return []any{"UINT8", v.Val} }
 
 func appendVector(args []any, v Vector) []any {
-	if p := reflect.ValueOf(v); v == nil || p.Kind() == reflect.Pointer && p.IsNil() {
+	if holdsNil(v) {
 		return append(args, invalid("the vector is nil"))
 	}
 	return append(args, v.Value()...)
@@ -329,20 +331,27 @@ func (c *VectorScoreAttribSliceCmd) readReply(r *proto.Reader) error {
 // name to a pair.
 func readVectorScoreAttribs(r *proto.Reader) ([]VectorScoreAttrib, error) {
 	var v VectorScoreAttrib
-	name, score, attribs := proto.Into(&v.Name, proto.String), proto.Into(&v.Score, proto.Float), proto.Into(&v.Attribs, readAttribs)
+	name := proto.Into(&v.Name, proto.String)
+	score := proto.Into(&v.Score, proto.Float)
+	attribs := proto.Into(&v.Attribs, readAttribs)
 	fields := []proto.Field{name, score, attribs}
 	if kind, _ := r.Peek(); kind == proto.KindMap { // Len reports the error
 		fields = []proto.Field{name, func(r *proto.Reader) error { return proto.Tuple(r, 2, score, attribs) }}
 	}
 	n, err := proto.Len(r)
-	if err == nil && n%len(fields) != 0 {
-		err = fmt.Errorf("redis: the reply has %d elements, not triples", n)
+	if err != nil {
+		return nil, err
+	}
+	if n%len(fields) != 0 {
+		return nil, fmt.Errorf("redis: the reply has %d elements, not triples", n)
 	}
 	out := []VectorScoreAttrib{}
-	for ; err == nil && n > 0; n -= len(fields) {
-		v = VectorScoreAttrib{}
-		err = proto.Seq(r, fields...)
+	for range n / len(fields) {
+		v = VectorScoreAttrib{} // a null leaves its field as it was
+		if err := proto.Seq(r, fields...); err != nil {
+			return nil, err
+		}
 		out = append(out, v)
 	}
-	return out, err
+	return out, nil
 }

@@ -34,7 +34,8 @@ func NewScanCmdResult(keys []string, cursor uint64, err error) *ScanCmd {
 
 // scanArgs appends the options that all scans share.
 func scanArgs(match string, count int64, head ...any) []any {
-	return appendIf(appendIf(head, match != "", "match", match), count > 0, "count", count)
+	args := appendIf(head, match != "", "match", match)
+	return appendIf(args, count > 0, "count", count)
 }
 
 func (c *ScanCmd) readReply(r *proto.Reader) error {
@@ -58,7 +59,10 @@ func (c *ScanCmd) Val() (keys []string, cursor uint64) { return c.page, c.cursor
 func (c *ScanCmd) Result() (keys []string, cursor uint64, err error) { return c.page, c.cursor, c.err }
 
 // SetVal sets the page and the next cursor.
-func (c *ScanCmd) SetVal(page []string, cursor uint64) { c.page, c.cursor = page, cursor }
+func (c *ScanCmd) SetVal(page []string, cursor uint64) {
+	c.page = page
+	c.cursor = cursor
+}
 
 // String shows the command and its page.
 func (c *ScanCmd) String() string { return c.format(c.page) }
@@ -71,9 +75,11 @@ var errNoNextPage = errors.New("redis: cannot get the next page of a scan that d
 
 // advance replaces the page with the next one.
 func (c *ScanCmd) advance(ctx context.Context) {
-	pos, cursor := c.cursorPos(), c.cursor
+	pos := c.cursorPos()
+	cursor := c.cursor
+	c.SetVal(nil, 0)
 	// A pipeline only queues the command, and so leaves this error in place.
-	c.page, c.cursor, c.err = nil, 0, errNoNextPage
+	c.err = errNoNextPage
 	if c.process == nil || pos >= len(c.given) {
 		return
 	}
@@ -182,7 +188,8 @@ func ScanSortedSet(ctx context.Context, c Cmdable, key, match string) iter.Seq2[
 // ScanKeys, but no entry comes twice.
 func ScanStream(ctx context.Context, c Cmdable, key, start, stop string) iter.Seq2[XMessage, error] {
 	return sequence(c, func(yield func(XMessage) bool) error {
-		for from := start; ; {
+		from := start
+		for {
 			page, err := c.XRangeN(ctx, key, from, stop, rangePage).Result()
 			if err != nil {
 				return err
@@ -191,7 +198,7 @@ func ScanStream(ctx context.Context, c Cmdable, key, start, stop string) iter.Se
 				if !yield(entry) || entry.ID == lastStreamID {
 					return nil
 				}
-				from = "(" + entry.ID
+				from = "(" + entry.ID // the bracket excludes it
 			}
 			if len(page) < rangePage {
 				return nil
@@ -235,17 +242,22 @@ func scanned(ctx context.Context, c Cmdable, firstPage func() *ScanCmd) iter.Seq
 func paired[T any](elements iter.Seq2[string, error], join func(name, value string) (T, error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var zero T
-		name, named := "", false
+		name := ""
+		named := false // name waits for its value
 		for element, err := range elements {
-			if err == nil && !named {
-				name, named = element, true
+			if err != nil {
+				yield(zero, err)
+				return
+			}
+			if !named {
+				name = element
+				named = true
 				continue
 			}
-			pair := zero
-			if err == nil {
-				pair, err = join(name, element)
-			}
-			if named = false; !yield(pair, err) || err != nil {
+			named = false
+			pair, err := join(name, element)
+			wantsMore := yield(pair, err)
+			if !wantsMore || err != nil {
 				return
 			}
 		}

@@ -76,10 +76,11 @@ func (c *StringCmd) Scan(dst any) error {
 
 // parsed returns parse(val), or the zero value with the first error.
 func parsed[V, T any](val V, err error, parse func(V) (T, error)) (T, error) {
-	var out, zero T
-	if err == nil {
-		out, err = parse(val)
+	var zero T
+	if err != nil {
+		return zero, err
 	}
+	out, err := parse(val)
 	if err != nil {
 		return zero, err
 	}
@@ -127,10 +128,11 @@ func (c *FloatCmd) readReply(r *proto.Reader) error { return c.read(r, proto.Flo
 type BoolCmd struct{ result[bool] }
 
 func (c *BoolCmd) readReply(r *proto.Reader) error {
-	if err := c.read(r, proto.Bool); !errors.Is(err, Nil) {
-		return err
+	err := c.read(r, proto.Bool)
+	if errors.Is(err, Nil) {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // DurationCmd is a command that replies with a length of time. The replies -1
@@ -173,17 +175,36 @@ func readTime(r *proto.Reader) (time.Time, error) {
 
 // The decoders that many reply types share.
 var (
-	readStrings   = proto.SliceOf(proto.String)
-	readInts      = proto.SliceOf(proto.Int)
-	readFloats    = proto.SliceOf(proto.Float)
-	readBools     = proto.SliceOf(proto.Bool)
-	readAnys      = proto.SliceOf(proto.Element)
-	readStringMap = proto.MapOf(proto.String)
-	readIntMap    = proto.MapOf(proto.Int)
-	readAnyMap    = proto.MapOf(proto.Element)
-	readInt       = proto.Convert(proto.Int, func(n int64) int { return int(n) })
-	readMillis    = proto.Convert(proto.Int, func(n int64) time.Duration { return time.Duration(n) * time.Millisecond })
+	readStrings     = proto.SliceOf(proto.String)
+	readInts        = proto.SliceOf(proto.Int)
+	readFloats      = proto.SliceOf(proto.Float)
+	readBools       = proto.SliceOf(proto.Bool)
+	readAnys        = proto.SliceOf(proto.Element)
+	readStringMap   = proto.MapOf(proto.String)
+	readIntMap      = proto.MapOf(proto.Int)
+	readAnyMap      = proto.MapOf(proto.Element)
+	readInt         = proto.Convert(proto.Int, func(n int64) int { return int(n) })
+	readMillis      = proto.Convert(proto.Int, func(n int64) time.Duration { return time.Duration(n) * time.Millisecond })
+	readMicros      = proto.Convert(proto.Int, func(n int64) time.Duration { return time.Duration(n) * time.Microsecond })
+	readUnixSeconds = proto.Convert(proto.Int, func(n int64) time.Time { return time.Unix(n, 0) })
+	readUnixMilli   = proto.Convert(proto.Int, time.UnixMilli)
+
+	readStringAsAny     = proto.Convert(proto.String, func(s string) any { return s })
+	readIntOrInts       = oneOrMany(proto.Int)
+	readStringOrStrings = oneOrMany(proto.String)
 )
+
+// oneOrMany returns the decoder of an array of elem, or of a lone elem, which is
+// how JSON commands answer for a path without "$".
+func oneOrMany[T any](elem proto.Decoder[T]) proto.Decoder[[]T] {
+	return func(r *proto.Reader) ([]T, error) {
+		if kind, _ := r.Peek(); kind.IsAggregate() { // reading reports the error
+			return proto.Slice(r, elem)
+		}
+		v, err := elem(r)
+		return []T{v}, err
+	}
+}
 
 // SliceCmd is a command that replies with an array of any values.
 type SliceCmd struct{ result[[]any] }
@@ -201,9 +222,11 @@ func (c *SliceCmd) Scan(dst any) error {
 
 // lastArgs returns up to n arguments from the end, which name a reply's n values.
 func (c *baseCmd) lastArgs(n int) []string {
-	names := make([]string, min(n, max(len(c.args)-1, 0)))
+	afterName := max(len(c.args)-1, 0)
+	names := make([]string, min(n, afterName))
+	first := len(c.args) - len(names)
 	for i := range names {
-		names[i] = c.stringArg(len(c.args) - len(names) + i)
+		names[i] = c.stringArg(first + i)
 	}
 	return names
 }

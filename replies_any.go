@@ -72,7 +72,8 @@ func parsedSlice[T any](c *Cmd, convert func(any) (T, error)) ([]T, error) {
 	}
 	out := make([]T, len(values))
 	for i, v := range values {
-		if out[i], err = convert(v); err != nil {
+		out[i], err = convert(v)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -150,16 +151,20 @@ type RawCmd struct{ result[[]byte] }
 func (c *RawCmd) readReply(r *proto.Reader) error {
 	var buf bytes.Buffer
 	_, err := c.copyReply(r, &buf)
-	if c.val = buf.Bytes(); err != nil {
+	if err != nil {
 		c.val = nil
+		return err
 	}
-	return err
+	c.val = buf.Bytes()
+	return nil
 }
 
 // copyReply writes the next reply to w. In a cluster, one that only sends the
 // command elsewhere or puts it off is an error instead, so that it is obeyed.
 func (c *baseCmd) copyReply(r *proto.Reader, w io.Writer) (int64, error) {
-	if kind, _ := r.Peek(); kind != proto.KindError || c.marks&markInCluster == 0 {
+	kind, _ := r.Peek() // reading reports the error
+	inCluster := c.marks&markInCluster != 0
+	if kind != proto.KindError || !inCluster {
 		return r.CopyTo(w)
 	}
 	reply, err := proto.Raw(r)
@@ -198,7 +203,8 @@ func (c *RawWriteToCmd) Val() int64 { return c.val }
 func (*RawWriteToCmd) streams() {}
 
 func (c *RawWriteToCmd) readReply(r *proto.Reader) (err error) {
-	if c.val, err = c.copyReply(r, c.w); c.val > 0 {
+	c.val, err = c.copyReply(r, c.w)
+	if c.val > 0 {
 		c.marks |= markFinal // the writer cannot take its bytes back
 	}
 	return err
@@ -223,4 +229,7 @@ func (c *ZeroCopyStringCmd) readReply(r *proto.Reader) error {
 }
 
 // Bytes returns the part of the buffer that holds the reply.
-func (c *ZeroCopyStringCmd) Bytes() []byte { return c.buf[:min(max(c.val, 0), len(c.buf))] }
+func (c *ZeroCopyStringCmd) Bytes() []byte {
+	length := max(c.val, 0) // SetVal takes any number
+	return c.buf[:min(length, len(c.buf))]
+}

@@ -41,8 +41,10 @@ var (
 //   - else a *Client.
 func NewUniversalClient(opt *UniversalOptions) UniversalClient {
 	opt = cmp.Or(opt, &UniversalOptions{})
-	switch cluster := opt.Cluster(); {
-	case opt.MasterName != "" && (opt.IsClusterMode || opt.RouteByLatency || opt.RouteRandomly):
+	cluster := opt.Cluster()
+	routesLikeCluster := opt.IsClusterMode || opt.RouteByLatency || opt.RouteRandomly
+	switch {
+	case opt.MasterName != "" && routesLikeCluster:
 		return NewFailoverClusterClient(opt.Failover())
 	case opt.MasterName != "":
 		return NewFailoverClient(opt.Failover())
@@ -152,7 +154,8 @@ func (o *UniversalOptions) Failover() *FailoverOptions {
 func convertUniversal[D any](dst *D, o *UniversalOptions, port string) []string {
 	o = cmp.Or(o, &UniversalOptions{})
 	copyFields(dst, o)
-	switch addrs := address.WithoutBlanks(o.Addrs); {
+	addrs := address.WithoutBlanks(o.Addrs)
+	switch {
 	case len(addrs) > 0:
 		return addrs
 	case len(o.Addrs) > 0:

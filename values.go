@@ -44,18 +44,19 @@ var errNilCommand = errors.New("redis: the command is nil")
 // names. Of a reply in parts, such as a page and a cursor, As converts the list.
 func As[T any](cmd Cmder) (T, error) {
 	var out, zero T
-	if v := reflect.ValueOf(cmd); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+	if holdsNil(cmd) {
 		return zero, errNilCommand
 	}
 	if err := cmd.Err(); err != nil {
 		return zero, err
 	}
 	kind := codec.KindOf(reflect.TypeFor[T]())
-	reply, err := replyOf(cmd, kind == reflect.Struct || kind == reflect.Map)
-	if err == nil {
-		err = codec.Convert(reply, &out)
-	}
+	byName := kind == reflect.Struct || kind == reflect.Map
+	reply, err := replyOf(cmd, byName)
 	if err != nil {
+		return zero, err
+	}
+	if err := codec.Convert(reply, &out); err != nil {
 		return zero, err
 	}
 	if kind == reflect.Struct && isEmptyAggregate(reply) {
@@ -64,12 +65,22 @@ func As[T any](cmd Cmder) (T, error) {
 	return out, nil
 }
 
+// holdsNil reports whether an interface is nil, or holds a nil pointer.
+func holdsNil(value any) bool {
+	if value == nil {
+		return true
+	}
+	v := reflect.ValueOf(value)
+	return v.Kind() == reflect.Pointer && v.IsNil()
+}
+
 func isEmptyAggregate(reply any) bool {
 	v := reflect.ValueOf(reply)
 	return (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() == 0
 }
 
-// replyOf returns the value of cmd that As converts.
+// replyOf returns the value of cmd that As converts. With byName, values that the
+// arguments name come as a map.
 func replyOf(cmd Cmder, byName bool) (any, error) {
 	switch cmd := cmd.(type) {
 	case *StringCmd:
@@ -81,7 +92,7 @@ func replyOf(cmd Cmder, byName bool) (any, error) {
 			return present(names, cmd.val), nil
 		}
 	case *StringSliceCmd:
-		if tail := len(cmd.args) - len(cmd.val); byName && tail > 3 && cmd.args[tail-2] == "FIELDS" {
+		if byName && endsInFields(cmd.args, len(cmd.val)) {
 			return present(cmd.lastArgs(len(cmd.val)), cmd.val), nil
 		}
 	}
@@ -96,6 +107,14 @@ func replyOf(cmd Cmder, byName bool) (any, error) {
 		}
 	}
 	return nil, fmt.Errorf("redis: a %T has no value to convert", cmd)
+}
+
+// endsInFields reports whether args end in FIELDS, a count and n names, as those of
+// HGETEX and HGETDEL do.
+func endsInFields(args []any, n int) bool {
+	const keyPos = 1
+	wordPos := len(args) - n - 2
+	return wordPos > keyPos && args[wordPos] == "FIELDS"
 }
 
 // present gives values their names, less the zero values, which stand for misses.

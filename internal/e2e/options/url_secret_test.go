@@ -31,7 +31,9 @@ func leak(password string) error {
 	for _, place := range passwordPlaces {
 		raw := fmt.Sprintf(place, password)
 		// With these, a piece of the password is by every rule a host.
-		wellFormed := strings.Contains(password, "=") || strings.Contains(place, ",") && strings.Contains(password, "@")
+		makesParam := strings.Contains(password, "=")
+		makesUser := strings.Contains(place, ",") && strings.Contains(password, "@")
+		wellFormed := makesParam || makesUser
 		for name, parse := range parsers {
 			opt, err := parse(raw)
 			if err != nil && strings.Contains(strings.ToLower(err.Error()), secret) {
