@@ -6,16 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/redwing-go/redis/internal/cache"
+	"github.com/redwing-go/redis/internal/node"
 )
 
-const (
-	defaultCacheBytes = 64 << 20
-	clusterAbsentFor  = time.Second
-)
+const defaultCacheBytes = 64 << 20
 
 // CacheOptions turn on the client-side cache: reads are answered from memory for
 // as long as the server's CLIENT TRACKING vouches for them. It needs RESP3.
@@ -41,68 +37,27 @@ type CacheStats struct {
 	Bytes   int64 // that they take, bookkeeping included
 }
 
-type withoutCacheKey struct{}
-
 // WithoutCache returns a context whose reads go to the server, and are not kept.
-func WithoutCache(ctx context.Context) context.Context {
-	return context.WithValue(ctx, withoutCacheKey{}, true)
-}
+func WithoutCache(ctx context.Context) context.Context { return node.WithoutCache(ctx) }
 
 // CacheStats returns a snapshot of the client-side cache: all zero if it is off.
-func (c *Client) CacheStats() CacheStats { return c.opt.cache.stats() }
+func (c *Client) CacheStats() CacheStats { return CacheStats(c.backend.Cache().Stats()) }
 
 // CacheStats returns the sum over all shards.
-func (r *Ring) CacheStats() CacheStats { return r.router.shards.cacheStats() }
+func (r *Ring) CacheStats() CacheStats { return CacheStats(r.router.Shards().CacheStats()) }
 
 // CacheStats returns the sum over all nodes.
-func (c *ClusterClient) CacheStats() CacheStats { return c.router.shards.cacheStats() }
+func (c *ClusterClient) CacheStats() CacheStats { return CacheStats(c.router.Shards().CacheStats()) }
 
-// caches returns the cache that the nodes share, which may be nil, and those that
-// NewClient has given to single ones.
-func (set *shardSet) caches() []*clientCache {
-	caches := []*clientCache{set.opt.cache}
-	for _, s := range set.all() {
-		if own := s.client.opt.cache; own != set.opt.cache {
-			caches = append(caches, own)
-		}
-	}
-	return caches
-}
-
-func (set *shardSet) cacheStats() (sum CacheStats) {
-	for _, c := range set.caches() {
-		stats := c.stats()
-		sum.Hits += stats.Hits
-		sum.Misses += stats.Misses
-		sum.Evictions += stats.Evictions
-		sum.Invalidations += stats.Invalidations
-		sum.Entries += stats.Entries
-		sum.Bytes += stats.Bytes
-	}
-	return sum
-}
-
-// A clientCache is what all the nodes of one client share. It is nil if the cache
-// is off.
-type clientCache struct {
-	store  *cache.Store
-	config CacheOptions // with the defaults filled in
-}
-
-// initCache gives o a cache. A node of a larger client shares that client's, unless
-// NewClient has given it other CacheOptions.
+// initCache gives o a copy of its CacheOptions with the defaults filled in, and returns
+// what is wrong with them.
 func (o *Options) initCache() error {
-	parent := o.parentCache
-	o.cache, o.parentCache = nil, nil
 	if o.Cache == nil {
 		return nil
 	}
 	opt := o.Cache.clone()
 	opt.MaxBytes = cmp.Or(opt.MaxBytes, defaultCacheBytes)
-	o.Cache, o.cache = opt, parent
-	if parent == nil || !parent.config.equal(opt) {
-		o.cache = &clientCache{store: cache.NewStore(opt.MaxBytes, opt.MaxAge), config: *opt.clone()}
-	}
+	o.Cache = opt
 	switch {
 	case o.Protocol == 2:
 		return errors.New("redis: Cache needs RESP3, and Protocol is 2")
@@ -121,31 +76,4 @@ func (o *CacheOptions) clone() *CacheOptions {
 	clone := *o
 	clone.Prefixes = slices.Clone(o.Prefixes)
 	return &clone
-}
-
-func (o *CacheOptions) equal(other *CacheOptions) bool {
-	return o.MaxBytes == other.MaxBytes && o.MaxAge == other.MaxAge && slices.Equal(o.Prefixes, other.Prefixes)
-}
-
-func (c *clientCache) covers(key string) bool {
-	for _, prefix := range c.config.Prefixes {
-		if strings.HasPrefix(key, prefix) {
-			return true
-		}
-	}
-	return len(c.config.Prefixes) == 0
-}
-
-// clear drops every entry, for when keys may have moved to another server.
-func (c *clientCache) clear() {
-	if c != nil {
-		c.store.Clear()
-	}
-}
-
-func (c *clientCache) stats() CacheStats {
-	if c == nil {
-		return CacheStats{}
-	}
-	return CacheStats(c.store.Stats())
 }

@@ -3,28 +3,116 @@ package redis
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
-	"fmt"
+	"log/slog"
+	"net"
 	"runtime"
 	"slices"
 	"time"
 
 	"github.com/redwing-go/redis/internal/address"
-	"github.com/redwing-go/redis/internal/cmdinfo"
-	"github.com/redwing-go/redis/internal/proto"
+	"github.com/redwing-go/redis/internal/attempt"
+	"github.com/redwing-go/redis/internal/cluster"
+	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/pubsub"
+	"github.com/redwing-go/redis/internal/shard"
 	"github.com/redwing-go/redis/internal/topology"
 )
 
 // ErrCrossSlot reports that the keys of a command or a transaction are not all
 // in one slot.
-var ErrCrossSlot = proto.RedisError("CROSSSLOT Keys in request don't hash to the same slot")
+var ErrCrossSlot = fault.CrossSlot
+
+// ClusterOptions configure a ClusterClient. A client with invalid options fails
+// every call with an error that names them.
+type ClusterOptions struct {
+	// Addrs are the seeds: host:port of some of the nodes. They are asked again
+	// whenever no known node answers.
+	Addrs []string
+	// NewClient makes the client of a node, in place of the function NewClient.
+	NewClient func(opt *Options) *Client
+	// ClusterSlots tells who serves which slots, in place of CLUSTER SLOTS. With it,
+	// the nodes may be standalone servers. Its context ends after 10 s.
+	ClusterSlots func(ctx context.Context) ([]ClusterSlot, error)
+	// ClusterStateReloadInterval is how often the slot map is reloaded while nothing
+	// suggests that it has changed: 10 s by default, -1 for never.
+	ClusterStateReloadInterval time.Duration
+
+	// MaxRedirects is how many MOVED and ASK replies in a row a call follows: 3 by
+	// default, -1 for none.
+	MaxRedirects int
+	// MaxRetries is how often a call is tried again after a fault: MaxRedirects by
+	// default, -1 for never.
+	MaxRetries int
+	// Limiter may refuse calls. It is one for the whole cluster.
+	Limiter Limiter
+
+	// ReadOnly sends reads to replicas, which may lag behind their masters.
+	ReadOnly bool
+	// RouteByLatency sends reads to the nearest of a slot's master and replicas. It
+	// implies ReadOnly.
+	RouteByLatency bool
+	// RouteRandomly sends reads to any of a slot's master and replicas. It implies
+	// ReadOnly.
+	RouteRandomly bool
+
+	// The fields below are those of Options, and apply to each node.
+
+	ClientName string
+	Dialer     func(ctx context.Context, network, addr string) (net.Conn, error)
+	OnConnect  func(ctx context.Context, cn *Conn) error
+	Protocol   int
+
+	Username                   string
+	Password                   string
+	CredentialsProvider        func() (username, password string)
+	CredentialsProviderContext func(ctx context.Context) (username, password string, err error)
+
+	MinRetryBackoff time.Duration
+	MaxRetryBackoff time.Duration
+	ReplayWrites    bool
+
+	DialTimeout           time.Duration
+	ReadTimeout           time.Duration
+	WriteTimeout          time.Duration
+	ContextTimeoutEnabled bool
+
+	DisableBatching bool
+	ReadBufferSize  int
+	WriteBufferSize int
+
+	PoolFIFO              bool
+	PoolSize              int // 5 × GOMAXPROCS by default
+	PoolTimeout           time.Duration
+	MaxConcurrentDials    int
+	MinIdleConns          int
+	MaxIdleConns          int
+	MaxActiveConns        int
+	ConnMaxIdleTime       time.Duration
+	ConnMaxLifetime       time.Duration
+	ConnMaxLifetimeJitter time.Duration
+
+	TLSConfig *tls.Config
+	Logger    *slog.Logger
+	Cache     *CacheOptions
+
+	DisableIdentity  bool
+	DisableIndentity bool
+	IdentitySuffix   string
+	UnstableResp3    bool
+
+	invalid error // what UniversalOptions had, and a cluster cannot honour
+}
 
 // ClusterClient is a client of a Redis Cluster: it sends each command to the node
 // that has its key, and follows slots as they move. It is safe for concurrent use.
 type ClusterClient struct {
+	cmdable
 	baseClient
 	opt    *ClusterOptions
-	router *clusterRouter
+	nodes  *nodeFactory
+	router *cluster.Router
 }
 
 var _ Cmdable = (*ClusterClient)(nil)
@@ -32,71 +120,70 @@ var _ Cmdable = (*ClusterClient)(nil)
 // NewClusterClient returns a client for the cluster in opt, which it copies. It
 // does not dial.
 func NewClusterClient(opt *ClusterOptions) *ClusterClient {
-	own := *cmp.Or(opt, &ClusterOptions{})
-	own.Addrs = address.WithoutBlanks(own.Addrs)
-	own.ClusterStateReloadInterval = cmp.Or(own.ClusterStateReloadInterval, 10*time.Second)
-	own.MaxRedirects = cmp.Or(own.MaxRedirects, 3)
-	own.MaxRetries = cmp.Or(own.MaxRetries, own.MaxRedirects)
-	own.MaxRedirects = max(own.MaxRedirects, 0)
-	own.PoolSize = cmp.Or(own.PoolSize, 5*runtime.GOMAXPROCS(0))
-	own.ReadOnly = own.ReadOnly || own.RouteByLatency || own.RouteRandomly
-	if own.NewClient == nil {
-		own.NewClient = NewClient
-	}
-	// Standalone servers refuse READONLY.
-	template := Options{readOnly: own.ReadOnly && own.ClusterSlots == nil, absentFor: clusterAbsentFor}
-	copyFields(&template, &own)
-	shards := newShardSet(template, own.NewClient)
-	shards.opt.invalid = errors.Join(shards.opt.invalid, own.invalid)
-	copyFields(&own, shards.opt)
-	own.Dialer = template.Dialer
-
-	c := &ClusterClient{opt: &own, router: newClusterRouter(&own, shards)}
-	retry := shards.opt.retryPolicy()
-	retry.followRedirects, retry.maxRedirects = true, own.MaxRedirects
-	c.init(executor{router: c.router, retry: retry, limiter: own.Limiter}, nil, nil)
-	c.setHooks(fanout{exec: &c.exec, keys: c.router, tickets: new(scanTickets)}.steps(c.transact), nil)
+	c, cfg := prepareCluster(*cmp.Or(opt, &ClusterOptions{}))
+	c.start(cfg)
 	return c
 }
 
-// transact runs a transaction, all of which must be for one slot.
-func (c *ClusterClient) transact(ctx context.Context, cmds []Cmder) error {
-	if len(cmds) == 0 {
-		return nil
+// prepareCluster returns a client that works once start has been called, and the settings
+// to call that with.
+func prepareCluster(opt ClusterOptions) (*ClusterClient, cluster.Config) {
+	opt.init()
+	nodes, shards := newNodeFactory(&opt, opt.NewClient)
+	shards.Invalid = errors.Join(shards.Invalid, opt.invalid)
+	cfg := cluster.Config{
+		Shards:         shards,
+		Seeds:          slices.Clone(opt.Addrs),
+		ReloadInterval: opt.ClusterStateReloadInterval,
+		Reads:          opt.readPolicy(),
 	}
-	j := job{kind: txJob, cmds: cmds}
-	if err := checkOneSlot(j, c.opt.ClusterSlots == nil); err != nil && !c.router.oneMaster {
-		j.reject(err)
-		return err
+	if slots := opt.ClusterSlots; slots != nil {
+		cfg.Slots = func(ctx context.Context) ([]topology.Range, error) {
+			given, err := slots(ctx)
+			return rangesOf(given), err
+		}
 	}
-	return c.exec.run(ctx, j)
+	for i, addr := range opt.Addrs {
+		if _, err := shards.CleanAddr(addr); err != nil {
+			opt.Addrs[i] = address.Invalid // it may hold a password
+		}
+	}
+	return &ClusterClient{opt: &opt, nodes: nodes}, cfg
 }
 
-// checkOneSlot returns why no one node can run a transaction, or nil. relayed says
-// that the nodes pass messages on to each other, as standalone servers do not.
-func checkOneSlot(j job, relayed bool) error {
-	var keys []string
-	for c := range j.all {
-		if facts := c.lookup(); (isBroadcast(facts) || facts.Fanout == cmdinfo.Cursor) && needsEveryNode(facts) {
-			return fmt.Errorf("redis: %s is for every master, and a transaction runs on one: use a pipeline", facts.Name)
-		}
-		if relayed && c.is(cmdinfo.AnyNode) {
-			continue
-		}
-		if key, ok := c.routingKey(); ok && c.hasMoreKeys() {
-			keys = append(c.appendKeys(keys), key)
-		} else if ok {
-			keys = append(keys, key)
-		}
+// init fills in the defaults that are not those of Options.
+func (o *ClusterOptions) init() {
+	o.Addrs = address.WithoutBlanks(o.Addrs)
+	o.ClusterStateReloadInterval = cmp.Or(o.ClusterStateReloadInterval, 10*time.Second)
+	o.MaxRedirects = cmp.Or(o.MaxRedirects, 3)
+	o.MaxRetries = cmp.Or(o.MaxRetries, o.MaxRedirects)
+	o.MaxRedirects = max(o.MaxRedirects, 0)
+	o.PoolSize = cmp.Or(o.PoolSize, 5*runtime.GOMAXPROCS(0))
+	o.ReadOnly = o.ReadOnly || o.RouteByLatency || o.RouteRandomly
+	if o.NewClient == nil {
+		o.NewClient = NewClient
 	}
-	if !shareSlot(keys) {
-		return ErrCrossSlot
-	}
-	return nil
 }
 
-func shareSlot(keys []string) bool {
-	return !slices.ContainsFunc(keys, func(key string) bool { return topology.Slot(key) != topology.Slot(keys[0]) })
+func (o *ClusterOptions) readPolicy() cluster.ReadPolicy {
+	switch {
+	case o.RouteByLatency:
+		return cluster.FromNearest
+	case o.RouteRandomly:
+		return cluster.FromAny
+	case o.ReadOnly:
+		return cluster.FromReplica
+	}
+	return cluster.FromMaster
+}
+
+func (c *ClusterClient) start(cfg cluster.Config) {
+	c.router = cluster.New(cfg)
+	loop := c.nodes.shared.loop(c.router)
+	loop.Planner = c.router
+	loop.Policy.FollowsRedirects = true
+	loop.Policy.MaxRedirects = c.opt.MaxRedirects
+	c.cmdable = c.init(wiring{loop: loop, memory: c.nodes.shared.memory(c.router)})
 }
 
 // Options returns the client's options with the defaults filled in. Do not
@@ -105,68 +192,88 @@ func (c *ClusterClient) Options() *ClusterOptions { return c.opt }
 
 // OnNewNode has fn called with the client of each node that comes into use from
 // now on, before its first command. fn must not run commands on the cluster.
-func (c *ClusterClient) OnNewNode(fn func(rdb *Client)) { c.router.shards.onNewNode(fn) }
+func (c *ClusterClient) OnNewNode(fn func(rdb *Client)) { c.nodes.onNewNode(fn) }
 
 // ReloadState has the slot map reloaded soon. It does not wait.
-func (c *ClusterClient) ReloadState(context.Context) { c.router.reloader.Request() }
+func (c *ClusterClient) ReloadState(context.Context) { c.router.Reload() }
 
 // MasterForKey returns the client of the master that has key.
 func (c *ClusterClient) MasterForKey(ctx context.Context, key string) (*Client, error) {
-	return c.nodeForSlot(ctx, topology.Slot(key), false)
+	return foundClient(c.router.MasterOf(ctx, key))
 }
 
 // SlaveForKey returns the client that reads of key go to with ReadOnly: that of a
 // replica, or of the master if it has none that works.
 func (c *ClusterClient) SlaveForKey(ctx context.Context, key string) (*Client, error) {
-	return c.nodeForSlot(ctx, topology.Slot(key), true)
-}
-
-// nodeForSlot returns the client of the slot's master, or with read the one that
-// its reads go to.
-func (c *ClusterClient) nodeForSlot(ctx context.Context, slot int, read bool) (*Client, error) {
-	m, err := c.router.current(ctx)
-	if err != nil {
-		return nil, bareError(err)
-	}
-	return clientOf(c.router.shardOf(m, slot, read))
+	return foundClient(c.router.ReaderOf(ctx, key))
 }
 
 // ForEachMaster calls fn for all masters at once, waits for them, and returns the
 // first error, or one that matches ErrOutcomeUnknown if there is any. It reloads
 // the slot map first.
 func (c *ClusterClient) ForEachMaster(ctx context.Context, fn func(ctx context.Context, client *Client) error) error {
-	return c.forEach(ctx, fn, func(masters, _ []*shard) []*shard { return masters })
+	return c.forEach(ctx, fn, func(all cluster.Members) []*shard.Shard { return all.Masters })
 }
 
 // ForEachSlave is ForEachMaster for the replicas.
 func (c *ClusterClient) ForEachSlave(ctx context.Context, fn func(ctx context.Context, client *Client) error) error {
-	return c.forEach(ctx, fn, func(_, replicas []*shard) []*shard { return replicas })
+	return c.forEach(ctx, fn, func(all cluster.Members) []*shard.Shard { return all.Replicas })
 }
 
 // ForEachShard is ForEachMaster for masters and replicas.
 func (c *ClusterClient) ForEachShard(ctx context.Context, fn func(ctx context.Context, client *Client) error) error {
-	return c.forEach(ctx, fn, func(masters, replicas []*shard) []*shard { return slices.Concat(masters, replicas) })
+	return c.forEach(ctx, fn, func(all cluster.Members) []*shard.Shard { return slices.Concat(all.Masters, all.Replicas) })
 }
 
-func (c *ClusterClient) forEach(ctx context.Context, fn func(context.Context, *Client) error, of func(masters, replicas []*shard) []*shard) error {
-	_, masters, replicas, err := c.router.members(ctx, true)
+func (c *ClusterClient) forEach(ctx context.Context, fn func(context.Context, *Client) error, choose func(cluster.Members) []*shard.Shard) error {
+	all, err := c.router.Members(ctx)
 	if err != nil {
-		return bareError(err)
+		return fault.Bare(err)
 	}
-	return forEachShard(ctx, of(masters, replicas), fn)
+	return forEachClient(ctx, choose(all), fn)
+}
+
+// Watch is Client.Watch on the master of keys, which must all be in one slot. If
+// the slot moves before fn has written anything, fn is called again on its new node.
+func (c *ClusterClient) Watch(ctx context.Context, fn func(*Tx) error, keys ...string) error {
+	if len(keys) == 0 {
+		return shard.ErrWatchNoKeys
+	}
+	return c.router.Watch(ctx, &c.loop, func(conn *shard.Watch) error {
+		noRetries := attempt.Policy{}
+		return c.newShardTx(conn, noRetries).watch(ctx, fn, keys)
+	})
+}
+
+// Subscribe is Client.Subscribe, on one master at a time. Keyspace notifications
+// are heard from every master.
+func (c *ClusterClient) Subscribe(ctx context.Context, channels ...string) *PubSub {
+	return c.subscribe(ctx, pubsub.Channel, channels)
+}
+
+// PSubscribe is Subscribe for the channels that match glob patterns.
+func (c *ClusterClient) PSubscribe(ctx context.Context, patterns ...string) *PubSub {
+	return c.subscribe(ctx, pubsub.Pattern, patterns)
+}
+
+// SSubscribe is Subscribe for shard channels, which may be in any slots, and are
+// followed when those move. It needs Redis 7.
+func (c *ClusterClient) SSubscribe(ctx context.Context, channels ...string) *PubSub {
+	return c.subscribe(ctx, pubsub.ShardChannel, channels)
+}
+
+func (c *ClusterClient) subscribe(ctx context.Context, kind pubsub.Kind, names []string) *PubSub {
+	return newPubSub(ctx, c.router.Topics(), c.router.Shards().Log(), kind, names)
 }
 
 // PoolStats returns the sum over all nodes.
-func (c *ClusterClient) PoolStats() *PoolStats {
-	stats := c.router.shards.stats().pool
-	return &stats
-}
+func (c *ClusterClient) PoolStats() *PoolStats { return poolStatsOf(c.router.Shards().Stats()) }
 
 // BatchStats returns the sum over all nodes.
-func (c *ClusterClient) BatchStats() BatchStats { return c.router.shards.stats().batch }
+func (c *ClusterClient) BatchStats() BatchStats { return BatchStats(c.router.Shards().Stats().Batch) }
 
 // Close closes every connection, and ends the calls in flight with ErrClosed.
 func (c *ClusterClient) Close() error {
-	c.router.close()
+	c.router.Close()
 	return nil
 }

@@ -2,12 +2,11 @@ package redis
 
 import (
 	"fmt"
-	"math"
-	"strings"
 	"time"
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/codec"
+	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/proto"
 )
 
@@ -31,186 +30,62 @@ type Cmder interface {
 	// Err returns the command's error.
 	Err() error
 
-	base() *baseCmd
+	state() *command.State
 	// readReply decodes one value. It need not consume all of it.
 	readReply(*proto.Reader) error
 	// dropValue makes the value zero, so that an earlier call's cannot pass for this one's.
 	dropValue()
 }
 
-// A fate is how far a command got in its last attempt.
-type fate uint8
+// baseCmd is what all commands share. The state is a field, and baseCmd has only Cmder's
+// methods, because the compiler copies each embedded method into every reply type.
+type baseCmd struct{ s command.State }
 
-const (
-	unsent   fate = iota // the server has not seen it
-	lost                 // it was sent, and no reply came
-	answered             // its reply was read
-)
-
-// marks are the yes-or-no facts about a command's execution.
-type marks uint8
-
-const (
-	markFinal     marks = 1 << iota // the last attempt must not be repeated
-	markMaybeRan                    // a write whose reply was lost in some attempt
-	markAsking                      // to be sent after ASKING
-	markQueued                      // in a pipeline that has not been sent
-	markInCluster                   // routed by a slot map, so that a redirect is no reply
-	markCached                      // answered from the client-side cache
-)
-
-// baseCmd is what all commands share. With a string it fills a 96-byte
-// allocation, so a new field costs every Get.
-type baseCmd struct {
-	// A command of a name and one key has only facts and key, until Args is
-	// called. From then on args is what gets sent.
-	args  []any
-	facts *cmdinfo.Command
-	key   string
-	err   error
-
-	addr     *string // of the server that was tried last
-	waited   uint32  // microseconds spent waiting for a connection
-	attempts uint8
-	keyPos   int8
-	fate     fate
-	marks    marks
+// withArgs returns the base of the command args.
+func withArgs(args []any) (c baseCmd) {
+	c.s.SetArgs(args)
+	return c
 }
 
-var unknownCommand = cmdinfo.Named("")
+// withErr returns the base of a command that is only a result.
+func withErr(err error) baseCmd { return baseCmd{command.State{Err: err}} }
 
-func (c *baseCmd) base() *baseCmd { return c }
-
-func (c *baseCmd) isKeyed() bool { return c.args == nil && c.facts != nil }
-
-// lookup returns the command's facts, which a hook may have changed by editing
-// its arguments.
-func (c *baseCmd) lookup() *cmdinfo.Command {
-	if len(c.args) > 0 {
-		c.facts = cmdinfo.Lookup(c.args)
-	} else if c.facts == nil {
-		return unknownCommand
-	}
-	return c.facts
-}
-
-// is reports whether the command had any of flags at its last lookup.
-func (c *baseCmd) is(flags cmdinfo.Flags) bool { return c.facts != nil && c.facts.Is(flags) }
-
-// isWrite reports whether cmd may change anything, as of its last lookup.
-func isWrite(cmd Cmder) bool { return !cmd.base().is(cmdinfo.ReadOnly) }
-
-// routingKey returns the key that decides where the command goes, as of its
-// last lookup.
-func (c *baseCmd) routingKey() (key string, ok bool) {
-	if c.isKeyed() {
-		return c.key, true
-	}
-	pos := int(c.keyPos)
-	if pos <= 0 && c.facts != nil {
-		if pos = c.facts.FirstKey(c.args); c.is(cmdinfo.Unknown) {
-			pos = 1 // where nearly every command has it
-		}
-	}
-	if pos <= 0 || pos >= len(c.args) {
-		return "", false
-	}
-	return c.stringArg(pos), true
-}
-
-// appendKeys appends the command's keys, as of its last lookup.
-func (c *baseCmd) appendKeys(dst []string) []string {
-	if c.isKeyed() {
-		return append(dst, c.key)
-	}
-	if c.facts == nil {
-		return dst
-	}
-	var positions [8]int
-	for _, pos := range c.facts.AppendKeys(positions[:0], c.args) {
-		dst = append(dst, c.stringArg(pos))
-	}
-	return dst
-}
-
-// stringArg returns an argument as it is sent, or "" if it is missing or cannot be.
-func (c *baseCmd) stringArg(pos int) string {
-	args := c.peekArgs()
-	if pos >= len(args) {
-		return ""
-	}
-	s, _ := codec.Text(args[pos]) // sending reports the error
-	return s
-}
-
-// peekArgs is Args without its effect on the command.
-func (c *baseCmd) peekArgs() []any {
-	if c.isKeyed() {
-		return []any{c.facts.Name, c.key}
-	}
-	return c.args
-}
+func (c *baseCmd) state() *command.State { return &c.s }
 
 // Args returns the name and the arguments. A hook may edit them in place.
-func (c *baseCmd) Args() []any {
-	if c.isKeyed() {
-		c.args = c.peekArgs()
-	}
-	return c.args
-}
+func (c *baseCmd) Args() []any { return c.s.Args() }
 
 // Name returns the command's name in lower case, such as "set".
-func (c *baseCmd) Name() string {
-	if c.isKeyed() {
-		return c.facts.Name
-	}
-	return strings.ToLower(c.stringArg(0))
-}
+func (c *baseCmd) Name() string { return c.s.Name() }
 
 // FullName is Name with the subcommand of CLUSTER and COMMAND.
-func (c *baseCmd) FullName() string {
+func (c *baseCmd) FullName() string { return fullName(&c.s) }
+
+// SetFirstKeyPos says which argument routes the command in a Ring or Cluster.
+func (c *baseCmd) SetFirstKeyPos(pos int8) { c.s.SetKeyPos(pos) }
+
+// SetErr sets the command's error.
+func (c *baseCmd) SetErr(err error) { c.s.Err = err }
+
+// Err returns the command's error.
+func (c *baseCmd) Err() error { return c.s.Err }
+
+func fullName(c *command.State) string {
 	name := c.Name()
-	if len(c.args) > 1 && (name == "cluster" || name == "command") {
-		return name + " " + c.stringArg(1)
+	showsSubcommand := name == "cluster" || name == "command"
+	if showsSubcommand && len(c.PeekArgs()) > 1 {
+		return name + " " + c.Arg(1)
 	}
 	return name
 }
 
-// SetFirstKeyPos says which argument routes the command in a Ring or Cluster.
-func (c *baseCmd) SetFirstKeyPos(pos int8) { c.keyPos = pos }
-
-// SetErr sets the command's error.
-func (c *baseCmd) SetErr(err error) { c.err = err }
-
-// Err returns the command's error.
-func (c *baseCmd) Err() error { return c.err }
-
-// begin forgets an earlier call of the same command.
-func (c *baseCmd) begin() {
-	c.err, c.addr, c.waited, c.attempts, c.fate, c.marks = nil, nil, 0, 0, unsent, 0
-}
-
-// tried records an attempt on the server at addr.
-func (c *baseCmd) tried(addr *string, waited time.Duration) {
-	c.addr = addr
-	c.waited = uint32(min(int64(c.waited)+waited.Microseconds(), math.MaxUint32))
-	if c.attempts < math.MaxUint8 {
-		c.attempts++
-	}
-}
-
-// reject fails the command for good, without sending it.
-func (c *baseCmd) reject(err error) {
-	c.err, c.fate = err, unsent
-	c.marks |= markFinal
-}
-
 // format is String for a command with the given value.
-func (c *baseCmd) format(val any) string {
-	args := c.peekArgs()
-	if facts := cmdinfo.Lookup(args); facts.Is(cmdinfo.Secret) {
-		args = []any{facts.Name, "(redacted)"}
-	} else if facts == configGetFacts && val != nil {
+func format(c *command.State, val any) string {
+	args := c.PeekArgs()
+	switch facts := cmdinfo.Lookup(args); {
+	case facts.Is(cmdinfo.Secret):
+		args = []any{facts.Name, redacted}
+	case facts.Is(cmdinfo.TellsSecret) && val != nil:
 		val = withoutPasswords(val)
 	}
 	var b []byte
@@ -220,8 +95,8 @@ func (c *baseCmd) format(val any) string {
 		}
 		b = appendReadable(b, arg)
 	}
-	if c.err != nil {
-		val = c.err.Error()
+	if c.Err != nil {
+		val = c.Err.Error()
 	}
 	if val != nil {
 		b = appendReadable(append(b, ": "...), val)

@@ -3,9 +3,11 @@ package redis
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/codec"
+	"github.com/redwing-go/redis/internal/command"
 )
 
 // Cmdable is the commands that every client and pipeline has.
@@ -45,7 +47,10 @@ func (c cmdable) Do(ctx context.Context, args ...any) *Cmd {
 	return run(ctx, c, NewCmd(ctx, args...))
 }
 
-// run runs or queues cmd, and returns it.
+// run runs or queues cmd, and returns it. Were it inlined, so would be the commands that call
+// it, into every client's wrapper for them, which takes half as long again to compile.
+//
+//go:noinline
 func run[C Cmder, F cmdable | statefulCmdable](ctx context.Context, process F, cmd C) C {
 	_ = process(ctx, cmd) // the error is on the command
 	return cmd
@@ -53,14 +58,13 @@ func run[C Cmder, F cmdable | statefulCmdable](ctx context.Context, process F, c
 
 // keyed is the base of a hot command that takes just a key. It costs no
 // allocation for arguments.
-func keyed[T any](facts *cmdinfo.Command, key string) result[T] {
-	return result[T]{baseCmd: baseCmd{facts: facts, key: key}}
+func keyed[T any](facts *cmdinfo.Command, key string) (r result[T]) {
+	r.s.SetKeyed(facts, key)
+	return r
 }
 
 // withStrings returns head followed by tail.
-func withStrings(tail []string, head ...any) []any {
-	return appendAll(append(make([]any, 0, len(head)+len(tail)), head...), tail)
-}
+func withStrings(tail []string, head ...any) []any { return command.Strings(tail, head...) }
 
 // withValues returns head followed by tail, of which a sole slice, map or tagged
 // struct is flattened.
@@ -101,4 +105,86 @@ func orZero[T any](p *T) (v T) {
 // options that it was given a nil pointer to.
 func nilOptions[T any](name string, options *T) []any {
 	return []any{name, invalid("%s needs options, and the %T is nil", name, options)}
+}
+
+// KeepTTL is the expiration that keeps the one that the key has.
+const KeepTTL = -1
+
+// longAgo is a Unix time in milliseconds that has passed on every server's clock.
+const longAgo = 1
+
+// shortestBlock is the timeout, in seconds, of a blocking command that is not to
+// wait. Redis before 7.2 rounds 0.001 down to 0, which is for ever.
+const shortestBlock = 0.002
+
+// hasPassed reports whether d is the time until a moment in the past. Three
+// negative durations are not: programs use -1, -2 and -1 s to mean "none".
+func hasPassed(d time.Duration) bool {
+	return d < -2 && d != -time.Second
+}
+
+// seconds cuts d to whole seconds, but a positive d to no less than 1.
+func seconds(d time.Duration) int64 { return atLeastOne(d, time.Second) }
+
+// millis cuts d to whole milliseconds, but a positive d to no less than 1.
+func millis(d time.Duration) int64 { return atLeastOne(d, time.Millisecond) }
+
+func atLeastOne(d, unit time.Duration) int64 {
+	if d > 0 && d < unit {
+		return 1
+	}
+	return int64(d / unit)
+}
+
+// timeLeft returns d, or 0 if d has passed.
+func timeLeft(d time.Duration) time.Duration {
+	if hasPassed(d) {
+		return 0
+	}
+	return d
+}
+
+// blockSeconds returns the timeout argument of a command like BLPOP.
+func blockSeconds(timeout time.Duration) any {
+	if hasPassed(timeout) {
+		return shortestBlock
+	}
+	return seconds(timeout)
+}
+
+// blockMillis returns the timeout argument of a command like WAIT.
+func blockMillis(timeout time.Duration) int64 {
+	if hasPassed(timeout) {
+		return 1
+	}
+	return millis(timeout)
+}
+
+// appendExpiry appends SET's option for an expiration, if it needs one.
+func appendExpiry(args []any, d time.Duration) []any {
+	if d == KeepTTL {
+		return append(args, "keepttl")
+	}
+	return appendLifetime(args, d)
+}
+
+// appendLifetime is appendExpiry for a command that has no KEEPTTL.
+func appendLifetime(args []any, d time.Duration) []any {
+	switch {
+	case hasPassed(d):
+		return append(args, "pxat", longAgo)
+	case d <= 0:
+		return args
+	case d%time.Second == 0:
+		return append(args, "ex", seconds(d))
+	}
+	return append(args, "px", millis(d))
+}
+
+// restoreArgs returns a call of RESTORE, which takes a time to live of 0 for none.
+func restoreArgs(key string, ttl time.Duration, value string) []any {
+	if hasPassed(ttl) {
+		return []any{"restore", key, longAgo, value, "absttl"}
+	}
+	return []any{"restore", key, millis(ttl), value}
 }

@@ -2,9 +2,9 @@ package redis
 
 import (
 	"context"
-	"net"
 
 	"github.com/redwing-go/redis/internal/proto"
+	"github.com/redwing-go/redis/internal/topology"
 )
 
 // ClusterCmdable is the commands on a cluster's nodes and slots.
@@ -226,35 +226,12 @@ type ClusterNode struct {
 type ClusterSlotsCmd struct{ result[[]ClusterSlot] }
 
 func (c *ClusterSlotsCmd) readReply(r *proto.Reader) error {
-	return c.read(r, proto.SliceOf(readClusterSlot))
+	return c.read(r, proto.Convert(topology.ReadRanges, slotsOf))
 }
 
 // NewClusterSlotsCmdResult returns a ClusterSlotsCmd that has this result, for tests.
 func NewClusterSlotsCmdResult(val []ClusterSlot, err error) *ClusterSlotsCmd {
 	return &ClusterSlotsCmd{result: resultOf(val, err)}
-}
-
-func readClusterSlot(r *proto.Reader) (s ClusterSlot, err error) {
-	n, err := proto.Len(r)
-	if err != nil {
-		return s, err
-	}
-	err = proto.Seq(r, proto.Into(&s.Start, readInt), proto.Into(&s.End, readInt))
-	// The nodes follow the two ends of the range.
-	for i := 2; i < n && err == nil; i++ {
-		var node ClusterNode
-		err = proto.Into(&node, readClusterNode)(r)
-		s.Nodes = append(s.Nodes, node)
-	}
-	return s, err
-}
-
-func readClusterNode(r *proto.Reader) (n ClusterNode, err error) {
-	var host, port string
-	err = proto.Tuple(r, 2, proto.Into(&host, proto.String), proto.Into(&port, proto.String),
-		proto.Into(&n.ID, proto.String), proto.Into(&n.NetworkingMetadata, readStringMap))
-	n.Addr = net.JoinHostPort(host, port)
-	return n, err
 }
 
 // ClusterShardsCmd is the reply to CLUSTER SHARDS.

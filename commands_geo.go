@@ -264,12 +264,12 @@ type GeoLocationCmd struct {
 
 // NewGeoLocationCmd returns a command of args followed by q, to give to Process.
 func NewGeoLocationCmd(_ context.Context, q *GeoRadiusQuery, args ...any) *GeoLocationCmd {
-	return &GeoLocationCmd{baseCmd: baseCmd{args: q.args(false, slices.Clip(args)...)}, details: q.details()}
+	return &GeoLocationCmd{baseCmd: withArgs(q.args(false, slices.Clip(args)...)), details: q.details()}
 }
 
 // NewGeoLocationCmdResult returns a GeoLocationCmd that has this result, for tests.
 func NewGeoLocationCmdResult(val []GeoLocation, err error) *GeoLocationCmd {
-	return &GeoLocationCmd{baseCmd: baseCmd{err: err}, locations: val}
+	return &GeoLocationCmd{baseCmd: withErr(err), locations: val}
 }
 
 func (c *GeoLocationCmd) readReply(r *proto.Reader) (err error) {
@@ -283,13 +283,13 @@ func (c *GeoLocationCmd) dropValue() { c.SetVal(nil) }
 func (c *GeoLocationCmd) Val() []GeoLocation { return c.locations }
 
 // Result returns the places and the error.
-func (c *GeoLocationCmd) Result() ([]GeoLocation, error) { return c.locations, c.err }
+func (c *GeoLocationCmd) Result() ([]GeoLocation, error) { return c.locations, c.s.Err }
 
 // SetVal sets the places.
 func (c *GeoLocationCmd) SetVal(locations []GeoLocation) { c.locations = locations }
 
 // String shows the command and its result.
-func (c *GeoLocationCmd) String() string { return c.format(c.locations) }
+func (c *GeoLocationCmd) String() string { return format(&c.s, c.locations) }
 
 // GeoSearchLocationCmd is the reply to GEOSEARCH.
 type GeoSearchLocationCmd struct {
@@ -301,12 +301,12 @@ type GeoSearchLocationCmd struct {
 func NewGeoSearchLocationCmd(_ context.Context, q *GeoSearchLocationQuery, args ...any) *GeoSearchLocationCmd {
 	cmd := new(GeoSearchLocationCmd)
 	if q == nil {
-		cmd.args = append(slices.Clip(args), invalid("the *redis.GeoSearchLocationQuery is nil"))
+		cmd.s.SetArgs(append(slices.Clip(args), invalid("the *redis.GeoSearchLocationQuery is nil")))
 		return cmd
 	}
 	cmd.details = geoDetails{coord: q.WithCoord, dist: q.WithDist, hash: q.WithHash}
 	args = q.args(slices.Clip(args)...)
-	cmd.args = cmd.details.appendTo(args)
+	cmd.s.SetArgs(cmd.details.appendTo(args))
 	return cmd
 }
 

@@ -287,7 +287,7 @@ type JSONCmd struct {
 
 func newJSONCmd(args ...any) *JSONCmd {
 	cmd := new(JSONCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -317,10 +317,10 @@ func (c *JSONCmd) SetVal(val string) {
 // Expanded returns the value as json.Unmarshal gives it, or nil for a missing
 // key. Under RESP3 the integers from JSONNumIncrBy are int64.
 func (c *JSONCmd) Expanded() (any, error) {
-	if errors.Is(c.err, Nil) {
+	if errors.Is(c.s.Err, Nil) {
 		return nil, nil
 	}
-	return parsed(c.val, c.err, func(text string) (v any, err error) {
+	return parsed(c.val, c.s.Err, func(text string) (v any, err error) {
 		if c.values != nil {
 			return c.values, nil
 		}

@@ -231,7 +231,7 @@ func (c *KeyValuesCmd) dropValue() { c.SetVal("", nil) }
 func (c *KeyValuesCmd) Val() (string, []string) { return c.key, c.val }
 
 // Result returns the key, its elements and the error.
-func (c *KeyValuesCmd) Result() (string, []string, error) { return c.key, c.val, c.err }
+func (c *KeyValuesCmd) Result() (string, []string, error) { return c.key, c.val, c.s.Err }
 
 // SetVal sets the key and its elements.
 func (c *KeyValuesCmd) SetVal(key string, val []string) {

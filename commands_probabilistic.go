@@ -201,7 +201,7 @@ type BFInfoCmd struct{ result[BFInfo] }
 
 func (c *BFInfoCmd) readReply(r *proto.Reader) error {
 	kind, _ := r.Peek() // reading reports the error
-	asksForOne := len(c.args) >= 3
+	asksForOne := len(c.s.PeekArgs()) >= 3
 	if asksForOne && kind != proto.KindMap {
 		return c.read(r, c.readFigure)
 	}
@@ -233,7 +233,7 @@ func (c *BFInfoCmd) readFigure(r *proto.Reader) (info BFInfo, err error) {
 		return info, err
 	}
 
-	name := c.stringArg(2)
+	name := c.s.Arg(2)
 	switch strings.ToUpper(name) {
 	case "CAPACITY":
 		info.Capacity = figure
@@ -262,7 +262,7 @@ type ScanDumpCmd struct{ result[ScanDump] }
 
 func newScanDumpCmd(args ...any) *ScanDumpCmd {
 	cmd := new(ScanDumpCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 

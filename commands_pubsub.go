@@ -1,6 +1,8 @@
 package redis
 
-import "context"
+import (
+	"context"
+)
 
 // PubSubCmdable is the commands on channels, other than subscribing.
 type PubSubCmdable interface {

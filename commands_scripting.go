@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/redwing-go/redis/internal/codec"
+	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/proto"
 )
 
@@ -142,9 +143,14 @@ func (c cmdable) FunctionStats(ctx context.Context) *FunctionStatsCmd {
 
 // evalSha gives every server's wording of a cache miss as ErrNoScript.
 func (c cmdable) evalSha(ctx context.Context, args []any) *Cmd {
-	cmd := run(ctx, c, NewCmd(ctx, args...))
-	if _, bare := cmd.err.(Error); bare && isCacheMiss(cmd.err) { //nolint:errorlint // a hook's wrapping stays
-		cmd.err = ErrNoScript
+	cmd := NewCmd(ctx, args...)
+	if offered, ok := ctx.(*scriptContext); ok {
+		cmd.s.SetSource(offered.source)
+		ctx = offered.Context
+	}
+	run(ctx, c, cmd)
+	if _, bare := cmd.s.Err.(Error); bare && fault.IsNoScript(cmd.s.Err) { //nolint:errorlint // a hook's wrapping stays
+		cmd.s.Err = ErrNoScript
 	}
 	return cmd
 }
@@ -198,8 +204,8 @@ func (c *FunctionListCmd) readReply(r *proto.Reader) error {
 
 // First returns the first library, or Nil if there is none.
 func (c *FunctionListCmd) First() (*Library, error) {
-	if c.err != nil {
-		return nil, c.err
+	if c.s.Err != nil {
+		return nil, c.s.Err
 	}
 	if len(c.val) == 0 {
 		return nil, Nil

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/codec"
 	"github.com/redwing-go/redis/internal/proto"
 )
@@ -267,22 +266,22 @@ func (c cmdable) SlowLogReset(ctx context.Context) *StatusCmd {
 
 // HotKeysStart starts to track the server's busiest keys. It needs Redis 8.6.
 func (c *Client) HotKeysStart(ctx context.Context, args *HotKeysStartArgs) *StatusCmd {
-	return run(ctx, c.cmdable, NewStatusCmd(ctx, args.appendTo([]any{"hotkeys", "start"})...))
+	return run(ctx, *c.cmdable, NewStatusCmd(ctx, args.appendTo([]any{"hotkeys", "start"})...))
 }
 
 // HotKeysStop stops tracking, and keeps the findings.
 func (c *Client) HotKeysStop(ctx context.Context) *StatusCmd {
-	return run(ctx, c.cmdable, NewStatusCmd(ctx, "hotkeys", "stop"))
+	return run(ctx, *c.cmdable, NewStatusCmd(ctx, "hotkeys", "stop"))
 }
 
 // HotKeysReset drops the findings, once tracking has stopped.
 func (c *Client) HotKeysReset(ctx context.Context) *StatusCmd {
-	return run(ctx, c.cmdable, NewStatusCmd(ctx, "hotkeys", "reset"))
+	return run(ctx, *c.cmdable, NewStatusCmd(ctx, "hotkeys", "reset"))
 }
 
 // HotKeysGet returns the findings so far, or Nil if there are none.
 func (c *Client) HotKeysGet(ctx context.Context) *HotKeysCmd {
-	return run(ctx, c.cmdable, NewHotKeysCmd(ctx, "hotkeys", "get"))
+	return run(ctx, *c.cmdable, NewHotKeysCmd(ctx, "hotkeys", "get"))
 }
 
 // ModuleLoadexConfig is the arguments of ModuleLoadex.
@@ -361,10 +360,7 @@ func (a *HotKeysStartArgs) appendTo(args []any) []any {
 	return appendAll(args, a.Slots)
 }
 
-var (
-	configGetFacts = cmdinfo.Named("config get")
-	secretSetting  = regexp.MustCompile(`(?i)pass|auth\b`) // requirepass, masterauth, tls-key-file-pass, ...
-)
+var secretSetting = regexp.MustCompile(`(?i)pass|auth\b`) // requirepass, masterauth, tls-key-file-pass, ...
 
 // withoutPasswords returns the reply to CONFIG GET as String shows it.
 func withoutPasswords(reply any) any {

@@ -535,7 +535,7 @@ func (c *ZSliceWithKeyCmd) dropValue() { c.SetVal("", nil) }
 func (c *ZSliceWithKeyCmd) Val() (string, []Z) { return c.key, c.val }
 
 // Result returns the key, its members and the error.
-func (c *ZSliceWithKeyCmd) Result() (string, []Z, error) { return c.key, c.val, c.err }
+func (c *ZSliceWithKeyCmd) Result() (string, []Z, error) { return c.key, c.val, c.s.Err }
 
 // SetVal sets the key and its members.
 func (c *ZSliceWithKeyCmd) SetVal(key string, val []Z) {

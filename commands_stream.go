@@ -682,7 +682,7 @@ func (c *XAutoClaimCmd) Val() (messages []XMessage, start string) { return c.val
 
 // Result returns the entries, the next start and the error.
 func (c *XAutoClaimCmd) Result() (messages []XMessage, start string, err error) {
-	return c.val, c.start, c.err
+	return c.val, c.start, c.s.Err
 }
 
 // SetVal sets the entries and the next start.
@@ -709,7 +709,7 @@ func (c *XAutoClaimJustIDCmd) Val() (ids []string, start string) { return c.val,
 
 // Result returns the IDs, the next start and the error.
 func (c *XAutoClaimJustIDCmd) Result() (ids []string, start string, err error) {
-	return c.val, c.start, c.err
+	return c.val, c.start, c.s.Err
 }
 
 // SetVal sets the IDs and the next start.
@@ -739,7 +739,7 @@ func (c *XAutoClaimWithDeletedCmd) Val() (messages []XMessage, start string, del
 
 // Result returns the entries, the next start, the deleted IDs and the error.
 func (c *XAutoClaimWithDeletedCmd) Result() (messages []XMessage, start string, deletedIDs []string, err error) {
-	return c.val, c.start, c.deletedIDs, c.err
+	return c.val, c.start, c.deletedIDs, c.s.Err
 }
 
 // SetVal sets the entries, the next start and the deleted IDs.
@@ -776,7 +776,7 @@ type XInfoStreamCmd struct{ result[*XInfoStream] }
 // NewXInfoStreamCmd returns a command to give to Process.
 func NewXInfoStreamCmd(_ context.Context, stream string) *XInfoStreamCmd {
 	cmd := new(XInfoStreamCmd)
-	cmd.args = []any{"xinfo", "stream", stream}
+	cmd.s.SetArgs([]any{"xinfo", "stream", stream})
 	return cmd
 }
 
@@ -822,7 +822,7 @@ type XInfoGroupsCmd struct{ result[[]XInfoGroup] }
 // NewXInfoGroupsCmd returns a command to give to Process.
 func NewXInfoGroupsCmd(_ context.Context, stream string) *XInfoGroupsCmd {
 	cmd := new(XInfoGroupsCmd)
-	cmd.args = []any{"xinfo", "groups", stream}
+	cmd.s.SetArgs([]any{"xinfo", "groups", stream})
 	return cmd
 }
 
@@ -866,7 +866,7 @@ type XInfoConsumersCmd struct{ result[[]XInfoConsumer] }
 // NewXInfoConsumersCmd returns a command to give to Process.
 func NewXInfoConsumersCmd(_ context.Context, stream, group string) *XInfoConsumersCmd {
 	cmd := new(XInfoConsumersCmd)
-	cmd.args = []any{"xinfo", "consumers", stream, group}
+	cmd.s.SetArgs([]any{"xinfo", "consumers", stream, group})
 	return cmd
 }
 

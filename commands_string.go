@@ -572,7 +572,7 @@ type LCSCmd struct{ result[*LCSMatch] }
 // NewLCSCmd returns a command to give to Process.
 func NewLCSCmd(_ context.Context, q *LCSQuery) *LCSCmd {
 	cmd := new(LCSCmd)
-	cmd.args = q.args()
+	cmd.s.SetArgs(q.args())
 	return cmd
 }
 

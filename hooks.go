@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/redwing-go/redis/internal/command"
 )
 
 // Hook wraps what a client does. Each method is given the next step and returns
@@ -51,8 +53,8 @@ type hooksMixin struct {
 	chain atomic.Pointer[hookChain]
 }
 
-func (m *hooksMixin) setHooks(bare steps, hooks []Hook) {
-	s := bare
+// within returns s with hooks around it, the first outermost.
+func (s steps) within(hooks []Hook) steps {
 	for _, h := range slices.Backward(hooks) {
 		if s.dial != nil {
 			s.dial = orElse(h.DialHook(s.dial), s.dial)
@@ -61,7 +63,19 @@ func (m *hooksMixin) setHooks(bare steps, hooks []Hook) {
 		s.pipeline = orElse(h.ProcessPipelineHook(s.pipeline), s.pipeline)
 		s.txPipeline = orElse(h.ProcessPipelineHook(s.txPipeline), s.txPipeline)
 	}
-	m.chain.Store(&hookChain{steps: s, bare: bare, hooks: hooks})
+	return s
+}
+
+// many returns the step of a pipeline or a transaction.
+func (s steps) many(kind command.Kind) ProcessPipelineHook {
+	if kind == command.Transaction {
+		return s.txPipeline
+	}
+	return s.pipeline
+}
+
+func (m *hooksMixin) setHooks(bare steps, hooks []Hook) {
+	m.chain.Store(&hookChain{steps: bare.within(hooks), bare: bare, hooks: hooks})
 }
 
 func orElse[F DialHook | ProcessHook | ProcessPipelineHook](wrapped, next F) F {
@@ -92,17 +106,17 @@ func (m *hooksMixin) Process(ctx context.Context, cmd Cmder) error {
 	if cmd == nil {
 		return errNilCmd
 	}
-	c := cmd.base()
-	c.begin()
+	c := cmd.state()
+	c.Begin()
 	cmd.dropValue()
-	c.err = m.chain.Load().process(ctx, cmd)
-	return c.err
+	c.Err = m.chain.Load().process(ctx, cmd)
+	return c.Err
 }
 
 // processMany runs a pipeline or a transaction through the hooks.
-func (m *hooksMixin) processMany(ctx context.Context, kind jobKind, cmds []Cmder) error {
+func (m *hooksMixin) processMany(ctx context.Context, kind command.Kind, cmds []Cmder) error {
 	for _, cmd := range cmds {
-		cmd.base().begin()
+		cmd.state().Begin()
 		cmd.dropValue()
 	}
 	err := m.chain.Load().many(kind)(ctx, cmds)
@@ -114,11 +128,4 @@ func (m *hooksMixin) processMany(ctx context.Context, kind jobKind, cmds []Cmder
 	return err
 }
 
-func wasHandled(cmd Cmder) bool { return cmd.Err() != nil || cmd.base().fate != unsent }
-
-func (s *steps) many(kind jobKind) ProcessPipelineHook {
-	if kind == txJob {
-		return s.txPipeline
-	}
-	return s.pipeline
-}
+func wasHandled(cmd Cmder) bool { return cmd.Err() != nil || cmd.state().Fate() != command.Unsent }

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/proto"
 )
 
@@ -18,18 +19,18 @@ type ScanCmd struct {
 	cursor uint64
 
 	process cmdable
-	server  scanOrigin // the process that gave the page
-	given   []any      // args before any hook, so that no page's key is rewritten twice
+	server  command.Origin // the process that gave the page
+	given   []any          // args before any hook, so that no page's key is rewritten twice
 }
 
 // NewScanCmd returns a command whose Iterator gets further pages from process.
 func NewScanCmd(_ context.Context, process cmdable, args ...any) *ScanCmd {
-	return &ScanCmd{baseCmd: baseCmd{args: args}, process: process, given: slices.Clone(args)}
+	return &ScanCmd{baseCmd: withArgs(args), process: process, given: slices.Clone(args)}
 }
 
 // NewScanCmdResult returns a ScanCmd that has this result, for tests.
 func NewScanCmdResult(keys []string, cursor uint64, err error) *ScanCmd {
-	return &ScanCmd{baseCmd: baseCmd{err: err}, page: keys, cursor: cursor}
+	return &ScanCmd{baseCmd: withErr(err), page: keys, cursor: cursor}
 }
 
 // scanArgs appends the options that all scans share.
@@ -49,14 +50,15 @@ func (c *ScanCmd) readReply(r *proto.Reader) error {
 
 func (c *ScanCmd) dropValue() { c.SetVal(nil, 0) }
 
-func (c *ScanCmd) nextCursor() uint64  { return c.cursor }
-func (c *ScanCmd) origin() *scanOrigin { return &c.server }
+func (c *ScanCmd) scanPage() command.Page { return command.Page{Next: c.cursor, Origin: &c.server} }
 
 // Val returns the page and the next cursor.
 func (c *ScanCmd) Val() (keys []string, cursor uint64) { return c.page, c.cursor }
 
 // Result returns the page, the next cursor and the error.
-func (c *ScanCmd) Result() (keys []string, cursor uint64, err error) { return c.page, c.cursor, c.err }
+func (c *ScanCmd) Result() (keys []string, cursor uint64, err error) {
+	return c.page, c.cursor, c.s.Err
+}
 
 // SetVal sets the page and the next cursor.
 func (c *ScanCmd) SetVal(page []string, cursor uint64) {
@@ -65,7 +67,7 @@ func (c *ScanCmd) SetVal(page []string, cursor uint64) {
 }
 
 // String shows the command and its page.
-func (c *ScanCmd) String() string { return c.format(c.page) }
+func (c *ScanCmd) String() string { return format(&c.s, c.page) }
 
 // Iterator returns an iterator over this page and all that follow. It reuses
 // the command for each of them.
@@ -75,18 +77,20 @@ var errNoNextPage = errors.New("redis: cannot get the next page of a scan that d
 
 // advance replaces the page with the next one.
 func (c *ScanCmd) advance(ctx context.Context) {
-	pos := c.cursorPos()
+	c.s.Lookup()
+	pos := c.s.CursorPos()
 	cursor := c.cursor
 	c.SetVal(nil, 0)
 	// A pipeline only queues the command, and so leaves this error in place.
-	c.err = errNoNextPage
+	c.s.Err = errNoNextPage
 	if c.process == nil || pos >= len(c.given) {
 		return
 	}
-	c.args = slices.Clone(c.given)
-	c.args[pos] = cursor
+	args := slices.Clone(c.given)
+	args[pos] = cursor
+	c.s.SetArgs(args)
 	if err := c.process(ctx, c); err != nil {
-		c.err = err
+		c.s.Err = err
 	}
 }
 
@@ -101,7 +105,7 @@ type ScanIterator struct {
 // Next moves to the next element, and reports whether there is one. Check Err
 // once it returns false.
 func (it *ScanIterator) Next(ctx context.Context) bool {
-	for it.cmd.err == nil {
+	for it.cmd.s.Err == nil {
 		if it.seen < len(it.cmd.page) {
 			it.seen++
 			return true
@@ -117,7 +121,7 @@ func (it *ScanIterator) Next(ctx context.Context) bool {
 
 // Val returns the element that Next moved to.
 func (it *ScanIterator) Val() string {
-	if it.cmd.err != nil || it.seen == 0 || it.seen > len(it.cmd.page) {
+	if it.cmd.s.Err != nil || it.seen == 0 || it.seen > len(it.cmd.page) {
 		return ""
 	}
 	return it.cmd.page[it.seen-1]
@@ -135,7 +139,7 @@ func (it *ScanIterator) Vals(ctx context.Context) iter.Seq[string] {
 }
 
 // Err returns the error that ended the iteration, if any.
-func (it *ScanIterator) Err() error { return it.cmd.err }
+func (it *ScanIterator) Err() error { return it.cmd.s.Err }
 
 const (
 	// rangePage is how many elements the iterators ask for in a round trip.

@@ -8,19 +8,20 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"reflect"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/redwing-go/redis/internal/address"
-	"github.com/redwing-go/redis/internal/batch"
-	"github.com/redwing-go/redis/internal/pool"
+	"github.com/redwing-go/redis/internal/node"
 )
 
 const (
 	defaultBufferSize = 32 << 10
 	maxBufferSize     = 1 << 30
-	forever           = 100 * 365 * 24 * time.Hour // leaves room to add to it
-	noLimit           = -1                         // the timeout that stands for none
+	keepAlive         = 5 * time.Minute
+	noLimit           = -1 // the timeout that stands for none
 )
 
 // Limiter is a rate limiter or a circuit breaker. It is asked once for each
@@ -136,39 +137,35 @@ type Options struct {
 	// UnstableResp3 changes nothing: every reply is decoded in both protocols.
 	UnstableResp3 bool
 
-	retriedAbove bool    // by the Ring or Cluster that the node is part of
-	readOnly     bool    // send READONLY, for a cluster's replicas
-	log          *logger // may be shared by the nodes of one client
-	invalid      error   // what init found wrong
-
-	cursors *cursorBook // may be shared likewise
-	shard   string      // the address by which a Ring or a cluster knows the node
-	ownSlot func() int  // returns any slot that a cluster's node serves
-	hold    *writeHold  // set where sentinels announce failovers
-	follows bool        // its client finds the master, so the address is not to be watched
-
-	vet connectionVet
-
-	cache       *clientCache // set by init
-	parentCache *clientCache // for init to take, in place of a new one
-	// absentFor limits how long a missing key is cached in a cluster, where nothing tells
-	// that it was created on the node that its slot has moved to.
-	absentFor time.Duration
+	// membership is set for a node of a larger client. It travels here because that
+	// client makes its nodes through the user's NewClient.
+	membership *node.Membership
 }
 
-// initialized returns a copy of o, which may be nil, with the defaults filled in.
-func (o *Options) initialized() *Options {
-	var opt Options
-	if o != nil {
-		opt = *o
+// NewDialer returns the default Dialer for o.
+func (o *Options) NewDialer() func(context.Context, string, string) (net.Conn, error) {
+	return NewDialer(o)
+}
+
+// NewDialer returns the default Dialer for opt, which applies its DialTimeout
+// and TLSConfig, and TCP keep-alive after 5 minutes.
+func NewDialer(opt *Options) func(context.Context, string, string) (net.Conn, error) {
+	opt = cmp.Or(opt, &Options{})
+	return func(ctx context.Context, network, addr string) (net.Conn, error) {
+		dialer := &net.Dialer{Timeout: max(opt.DialTimeout, 0), KeepAlive: keepAlive}
+		if opt.TLSConfig == nil {
+			return dialer.DialContext(ctx, network, addr)
+		}
+		return (&tls.Dialer{NetDialer: dialer, Config: opt.TLSConfig}).DialContext(ctx, network, addr)
 	}
-	opt.init()
-	return &opt
 }
 
-// init fills in the defaults. It must run only once, because it turns -1 into 0.
-func (o *Options) init() {
-	o.invalid = errors.Join(o.initAddr(), o.validate(), o.initCache())
+// init fills in the defaults, and returns what is wrong with the options. It must run only
+// once, because it turns -1 into 0.
+func (o *Options) init() error {
+	var addrErr error
+	o.Network, o.Addr, addrErr = address.Normalize(o.Network, o.Addr, o.Dialer != nil)
+	invalid := errors.Join(addrErr, o.validate(), o.initCache())
 
 	o.Protocol = cmp.Or(o.Protocol, 3)
 	o.DisableIdentity = o.DisableIdentity || o.DisableIndentity
@@ -196,14 +193,10 @@ func (o *Options) init() {
 	if o.Dialer == nil {
 		o.Dialer = o.NewDialer()
 	}
-	if o.log == nil || o.log.dest != o.Logger {
-		o.log = newLogger(o.Logger)
-	}
-	if o.cursors == nil {
-		o.cursors = new(cursorBook)
-	}
+	return invalid
 }
 
+// timeoutOr returns a timeout as the engine takes it: 0 for no limit, and -1 for no deadlines.
 func timeoutOr(d, fallback time.Duration) time.Duration {
 	switch d {
 	case 0:
@@ -243,60 +236,84 @@ func (o *Options) validate() error {
 	return errors.Join(errs...)
 }
 
-func (o *Options) credentials(ctx context.Context) (username, password string, err error) {
-	switch {
-	case o.CredentialsProviderContext != nil:
-		return o.CredentialsProviderContext(ctx)
-	case o.CredentialsProvider != nil:
-		username, password = o.CredentialsProvider()
-		return username, password, nil
+const redacted = "(redacted)"
+
+// Format prints the options that are set, without passwords.
+func (o Options) Format(f fmt.State, _ rune) { printOptions(f, o) }
+
+// LogValue logs the options that are set, without passwords.
+func (o Options) LogValue() slog.Value { return slog.GroupValue(shownFields(o)...) }
+
+// Format prints the options that are set, without passwords.
+func (o ClusterOptions) Format(f fmt.State, _ rune) { printOptions(f, o) }
+
+// LogValue logs the options that are set, without passwords.
+func (o ClusterOptions) LogValue() slog.Value { return slog.GroupValue(shownFields(o)...) }
+
+// Format prints the options that are set, without passwords.
+func (o RingOptions) Format(f fmt.State, _ rune) { printOptions(f, o) }
+
+// LogValue logs the options that are set, without passwords.
+func (o RingOptions) LogValue() slog.Value { return slog.GroupValue(shownFields(o)...) }
+
+// Format prints the options that are set, without passwords.
+func (o FailoverOptions) Format(f fmt.State, _ rune) { printOptions(f, o) }
+
+// LogValue logs the options that are set, without passwords.
+func (o FailoverOptions) LogValue() slog.Value { return slog.GroupValue(shownFields(o)...) }
+
+// Format prints the options that are set, without passwords.
+func (o UniversalOptions) Format(f fmt.State, _ rune) { printOptions(f, o) }
+
+// LogValue logs the options that are set, without passwords.
+func (o UniversalOptions) LogValue() slog.Value { return slog.GroupValue(shownFields(o)...) }
+
+func printOptions[O any](f fmt.State, opt O) {
+	var fields []string
+	for _, field := range shownFields(opt) {
+		fields = append(fields, fmt.Sprintf("%s:%+v", field.Key, field.Value.Any()))
 	}
-	return o.Username, o.Password, nil
+	_, _ = fmt.Fprintf(f, "%T{%s}", opt, strings.Join(fields, " ")) // fmt reports its writer's errors
 }
 
-// poolTimeout returns PoolTimeout as a timer takes it.
-func (o *Options) poolTimeout() time.Duration {
-	if o.PoolTimeout == noLimit {
-		return forever
+// shownFields returns the exported fields of an options struct that are not zero.
+func shownFields[O any](opt O) (fields []slog.Attr) {
+	v := reflect.ValueOf(opt)
+	for i := range v.NumField() {
+		if field := v.Type().Field(i); field.IsExported() && !v.Field(i).IsZero() {
+			fields = append(fields, slog.Any(field.Name, shownValue(field.Name, v.Field(i))))
+		}
 	}
-	return max(o.PoolTimeout, 1)
+	return fields
 }
 
-func (o *Options) poolConfig(dial func(context.Context) (*pool.Conn, error)) pool.Config {
-	return pool.Config{
-		Dial:           dial,
-		Size:           max(o.PoolSize, 1),
-		MinIdle:        o.MinIdleConns,
-		MaxIdle:        o.MaxIdleConns,
-		MaxActive:      o.MaxActiveConns,
-		MaxDials:       max(o.MaxConcurrentDials, 1),
-		FIFO:           o.PoolFIFO,
-		Timeout:        o.poolTimeout(),
-		MaxIdleTime:    o.ConnMaxIdleTime,
-		MaxLifetime:    o.ConnMaxLifetime,
-		LifetimeJitter: o.ConnMaxLifetimeJitter,
+func shownValue(name string, v reflect.Value) any {
+	switch value := v.Interface().(type) {
+	case string:
+		if strings.HasSuffix(name, "Password") {
+			return redacted
+		}
+		if name == "Addr" {
+			return address.Shown(value)
+		}
+	case []string:
+		addrs := make([]string, len(value))
+		for i, addr := range value {
+			addrs[i] = address.Shown(addr)
+		}
+		return addrs
+	case map[string]string:
+		addrs := make(map[string]string, len(value))
+		for shard, addr := range value {
+			addrs[address.Shown(shard)] = address.Shown(addr)
+		}
+		return addrs
+	case *CacheOptions:
+		return *value
 	}
-}
-
-func (o *Options) batchConfig() batch.Config {
-	cfg := batch.Config{ReadTimeout: o.ReadTimeout, WriteTimeout: o.WriteTimeout, Interruptible: o.ContextTimeoutEnabled}
-	if !o.DisableBatching {
-		cfg.MaxBytes = o.WriteBufferSize
+	// A TLSConfig has private keys, and a Limiter may have anything.
+	if kind := v.Kind(); kind == reflect.Func || kind == reflect.Pointer || kind == reflect.Interface {
+		return "(set)"
 	}
-	return cfg
-}
-
-func (o *Options) retryPolicy() retryPolicy {
-	return retryPolicy{
-		maxRetries:   o.MaxRetries,
-		minBackoff:   o.MinRetryBackoff,
-		maxBackoff:   o.MaxRetryBackoff,
-		replayWrites: o.ReplayWrites,
-	}
-}
-
-// initAddr fills in Network, and gives Addr its clean form.
-func (o *Options) initAddr() (err error) {
-	o.Network, o.Addr, err = address.Normalize(o.Network, o.Addr, o.Dialer != nil)
-	return err
+	return v.Interface()
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+
+	"github.com/redwing-go/redis/internal/command"
 )
 
 // Pipeliner queues commands and sends them in one round trip. A command has its
@@ -33,9 +35,9 @@ type Pipeline struct {
 	statefulCmdable
 
 	client *hooksMixin
-	kind   jobKind
+	kind   command.Kind
 	cmds   []Cmder
-	gets   []StringCmd // not used yet
+	gets   []StringCmd // allocated together for Get, and not used yet
 }
 
 var (
@@ -45,7 +47,7 @@ var (
 	errNoClient = errors.New("redis: the pipeline belongs to no client")
 )
 
-func newPipeline(client *hooksMixin, kind jobKind) *Pipeline {
+func newPipeline(client *hooksMixin, kind command.Kind) *Pipeline {
 	p := &Pipeline{client: client, kind: kind}
 	p.cmdable = p.Process
 	p.statefulCmdable = statefulCmdable(p.cmdable)
@@ -66,7 +68,7 @@ func (p *Pipeline) Process(_ context.Context, cmd Cmder) error {
 	if cmd == nil {
 		return errNilCmd
 	}
-	cmd.base().marks |= markQueued
+	cmd.state().Queue()
 	p.cmds = append(p.cmds, cmd)
 	return nil
 }
@@ -81,8 +83,9 @@ func (p *Pipeline) Get(_ context.Context, key string) *StringCmd {
 		p.gets = make([]StringCmd, min(len(p.cmds)+1, maxBlock))
 	}
 	cmd := &p.gets[0]
-	cmd.facts, cmd.key = getFacts, key
-	p.gets, p.cmds = p.gets[1:], append(p.cmds, cmd)
+	p.gets = p.gets[1:]
+	cmd.s.SetKeyed(getFacts, key)
+	p.cmds = append(p.cmds, cmd)
 	return cmd
 }
 
@@ -91,7 +94,9 @@ func (p *Pipeline) BatchProcess(_ context.Context, cmds ...Cmder) error {
 	if slices.Contains(cmds, nil) {
 		return errNilCmd
 	}
-	job{kind: pipelineJob, cmds: cmds}.mark(markQueued)
+	for _, cmd := range cmds {
+		cmd.state().Queue()
+	}
 	p.cmds = append(p.cmds, cmds...)
 	return nil
 }
@@ -110,7 +115,7 @@ func (p *Pipeline) Exec(ctx context.Context) ([]Cmder, error) {
 	}
 	p.cmds = nil
 	sent := cmds
-	if p.kind == txJob {
+	if p.kind == command.Transaction {
 		sent = slices.Concat([]Cmder{NewStatusCmd(ctx, "multi")}, cmds, []Cmder{NewSliceCmd(ctx, "exec")})
 	}
 	return cmds, p.client.processMany(ctx, p.kind, sent)

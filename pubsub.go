@@ -2,12 +2,14 @@ package redis
 
 import (
 	"context"
-	"net"
-	"os"
+	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/redwing-go/redis/internal/eventlog"
+	"github.com/redwing-go/redis/internal/pubsub"
 )
 
 // PubSub is a set of subscriptions, on connections of its own, which it checks
@@ -17,7 +19,7 @@ import (
 // comes through Receive. If they fail or their context ends, a change to the
 // subscriptions still holds, and takes effect when the server is reached.
 type PubSub struct {
-	sub    *subscriber
+	sub    *pubsub.Subscriber
 	closed atomic.Bool // by Close, not by the client
 
 	pumpOnce sync.Once // sets one of the two below
@@ -25,71 +27,78 @@ type PubSub struct {
 	all      chan any
 }
 
+// Subscribe returns a PubSub for the given channels, which may be none. It does
+// not wait for the server: the first Receive gives its confirmation, or the
+// error. The PubSub outlives ctx, and must be closed.
+func (c *Client) Subscribe(ctx context.Context, channels ...string) *PubSub {
+	return c.subscribe(ctx, pubsub.Channel, channels)
+}
+
+// PSubscribe is Subscribe for the channels that match glob patterns.
+func (c *Client) PSubscribe(ctx context.Context, patterns ...string) *PubSub {
+	return c.subscribe(ctx, pubsub.Pattern, patterns)
+}
+
+// SSubscribe is Subscribe for shard channels. It needs Redis 7.
+func (c *Client) SSubscribe(ctx context.Context, channels ...string) *PubSub {
+	return c.subscribe(ctx, pubsub.ShardChannel, channels)
+}
+
+func (c *Client) subscribe(ctx context.Context, kind pubsub.Kind, names []string) *PubSub {
+	return newPubSub(ctx, pubsub.OneServer(c.backend), c.backend.Log(), kind, names)
+}
+
 // newPubSub subscribes to names, if there are any. ctx lends its values to every
 // later dial.
-func newPubSub(ctx context.Context, router topicRouter, log *logger, kind topicKind, names []string) *PubSub {
-	ps := &PubSub{sub: newSubscriber(ctx, router, log)}
-	_ = ps.subscribe(ctx, kind, names) // Receive tries again, and reports
+func newPubSub(ctx context.Context, router pubsub.Router, log *eventlog.Logger, kind pubsub.Kind, names []string) *PubSub {
+	ps := &PubSub{sub: pubsub.New(ctx, router, log)}
+	_ = ps.sub.Subscribe(ctx, kind, names) // Receive tries again, and reports
 	return ps
 }
 
 // Subscribe adds channels.
 func (ps *PubSub) Subscribe(ctx context.Context, channels ...string) error {
-	return ps.subscribe(ctx, channelTopic, channels)
+	return ps.sub.Subscribe(ctx, pubsub.Channel, channels)
 }
 
 // PSubscribe adds the channels that match glob patterns.
 func (ps *PubSub) PSubscribe(ctx context.Context, patterns ...string) error {
-	return ps.subscribe(ctx, patternTopic, patterns)
+	return ps.sub.Subscribe(ctx, pubsub.Pattern, patterns)
 }
 
 // SSubscribe adds shard channels. It needs Redis 7.
 func (ps *PubSub) SSubscribe(ctx context.Context, channels ...string) error {
-	return ps.subscribe(ctx, shardTopic, channels)
+	return ps.sub.Subscribe(ctx, pubsub.ShardChannel, channels)
 }
 
 // Unsubscribe removes the given channels or, given none, all channels.
 func (ps *PubSub) Unsubscribe(ctx context.Context, channels ...string) error {
-	return ps.unsubscribe(ctx, channelTopic, channels)
+	return ps.sub.Unsubscribe(ctx, pubsub.Channel, channels)
 }
 
 // PUnsubscribe removes the given patterns or, given none, all patterns.
 func (ps *PubSub) PUnsubscribe(ctx context.Context, patterns ...string) error {
-	return ps.unsubscribe(ctx, patternTopic, patterns)
+	return ps.sub.Unsubscribe(ctx, pubsub.Pattern, patterns)
 }
 
 // SUnsubscribe removes the given shard channels or, given none, all of them.
 func (ps *PubSub) SUnsubscribe(ctx context.Context, channels ...string) error {
-	return ps.unsubscribe(ctx, shardTopic, channels)
-}
-
-func (ps *PubSub) subscribe(ctx context.Context, kind topicKind, names []string) error {
-	if len(names) == 0 {
-		return ps.sub.closedErr()
-	}
-	topics := kind.topics(names)
-	return ps.sub.do(ctx, func(c *subCall) { ps.sub.subscribe(c, kind, topics) })
-}
-
-func (ps *PubSub) unsubscribe(ctx context.Context, kind topicKind, names []string) error {
-	topics := kind.topics(names)
-	return ps.sub.do(ctx, func(c *subCall) { ps.sub.unsubscribe(c, kind, topics) })
+	return ps.sub.Unsubscribe(ctx, pubsub.ShardChannel, channels)
 }
 
 // Ping asks for a *Pong, which comes once every connection has answered. The
 // payload counts only if there is exactly one.
 func (ps *PubSub) Ping(ctx context.Context, payload ...string) error {
-	args := []string{"ping"}
-	if len(payload) == 1 {
-		args = append(args, payload[0])
+	if len(payload) != 1 {
+		payload = nil
 	}
-	return ps.sub.do(ctx, func(c *subCall) { ps.sub.broadcast(c, args) })
+	return ps.sub.Ping(ctx, payload...)
 }
 
 // ClientSetName names the connections for CLIENT LIST. Receive gives the answer
 // as a *Pong. Under Protocol 2 the server refuses it once there are subscriptions.
 func (ps *PubSub) ClientSetName(ctx context.Context, name string) error {
-	return ps.sub.do(ctx, func(c *subCall) { ps.sub.setName(c, name) })
+	return ps.sub.SetName(ctx, name)
 }
 
 // Receive returns the next *Message, *Subscription or *Pong.
@@ -102,35 +111,22 @@ func (ps *PubSub) Receive(ctx context.Context) (any, error) { return ps.ReceiveT
 // ReceiveTimeout is Receive with a limit on the wait, unless timeout is 0 or -1.
 // At the limit it returns a net.Error whose Timeout is true.
 func (ps *PubSub) ReceiveTimeout(ctx context.Context, timeout time.Duration) (any, error) {
-	s := ps.sub
-	if err := s.closedErr(); err != nil {
-		return nil, err
+	isLimited := timeout > 0 || hasPassed(timeout)
+	e := ps.sub.Receive(ctx, timeout, isLimited)
+	return valueOf(e), e.Err
+}
+
+// valueOf returns what Receive gives for e.
+func valueOf(e pubsub.Event) any {
+	switch {
+	case e.Message != nil:
+		return (*Message)(e.Message)
+	case e.Subscription != nil:
+		return (*Subscription)(e.Subscription)
+	case e.Pong != nil:
+		return (*Pong)(e.Pong)
 	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	select {
-	case e := <-s.inbox:
-		return e.val, e.err
-	default:
-	}
-	var expired <-chan time.Time
-	if timeout > 0 || hasPassed(timeout) {
-		expired = time.After(timeout)
-	}
-	defer s.listen()()
-	select {
-	case e := <-s.inbox:
-		return e.val, e.err
-	case err := <-s.setbacks:
-		return nil, err
-	case <-expired:
-		return nil, &net.OpError{Op: "read", Net: "tcp", Err: os.ErrDeadlineExceeded}
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case <-s.ctx.Done():
-		return nil, ErrClosed
-	}
+	return nil
 }
 
 // ReceiveMessage is Receive that passes over all but messages and errors.
@@ -148,17 +144,11 @@ func (ps *PubSub) ReceiveMessage(ctx context.Context) (*Message, error) {
 // server, and when Channel has dropped a message. That is the moment to reload
 // whatever the messages keep up to date. Gaps that have not been read yet count
 // as one. The channel is closed with the PubSub.
-func (ps *PubSub) Gaps() <-chan struct{} { return ps.sub.gaps }
+func (ps *PubSub) Gaps() <-chan struct{} { return ps.sub.Gaps() }
 
 // String lists the channels, the patterns and the shard channels.
 func (ps *PubSub) String() string {
-	ps.sub.mu.Lock()
-	defer ps.sub.mu.Unlock()
-	var names []string
-	for _, t := range ps.sub.wantedWhere(func(topic) bool { return true }) {
-		names = append(names, t.name)
-	}
-	return "PubSub(" + strings.Join(names, ", ") + ")"
+	return "PubSub(" + strings.Join(ps.sub.Names(), ", ") + ")"
 }
 
 // Close ends the subscriptions and closes their connections. Calls, also those
@@ -167,6 +157,128 @@ func (ps *PubSub) Close() error {
 	if ps.closed.Swap(true) {
 		return ErrClosed
 	}
-	ps.sub.close()
+	ps.sub.Close()
 	return nil
+}
+
+// ChannelOption configures PubSub.Channel and PubSub.ChannelWithSubscriptions.
+type ChannelOption func(*channelConfig)
+
+type channelConfig struct{ pubsub.PumpConfig }
+
+// WithChannelSize sets how many messages the channel holds: 100 by default.
+func WithChannelSize(size int) ChannelOption {
+	return func(c *channelConfig) { c.Size = max(size, 0) }
+}
+
+// WithChannelSendTimeout sets how long a message waits for room in the channel
+// before it is dropped: a minute by default.
+func WithChannelSendTimeout(d time.Duration) ChannelOption {
+	return func(c *channelConfig) { c.SendTimeout = d }
+}
+
+// WithChannelHealthCheckInterval sets after how much silence a connection is
+// pinged: 3 s by default, 0 for never.
+func WithChannelHealthCheckInterval(d time.Duration) ChannelOption {
+	return func(c *channelConfig) { c.Health.Interval = d }
+}
+
+// WithChannelPingTimeout sets how long that ping may go unanswered before the
+// connection is replaced. The default is the interval, and at least a second.
+func WithChannelPingTimeout(d time.Duration) ChannelOption {
+	return func(c *channelConfig) { c.Health.PingTimeout = d }
+}
+
+// WithChannelReconnectTimeout limits each attempt to replace a connection. By
+// default only the client's DialTimeout and ReadTimeout do.
+func WithChannelReconnectTimeout(d time.Duration) ChannelOption {
+	return func(c *channelConfig) { c.Health.ConnectTimeout = d }
+}
+
+// Channel returns a channel of the messages, which is closed when the PubSub or
+// its client is. A message that finds it full for a minute is dropped: see Gaps.
+//
+// Later calls return the same channel, and ignore their options. Use only one of
+// Channel, ChannelWithSubscriptions and the Receive methods from then on.
+func (ps *PubSub) Channel(opts ...ChannelOption) <-chan *Message {
+	ps.pumpOnce.Do(func() { ps.messages = startPump[*Message](ps.sub, opts) })
+	return orClosed(ps.sub, ps.messages)
+}
+
+// ChannelSize is Channel with WithChannelSize.
+func (ps *PubSub) ChannelSize(size int) <-chan *Message { return ps.Channel(WithChannelSize(size)) }
+
+// ChannelWithSubscriptions is Channel for each *Message and *Subscription.
+func (ps *PubSub) ChannelWithSubscriptions(opts ...ChannelOption) <-chan any {
+	ps.pumpOnce.Do(func() { ps.all = startPump[any](ps.sub, opts) })
+	return orClosed(ps.sub, ps.all)
+}
+
+// orClosed stands in for the kind of channel that was asked for second.
+func orClosed[T any](s *pubsub.Subscriber, ch chan T) chan T {
+	if ch == nil {
+		s.ReportMisuse("a PubSub cannot serve both Channel and ChannelWithSubscriptions")
+		ch = make(chan T)
+		close(ch)
+	}
+	return ch
+}
+
+// startPump returns a channel of those messages and confirmations that are a T.
+func startPump[T any](s *pubsub.Subscriber, opts []ChannelOption) chan T {
+	cfg := channelConfig{pubsub.DefaultPump}
+	for _, opt := range opts {
+		if opt != nil {
+			opt(&cfg)
+		}
+	}
+	return pubsub.Pump(s, cfg.PumpConfig, func(e pubsub.Event) (T, bool) {
+		val, ok := valueOf(e).(T)
+		return val, ok
+	})
+}
+
+// Message is what was published on a channel.
+type Message struct {
+	// Channel is where it was published.
+	Channel string
+	// Pattern is the pattern that matched Channel, for PSubscribe.
+	Pattern string
+	// Payload is what was published.
+	Payload string
+	// PayloadSlice replaces Payload where the server sends a list, as it does on
+	// __redis__:invalidate.
+	PayloadSlice []string
+}
+
+// String shows the channel and the payload.
+func (m *Message) String() string { return fmt.Sprintf("Message<%s: %s>", m.Channel, m.Payload) }
+
+// Subscription confirms that a subscription has begun or ended.
+type Subscription struct {
+	// Kind is "subscribe", "psubscribe" or "ssubscribe", or "unsubscribe",
+	// "punsubscribe" or "sunsubscribe".
+	Kind string
+	// Channel is the channel or the pattern.
+	Channel string
+	// Count is how many channels and patterns the PubSub now has or, if Channel is
+	// a shard channel, how many of those.
+	Count int
+}
+
+// String shows the kind and the channel.
+func (m *Subscription) String() string { return m.Kind + ": " + m.Channel }
+
+// Pong is the answer to PubSub.Ping.
+type Pong struct {
+	// Payload is what Ping was given. If that was nothing, it is "PONG" or empty.
+	Payload string
+}
+
+// String shows the payload.
+func (p *Pong) String() string {
+	if p.Payload == "" {
+		return "Pong"
+	}
+	return "Pong<" + p.Payload + ">"
 }

@@ -3,35 +3,49 @@ package redis
 import (
 	"context"
 	"fmt"
+	"net"
 	"time"
+
+	"github.com/redwing-go/redis/internal/attempt"
+	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/node"
 )
 
 // Version returns the version of this library.
 func Version() string { return "0.1.0" }
 
-// baseClient is what every kind of client offers: commands and pipelines, sent
-// through hooks into the attempt loop.
+// baseClient is what every kind of client has: hooks, around the attempt loop. Each client
+// embeds its commands by itself, since every type that does costs a thousand wrappers.
 type baseClient struct {
-	cmdable
 	hooksMixin
-	exec executor
+	loop attempt.Loop
 }
 
-// init must be called at the client's final address. dial is nil for a client
-// whose connections another one makes.
-func (c *baseClient) init(exec executor, dial DialHook, hooks []Hook) {
-	c.exec = exec
-	bare := c.exec.steps()
-	bare.dial = dial
-	c.setHooks(bare, hooks)
-	c.cmdable = c.Process
+// A wiring is what a baseClient is made from.
+type wiring struct {
+	loop   attempt.Loop
+	memory node.Memory // nil unless calls may be answered from it before the loop
+	dial   DialHook    // nil for a client whose connections another one makes
+	hooks  []Hook
+}
+
+// init must be called at the client's final address. It returns what runs its commands.
+func (c *baseClient) init(w wiring) cmdable {
+	c.loop = w.loop
+	bare := stepsInto(c.loop.Run)
+	bare.dial = w.dial
+	if w.memory != nil {
+		bare.process = recalling(w.memory, bare.process)
+	}
+	c.setHooks(bare, w.hooks)
+	return c.Process
 }
 
 // Pipeline returns an empty pipeline.
-func (c *baseClient) Pipeline() Pipeliner { return newPipeline(&c.hooksMixin, pipelineJob) }
+func (c *baseClient) Pipeline() Pipeliner { return newPipeline(&c.hooksMixin, command.Pipeline) }
 
 // TxPipeline returns an empty pipeline that runs between MULTI and EXEC.
-func (c *baseClient) TxPipeline() Pipeliner { return newPipeline(&c.hooksMixin, txJob) }
+func (c *baseClient) TxPipeline() Pipeliner { return newPipeline(&c.hooksMixin, command.Transaction) }
 
 // Pipelined sends the commands that fn queues in one round trip. If fn fails,
 // it sends nothing.
@@ -47,9 +61,10 @@ func (c *baseClient) TxPipelined(ctx context.Context, fn func(Pipeliner) error) 
 // Client is a pool of connections to one server. It is safe for concurrent use,
 // and concurrent calls share round trips.
 type Client struct {
+	*cmdable
 	*baseClient
 	opt     *Options
-	backend backend
+	backend node.Backend
 }
 
 var _ Cmdable = (*Client)(nil)
@@ -57,20 +72,41 @@ var _ Cmdable = (*Client)(nil)
 // NewClient returns a client for the server in opt, which it copies. It does
 // not dial, except for MinIdleConns.
 func NewClient(opt *Options) *Client {
-	c := &Client{baseClient: new(baseClient), opt: opt.initialized()}
-	n := newNode(c.opt, &c.hooksMixin)
-	c.init(n, c.opt.dial, nil)
-	n.pool.Warm()
+	own, cfg := opt.resolve()
+	c := newClient(own)
+	dial := c.hookInto(&cfg)
+	n := node.New(cfg)
+	c.attach(n, dial, nil)
+	n.Pool().Warm()
 	return c
 }
 
-func (c *Client) init(b backend, dial DialHook, hooks []Hook) {
-	c.backend = b
-	exec := executor{router: b, retry: c.opt.retryPolicy(), limiter: c.opt.Limiter, hold: c.opt.hold}
-	if n, ok := b.(*node); ok && n.tracker != nil && exec.limiter == nil {
-		exec.caching = n
+// newClient returns a client that works once attach has been called.
+func newClient(opt *Options) *Client {
+	return &Client{cmdable: new(cmdable), baseClient: new(baseClient), opt: opt}
+}
+
+// hookInto has the dials and the OnConnect of cfg go through the client's hooks. It returns
+// the dial that belongs within them.
+func (c *Client) hookInto(cfg *node.Config) DialHook {
+	bare := cfg.Dial
+	cfg.Dial = func(ctx context.Context, network, addr string) (net.Conn, error) {
+		return c.chain.Load().dial(ctx, network, addr)
 	}
-	c.baseClient.init(exec, dial, hooks)
+	if onConnect := c.opt.OnConnect; onConnect != nil {
+		cfg.OnConnect = func(ctx context.Context, lent *node.Pinned) error {
+			opt := *c.opt
+			opt.Addr = lent.Addr() // which the sentinels may have chosen
+			opt.Limiter = nil      // it has admitted the call that dials
+			return onConnect(ctx, newConn(&opt, lent, c.hooks()))
+		}
+	}
+	return bare
+}
+
+func (c *Client) attach(backend node.Backend, dial DialHook, hooks []Hook) {
+	c.backend = backend
+	*c.cmdable = c.init(wiring{loop: c.opt.loop(backend), memory: c.opt.memory(backend), dial: dial, hooks: hooks})
 }
 
 // WithTimeout returns a client with the same connections and, so far, the same
@@ -79,9 +115,14 @@ func (c *Client) init(b backend, dial DialHook, hooks []Hook) {
 // Closing either client closes both.
 func (c *Client) WithTimeout(timeout time.Duration) *Client {
 	opt := *c.opt
-	opt.ReadTimeout, opt.WriteTimeout = timeout, timeout
-	clone := &Client{baseClient: new(baseClient), opt: &opt}
-	clone.init(&retimed{backend: c.backend, opt: &opt}, nil, c.hooks())
+	opt.ReadTimeout = timeout
+	opt.WriteTimeout = timeout
+	backend := node.Retime(c.backend, node.Timeouts{Read: timeout, Write: timeout})
+	if hasPassed(timeout) {
+		backend = node.Expire(c.backend)
+	}
+	clone := newClient(&opt)
+	clone.attach(backend, nil, c.hooks())
 	return clone
 }
 
@@ -90,13 +131,10 @@ func (c *Client) WithTimeout(timeout time.Duration) *Client {
 func (c *Client) Options() *Options { return c.opt }
 
 // PoolStats returns a snapshot of the client's connections.
-func (c *Client) PoolStats() *PoolStats {
-	stats := c.backend.stats().pool
-	return &stats
-}
+func (c *Client) PoolStats() *PoolStats { return poolStatsOf(c.backend.Stats()) }
 
 // BatchStats returns how many round trips the client's calls have taken.
-func (c *Client) BatchStats() BatchStats { return c.backend.stats().batch }
+func (c *Client) BatchStats() BatchStats { return BatchStats(c.backend.Stats().Batch) }
 
 // String names the server and the database.
 func (c *Client) String() string { return c.opt.describe() }
@@ -106,8 +144,8 @@ func (o *Options) describe() string { return fmt.Sprintf("Redis<%s db:%d>", o.Ad
 // Close closes every connection, and ends the calls in flight with ErrClosed. A
 // blocking pop first gets the server's reply, so it returns what it had taken.
 func (c *Client) Close() error {
-	err := c.backend.close(ErrClosed)
-	c.backend.awaitClosed()
+	err := c.backend.Close(ErrClosed)
+	c.backend.AwaitClosed()
 	return err
 }
 
@@ -115,25 +153,22 @@ func (c *Client) Close() error {
 // is taken from the pool at the first command, and must be closed. Its calls run
 // one at a time.
 type Conn struct {
-	baseClient
+	cmdable
 	statefulCmdable
+	baseClient
 	opt    *Options
-	pinned *pinned
+	pinned *node.Pinned
 }
 
 var _ StatefulCmdable = (*Conn)(nil)
 
 // Conn returns a connection of its own, with the client's hooks.
-func (c *Client) Conn() *Conn {
-	conn := newConn(c.opt, pin(c.backend), c.opt.Limiter, c.hooks())
-	conn.exec.hold = c.opt.hold
-	return conn
-}
+func (c *Client) Conn() *Conn { return newConn(c.opt, node.Pin(c.backend), c.hooks()) }
 
-func newConn(opt *Options, p *pinned, limiter Limiter, hooks []Hook) *Conn {
-	c := &Conn{opt: opt, pinned: p}
-	c.init(executor{router: p, retry: opt.retryPolicy(), limiter: limiter}, nil, hooks)
-	c.statefulCmdable = c.Process
+func newConn(opt *Options, pinned *node.Pinned, hooks []Hook) *Conn {
+	c := &Conn{opt: opt, pinned: pinned}
+	c.cmdable = c.init(wiring{loop: opt.loop(pinned), hooks: hooks})
+	c.statefulCmdable = statefulCmdable(c.cmdable)
 	return c
 }
 
@@ -141,4 +176,4 @@ func newConn(opt *Options, p *pinned, limiter Limiter, hooks []Hook) *Conn {
 func (c *Conn) String() string { return c.opt.describe() }
 
 // Close returns the connection to the pool, or closes it if its state was changed.
-func (c *Conn) Close() error { return c.pinned.close() }
+func (c *Conn) Close() error { return c.pinned.Close() }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/redwing-go/redis/internal/codec"
+	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/proto"
 )
 
@@ -26,7 +27,7 @@ type StatusCmd struct{ result[string] }
 func (c *StatusCmd) readReply(r *proto.Reader) error { return c.read(r, proto.String) }
 
 // Bytes returns a copy of the status.
-func (c *StatusCmd) Bytes() ([]byte, error) { return bytesOf(c.val, c.err) }
+func (c *StatusCmd) Bytes() ([]byte, error) { return bytesOf(c.val, c.s.Err) }
 
 func bytesOf(s string, err error) ([]byte, error) {
 	if s == "" && err != nil {
@@ -40,36 +41,44 @@ type StringCmd struct{ result[string] }
 
 func (c *StringCmd) readReply(r *proto.Reader) error { return c.read(r, proto.String) }
 
+func (c *StringCmd) shareReply(reply []byte) (shared bool, err error) {
+	c.val, shared = proto.ViewString(reply)
+	if !shared && proto.IsNull(reply) {
+		return true, Nil
+	}
+	return shared, nil
+}
+
 // Bytes returns a copy of the value.
-func (c *StringCmd) Bytes() ([]byte, error) { return bytesOf(c.val, c.err) }
+func (c *StringCmd) Bytes() ([]byte, error) { return bytesOf(c.val, c.s.Err) }
 
 // Bool parses the value as strconv.ParseBool does.
-func (c *StringCmd) Bool() (bool, error) { return parsed(c.val, c.err, strconv.ParseBool) }
+func (c *StringCmd) Bool() (bool, error) { return parsed(c.val, c.s.Err, strconv.ParseBool) }
 
 // Int parses the value as a decimal integer.
-func (c *StringCmd) Int() (int, error) { return parsed(c.val, c.err, strconv.Atoi) }
+func (c *StringCmd) Int() (int, error) { return parsed(c.val, c.s.Err, strconv.Atoi) }
 
 // Int64 parses the value as a decimal integer.
-func (c *StringCmd) Int64() (int64, error) { return parsed(c.val, c.err, parseInt64) }
+func (c *StringCmd) Int64() (int64, error) { return parsed(c.val, c.s.Err, parseInt64) }
 
 // Uint64 parses the value as an unsigned decimal integer.
-func (c *StringCmd) Uint64() (uint64, error) { return parsed(c.val, c.err, parseUint64) }
+func (c *StringCmd) Uint64() (uint64, error) { return parsed(c.val, c.s.Err, parseUint64) }
 
 // Float32 parses the value as a number.
-func (c *StringCmd) Float32() (float32, error) { return parsed(c.val, c.err, parseFloat32) }
+func (c *StringCmd) Float32() (float32, error) { return parsed(c.val, c.s.Err, parseFloat32) }
 
 // Float64 parses the value as a number.
-func (c *StringCmd) Float64() (float64, error) { return parsed(c.val, c.err, parseFloat64) }
+func (c *StringCmd) Float64() (float64, error) { return parsed(c.val, c.s.Err, parseFloat64) }
 
 // Time parses the value as RFC 3339, which is how a time.Time is stored.
 func (c *StringCmd) Time() (time.Time, error) {
-	return parsed(c.val, c.err, func(s string) (time.Time, error) { return time.Parse(time.RFC3339Nano, s) })
+	return parsed(c.val, c.s.Err, func(s string) (time.Time, error) { return time.Parse(time.RFC3339Nano, s) })
 }
 
 // Scan stores the value in what dst points to.
 func (c *StringCmd) Scan(dst any) error {
-	if c.err != nil {
-		return c.err
+	if c.s.Err != nil {
+		return c.s.Err
 	}
 	return codec.Scan(c.val, dst)
 }
@@ -110,7 +119,7 @@ func (c *IntCmd) readReply(r *proto.Reader) error {
 }
 
 // Uint64 returns the value, or an error if it is negative.
-func (c *IntCmd) Uint64() (uint64, error) { return parsed(c.val, c.err, unsigned) }
+func (c *IntCmd) Uint64() (uint64, error) { return parsed(c.val, c.s.Err, unsigned) }
 
 func unsigned(n int64) (uint64, error) {
 	if n < 0 {
@@ -145,7 +154,7 @@ type DurationCmd struct {
 // NewDurationCmd returns a command whose reply counts units of precision.
 func NewDurationCmd(_ context.Context, precision time.Duration, args ...any) *DurationCmd {
 	cmd := &DurationCmd{precision: precision}
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -214,19 +223,20 @@ func (c *SliceCmd) readReply(r *proto.Reader) error { return c.read(r, readAnys)
 // Scan stores the reply to MGET or HMGET in the tagged struct that dst points
 // to. The fields of missing keys stay as they are.
 func (c *SliceCmd) Scan(dst any) error {
-	if c.err != nil {
-		return c.err
+	if c.s.Err != nil {
+		return c.s.Err
 	}
-	return codec.ScanFields(c.lastArgs(len(c.val)), c.val, dst)
+	return codec.ScanFields(lastArgs(&c.s, len(c.val)), c.val, dst)
 }
 
 // lastArgs returns up to n arguments from the end, which name a reply's n values.
-func (c *baseCmd) lastArgs(n int) []string {
-	afterName := max(len(c.args)-1, 0)
+func lastArgs(c *command.State, n int) []string {
+	args := c.PeekArgs()
+	afterName := max(len(args)-1, 0)
 	names := make([]string, min(n, afterName))
-	first := len(c.args) - len(names)
+	first := len(args) - len(names)
 	for i := range names {
-		names[i] = c.stringArg(first + i)
+		names[i] = c.Arg(first + i)
 	}
 	return names
 }
@@ -238,8 +248,8 @@ func (c *StringSliceCmd) readReply(r *proto.Reader) error { return c.read(r, rea
 
 // ScanSlice stores the values in the slice that dst points to.
 func (c *StringSliceCmd) ScanSlice(dst any) error {
-	if c.err != nil {
-		return c.err
+	if c.s.Err != nil {
+		return c.s.Err
 	}
 	return codec.ScanSlice(c.val, dst)
 }
@@ -273,8 +283,8 @@ func (c *MapStringStringCmd) readReply(r *proto.Reader) error { return c.read(r,
 
 // Scan stores the fields in the tagged struct that dst points to.
 func (c *MapStringStringCmd) Scan(dst any) error {
-	if c.err != nil {
-		return c.err
+	if c.s.Err != nil {
+		return c.s.Err
 	}
 	return codec.ScanMap(c.val, dst)
 }
@@ -349,7 +359,7 @@ func mapOrRows[V any](whole, row proto.Decoder[map[string]V]) proto.Decoder[map[
 }
 
 func resultOf[T any](val T, err error) result[T] {
-	return result[T]{baseCmd: baseCmd{err: err}, val: val}
+	return result[T]{baseCmd: withErr(err), val: val}
 }
 
 // NewBoolResult returns a BoolCmd that has this result, for tests.

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/proto"
 )
 
@@ -24,28 +26,28 @@ func NewCmdResult(val any, err error) *Cmd {
 }
 
 // Text returns the value, which must be a string.
-func (c *Cmd) Text() (string, error) { return parsed(c.val, c.err, toString) }
+func (c *Cmd) Text() (string, error) { return parsed(c.val, c.s.Err, toString) }
 
 // Int returns the value as an int.
-func (c *Cmd) Int() (int, error) { return parsed(c.val, c.err, toInt) }
+func (c *Cmd) Int() (int, error) { return parsed(c.val, c.s.Err, toInt) }
 
 // Int64 returns the value as an int64.
-func (c *Cmd) Int64() (int64, error) { return parsed(c.val, c.err, toInt64) }
+func (c *Cmd) Int64() (int64, error) { return parsed(c.val, c.s.Err, toInt64) }
 
 // Uint64 returns the value as a uint64.
-func (c *Cmd) Uint64() (uint64, error) { return parsed(c.val, c.err, toUint64) }
+func (c *Cmd) Uint64() (uint64, error) { return parsed(c.val, c.s.Err, toUint64) }
 
 // Float32 returns the value as a float32.
-func (c *Cmd) Float32() (float32, error) { return parsed(c.val, c.err, toFloat32) }
+func (c *Cmd) Float32() (float32, error) { return parsed(c.val, c.s.Err, toFloat32) }
 
 // Float64 returns the value as a float64.
-func (c *Cmd) Float64() (float64, error) { return parsed(c.val, c.err, toFloat64) }
+func (c *Cmd) Float64() (float64, error) { return parsed(c.val, c.s.Err, toFloat64) }
 
 // Bool returns the value as a bool. Any integer but 0 is true.
-func (c *Cmd) Bool() (bool, error) { return parsed(c.val, c.err, toBool) }
+func (c *Cmd) Bool() (bool, error) { return parsed(c.val, c.s.Err, toBool) }
 
 // Slice returns the value, which must be an array.
-func (c *Cmd) Slice() ([]any, error) { return parsed(c.val, c.err, toSlice) }
+func (c *Cmd) Slice() ([]any, error) { return parsed(c.val, c.s.Err, toSlice) }
 
 // StringSlice is Text for each element of an array.
 func (c *Cmd) StringSlice() ([]string, error) { return parsedSlice(c, toString) }
@@ -150,7 +152,7 @@ type RawCmd struct{ result[[]byte] }
 
 func (c *RawCmd) readReply(r *proto.Reader) error {
 	var buf bytes.Buffer
-	_, err := c.copyReply(r, &buf)
+	_, err := copyReply(&c.s, r, &buf)
 	if err != nil {
 		c.val = nil
 		return err
@@ -161,24 +163,23 @@ func (c *RawCmd) readReply(r *proto.Reader) error {
 
 // copyReply writes the next reply to w. In a cluster, one that only sends the
 // command elsewhere or puts it off is an error instead, so that it is obeyed.
-func (c *baseCmd) copyReply(r *proto.Reader, w io.Writer) (int64, error) {
+func copyReply(c *command.State, r *proto.Reader, w io.Writer) (int64, error) {
 	kind, _ := r.Peek() // reading reports the error
-	inCluster := c.marks&markInCluster != 0
-	if kind != proto.KindError || !inCluster {
+	if kind != proto.KindError || !c.IsInCluster() {
 		return r.CopyTo(w)
 	}
 	reply, err := proto.Raw(r)
 	if err != nil {
 		return 0, err
 	}
-	if _, err := proto.Decode(reply, proto.Any); isRedirect(err) || c.isRefusedBy(err) {
+	if _, err := proto.Decode(reply, proto.Any); fault.IsRedirect(err) || c.IsRefusedBy(err) {
 		return 0, err
 	}
 	return bytes.NewReader(reply).WriteTo(w)
 }
 
 // Bytes is Result.
-func (c *RawCmd) Bytes() ([]byte, error) { return c.val, c.err }
+func (c *RawCmd) Bytes() ([]byte, error) { return c.val, c.s.Err }
 
 // RawWriteToCmd is a command whose reply goes to a writer, in the protocol's
 // encoding. Its value is the number of bytes written.
@@ -190,9 +191,10 @@ type RawWriteToCmd struct {
 // NewRawWriteToCmd returns a command to give to Process.
 func NewRawWriteToCmd(_ context.Context, w io.Writer, args ...any) *RawWriteToCmd {
 	cmd := &RawWriteToCmd{w: w}
-	cmd.args = args
+	cmd.s.SetStreams()
+	cmd.s.SetArgs(args)
 	if w == nil {
-		cmd.args = append(slices.Clip(args), invalid("the writer of a raw reply is nil"))
+		cmd.s.SetArgs(append(slices.Clip(args), invalid("the writer of a raw reply is nil")))
 	}
 	return cmd
 }
@@ -200,12 +202,10 @@ func NewRawWriteToCmd(_ context.Context, w io.Writer, args ...any) *RawWriteToCm
 // Val returns the number of bytes written, also if there is an error.
 func (c *RawWriteToCmd) Val() int64 { return c.val }
 
-func (*RawWriteToCmd) streams() {}
-
 func (c *RawWriteToCmd) readReply(r *proto.Reader) (err error) {
-	c.val, err = c.copyReply(r, c.w)
+	c.val, err = copyReply(&c.s, r, c.w)
 	if c.val > 0 {
-		c.marks |= markFinal // the writer cannot take its bytes back
+		c.s.ForbidRetry() // the writer cannot take its bytes back
 	}
 	return err
 }
@@ -220,7 +220,7 @@ type ZeroCopyStringCmd struct {
 // NewZeroCopyStringCmd returns a command to give to Process.
 func NewZeroCopyStringCmd(_ context.Context, buf []byte, args ...any) *ZeroCopyStringCmd {
 	cmd := &ZeroCopyStringCmd{buf: buf}
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 

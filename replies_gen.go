@@ -10,7 +10,7 @@ import (
 // NewACLLogCmd returns a command to give to Process.
 func NewACLLogCmd(_ context.Context, args ...any) *ACLLogCmd {
 	cmd := new(ACLLogCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -18,18 +18,18 @@ func NewACLLogCmd(_ context.Context, args ...any) *ACLLogCmd {
 func (c *ACLLogCmd) Val() []*ACLLogEntry { return c.val }
 
 // Result returns the value and the error.
-func (c *ACLLogCmd) Result() ([]*ACLLogEntry, error) { return c.val, c.err }
+func (c *ACLLogCmd) Result() ([]*ACLLogEntry, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *ACLLogCmd) SetVal(val []*ACLLogEntry) { c.val = val }
 
 // String shows the command and its result.
-func (c *ACLLogCmd) String() string { return c.format(c.val) }
+func (c *ACLLogCmd) String() string { return format(&c.s, c.val) }
 
 // NewACLUserCmd returns a command to give to Process.
 func NewACLUserCmd(_ context.Context, args ...any) *ACLUserCmd {
 	cmd := new(ACLUserCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -37,18 +37,18 @@ func NewACLUserCmd(_ context.Context, args ...any) *ACLUserCmd {
 func (c *ACLUserCmd) Val() *ACLUser { return c.val }
 
 // Result returns the value and the error.
-func (c *ACLUserCmd) Result() (*ACLUser, error) { return c.val, c.err }
+func (c *ACLUserCmd) Result() (*ACLUser, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *ACLUserCmd) SetVal(val *ACLUser) { c.val = val }
 
 // String shows the command and its result.
-func (c *ACLUserCmd) String() string { return c.format(c.val) }
+func (c *ACLUserCmd) String() string { return format(&c.s, c.val) }
 
 // NewAREntrySliceCmd returns a command to give to Process.
 func NewAREntrySliceCmd(_ context.Context, args ...any) *AREntrySliceCmd {
 	cmd := new(AREntrySliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -56,18 +56,18 @@ func NewAREntrySliceCmd(_ context.Context, args ...any) *AREntrySliceCmd {
 func (c *AREntrySliceCmd) Val() []AREntry { return c.val }
 
 // Result returns the value and the error.
-func (c *AREntrySliceCmd) Result() ([]AREntry, error) { return c.val, c.err }
+func (c *AREntrySliceCmd) Result() ([]AREntry, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *AREntrySliceCmd) SetVal(val []AREntry) { c.val = val }
 
 // String shows the command and its result.
-func (c *AREntrySliceCmd) String() string { return c.format(c.val) }
+func (c *AREntrySliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewBFInfoCmd returns a command to give to Process.
 func NewBFInfoCmd(_ context.Context, args ...any) *BFInfoCmd {
 	cmd := new(BFInfoCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -75,18 +75,18 @@ func NewBFInfoCmd(_ context.Context, args ...any) *BFInfoCmd {
 func (c *BFInfoCmd) Val() BFInfo { return c.val }
 
 // Result returns the value and the error.
-func (c *BFInfoCmd) Result() (BFInfo, error) { return c.val, c.err }
+func (c *BFInfoCmd) Result() (BFInfo, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *BFInfoCmd) SetVal(val BFInfo) { c.val = val }
 
 // String shows the command and its result.
-func (c *BFInfoCmd) String() string { return c.format(c.val) }
+func (c *BFInfoCmd) String() string { return format(&c.s, c.val) }
 
 // NewBoolCmd returns a command to give to Process.
 func NewBoolCmd(_ context.Context, args ...any) *BoolCmd {
 	cmd := new(BoolCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -94,18 +94,18 @@ func NewBoolCmd(_ context.Context, args ...any) *BoolCmd {
 func (c *BoolCmd) Val() bool { return c.val }
 
 // Result returns the value and the error.
-func (c *BoolCmd) Result() (bool, error) { return c.val, c.err }
+func (c *BoolCmd) Result() (bool, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *BoolCmd) SetVal(val bool) { c.val = val }
 
 // String shows the command and its result.
-func (c *BoolCmd) String() string { return c.format(c.val) }
+func (c *BoolCmd) String() string { return format(&c.s, c.val) }
 
 // NewBoolSliceCmd returns a command to give to Process.
 func NewBoolSliceCmd(_ context.Context, args ...any) *BoolSliceCmd {
 	cmd := new(BoolSliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -113,18 +113,18 @@ func NewBoolSliceCmd(_ context.Context, args ...any) *BoolSliceCmd {
 func (c *BoolSliceCmd) Val() []bool { return c.val }
 
 // Result returns the value and the error.
-func (c *BoolSliceCmd) Result() ([]bool, error) { return c.val, c.err }
+func (c *BoolSliceCmd) Result() ([]bool, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *BoolSliceCmd) SetVal(val []bool) { c.val = val }
 
 // String shows the command and its result.
-func (c *BoolSliceCmd) String() string { return c.format(c.val) }
+func (c *BoolSliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewClientInfoCmd returns a command to give to Process.
 func NewClientInfoCmd(_ context.Context, args ...any) *ClientInfoCmd {
 	cmd := new(ClientInfoCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -132,18 +132,18 @@ func NewClientInfoCmd(_ context.Context, args ...any) *ClientInfoCmd {
 func (c *ClientInfoCmd) Val() *ClientInfo { return c.val }
 
 // Result returns the value and the error.
-func (c *ClientInfoCmd) Result() (*ClientInfo, error) { return c.val, c.err }
+func (c *ClientInfoCmd) Result() (*ClientInfo, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *ClientInfoCmd) SetVal(val *ClientInfo) { c.val = val }
 
 // String shows the command and its result.
-func (c *ClientInfoCmd) String() string { return c.format(c.val) }
+func (c *ClientInfoCmd) String() string { return format(&c.s, c.val) }
 
 // NewClusterLinksCmd returns a command to give to Process.
 func NewClusterLinksCmd(_ context.Context, args ...any) *ClusterLinksCmd {
 	cmd := new(ClusterLinksCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -151,18 +151,18 @@ func NewClusterLinksCmd(_ context.Context, args ...any) *ClusterLinksCmd {
 func (c *ClusterLinksCmd) Val() []ClusterLink { return c.val }
 
 // Result returns the value and the error.
-func (c *ClusterLinksCmd) Result() ([]ClusterLink, error) { return c.val, c.err }
+func (c *ClusterLinksCmd) Result() ([]ClusterLink, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *ClusterLinksCmd) SetVal(val []ClusterLink) { c.val = val }
 
 // String shows the command and its result.
-func (c *ClusterLinksCmd) String() string { return c.format(c.val) }
+func (c *ClusterLinksCmd) String() string { return format(&c.s, c.val) }
 
 // NewClusterShardsCmd returns a command to give to Process.
 func NewClusterShardsCmd(_ context.Context, args ...any) *ClusterShardsCmd {
 	cmd := new(ClusterShardsCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -170,18 +170,18 @@ func NewClusterShardsCmd(_ context.Context, args ...any) *ClusterShardsCmd {
 func (c *ClusterShardsCmd) Val() []ClusterShard { return c.val }
 
 // Result returns the value and the error.
-func (c *ClusterShardsCmd) Result() ([]ClusterShard, error) { return c.val, c.err }
+func (c *ClusterShardsCmd) Result() ([]ClusterShard, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *ClusterShardsCmd) SetVal(val []ClusterShard) { c.val = val }
 
 // String shows the command and its result.
-func (c *ClusterShardsCmd) String() string { return c.format(c.val) }
+func (c *ClusterShardsCmd) String() string { return format(&c.s, c.val) }
 
 // NewClusterSlotStatsCmd returns a command to give to Process.
 func NewClusterSlotStatsCmd(_ context.Context, args ...any) *ClusterSlotStatsCmd {
 	cmd := new(ClusterSlotStatsCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -189,18 +189,18 @@ func NewClusterSlotStatsCmd(_ context.Context, args ...any) *ClusterSlotStatsCmd
 func (c *ClusterSlotStatsCmd) Val() []ClusterSlotStat { return c.val }
 
 // Result returns the value and the error.
-func (c *ClusterSlotStatsCmd) Result() ([]ClusterSlotStat, error) { return c.val, c.err }
+func (c *ClusterSlotStatsCmd) Result() ([]ClusterSlotStat, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *ClusterSlotStatsCmd) SetVal(val []ClusterSlotStat) { c.val = val }
 
 // String shows the command and its result.
-func (c *ClusterSlotStatsCmd) String() string { return c.format(c.val) }
+func (c *ClusterSlotStatsCmd) String() string { return format(&c.s, c.val) }
 
 // NewClusterSlotsCmd returns a command to give to Process.
 func NewClusterSlotsCmd(_ context.Context, args ...any) *ClusterSlotsCmd {
 	cmd := new(ClusterSlotsCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -208,18 +208,18 @@ func NewClusterSlotsCmd(_ context.Context, args ...any) *ClusterSlotsCmd {
 func (c *ClusterSlotsCmd) Val() []ClusterSlot { return c.val }
 
 // Result returns the value and the error.
-func (c *ClusterSlotsCmd) Result() ([]ClusterSlot, error) { return c.val, c.err }
+func (c *ClusterSlotsCmd) Result() ([]ClusterSlot, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *ClusterSlotsCmd) SetVal(val []ClusterSlot) { c.val = val }
 
 // String shows the command and its result.
-func (c *ClusterSlotsCmd) String() string { return c.format(c.val) }
+func (c *ClusterSlotsCmd) String() string { return format(&c.s, c.val) }
 
 // NewCmd returns a command to give to Process.
 func NewCmd(_ context.Context, args ...any) *Cmd {
 	cmd := new(Cmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -227,18 +227,18 @@ func NewCmd(_ context.Context, args ...any) *Cmd {
 func (c *Cmd) Val() any { return c.val }
 
 // Result returns the value and the error.
-func (c *Cmd) Result() (any, error) { return c.val, c.err }
+func (c *Cmd) Result() (any, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *Cmd) SetVal(val any) { c.val = val }
 
 // String shows the command and its result.
-func (c *Cmd) String() string { return c.format(c.val) }
+func (c *Cmd) String() string { return format(&c.s, c.val) }
 
 // NewCommandsInfoCmd returns a command to give to Process.
 func NewCommandsInfoCmd(_ context.Context, args ...any) *CommandsInfoCmd {
 	cmd := new(CommandsInfoCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -246,18 +246,18 @@ func NewCommandsInfoCmd(_ context.Context, args ...any) *CommandsInfoCmd {
 func (c *CommandsInfoCmd) Val() map[string]*CommandInfo { return c.val }
 
 // Result returns the value and the error.
-func (c *CommandsInfoCmd) Result() (map[string]*CommandInfo, error) { return c.val, c.err }
+func (c *CommandsInfoCmd) Result() (map[string]*CommandInfo, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *CommandsInfoCmd) SetVal(val map[string]*CommandInfo) { c.val = val }
 
 // String shows the command and its result.
-func (c *CommandsInfoCmd) String() string { return c.format(c.val) }
+func (c *CommandsInfoCmd) String() string { return format(&c.s, c.val) }
 
 // NewDigestCmd returns a command to give to Process.
 func NewDigestCmd(_ context.Context, args ...any) *DigestCmd {
 	cmd := new(DigestCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -265,30 +265,30 @@ func NewDigestCmd(_ context.Context, args ...any) *DigestCmd {
 func (c *DigestCmd) Val() uint64 { return c.val }
 
 // Result returns the value and the error.
-func (c *DigestCmd) Result() (uint64, error) { return c.val, c.err }
+func (c *DigestCmd) Result() (uint64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *DigestCmd) SetVal(val uint64) { c.val = val }
 
 // String shows the command and its result.
-func (c *DigestCmd) String() string { return c.format(c.val) }
+func (c *DigestCmd) String() string { return format(&c.s, c.val) }
 
 // Val returns the value, which is zero if there is an error.
 func (c *DurationCmd) Val() time.Duration { return c.val }
 
 // Result returns the value and the error.
-func (c *DurationCmd) Result() (time.Duration, error) { return c.val, c.err }
+func (c *DurationCmd) Result() (time.Duration, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *DurationCmd) SetVal(val time.Duration) { c.val = val }
 
 // String shows the command and its result.
-func (c *DurationCmd) String() string { return c.format(c.val) }
+func (c *DurationCmd) String() string { return format(&c.s, c.val) }
 
 // NewFloatCmd returns a command to give to Process.
 func NewFloatCmd(_ context.Context, args ...any) *FloatCmd {
 	cmd := new(FloatCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -296,18 +296,18 @@ func NewFloatCmd(_ context.Context, args ...any) *FloatCmd {
 func (c *FloatCmd) Val() float64 { return c.val }
 
 // Result returns the value and the error.
-func (c *FloatCmd) Result() (float64, error) { return c.val, c.err }
+func (c *FloatCmd) Result() (float64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *FloatCmd) SetVal(val float64) { c.val = val }
 
 // String shows the command and its result.
-func (c *FloatCmd) String() string { return c.format(c.val) }
+func (c *FloatCmd) String() string { return format(&c.s, c.val) }
 
 // NewFloatSliceCmd returns a command to give to Process.
 func NewFloatSliceCmd(_ context.Context, args ...any) *FloatSliceCmd {
 	cmd := new(FloatSliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -315,18 +315,18 @@ func NewFloatSliceCmd(_ context.Context, args ...any) *FloatSliceCmd {
 func (c *FloatSliceCmd) Val() []float64 { return c.val }
 
 // Result returns the value and the error.
-func (c *FloatSliceCmd) Result() ([]float64, error) { return c.val, c.err }
+func (c *FloatSliceCmd) Result() ([]float64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *FloatSliceCmd) SetVal(val []float64) { c.val = val }
 
 // String shows the command and its result.
-func (c *FloatSliceCmd) String() string { return c.format(c.val) }
+func (c *FloatSliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewFunctionListCmd returns a command to give to Process.
 func NewFunctionListCmd(_ context.Context, args ...any) *FunctionListCmd {
 	cmd := new(FunctionListCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -334,18 +334,18 @@ func NewFunctionListCmd(_ context.Context, args ...any) *FunctionListCmd {
 func (c *FunctionListCmd) Val() []Library { return c.val }
 
 // Result returns the value and the error.
-func (c *FunctionListCmd) Result() ([]Library, error) { return c.val, c.err }
+func (c *FunctionListCmd) Result() ([]Library, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *FunctionListCmd) SetVal(val []Library) { c.val = val }
 
 // String shows the command and its result.
-func (c *FunctionListCmd) String() string { return c.format(c.val) }
+func (c *FunctionListCmd) String() string { return format(&c.s, c.val) }
 
 // NewFunctionStatsCmd returns a command to give to Process.
 func NewFunctionStatsCmd(_ context.Context, args ...any) *FunctionStatsCmd {
 	cmd := new(FunctionStatsCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -353,18 +353,18 @@ func NewFunctionStatsCmd(_ context.Context, args ...any) *FunctionStatsCmd {
 func (c *FunctionStatsCmd) Val() FunctionStats { return c.val }
 
 // Result returns the value and the error.
-func (c *FunctionStatsCmd) Result() (FunctionStats, error) { return c.val, c.err }
+func (c *FunctionStatsCmd) Result() (FunctionStats, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *FunctionStatsCmd) SetVal(val FunctionStats) { c.val = val }
 
 // String shows the command and its result.
-func (c *FunctionStatsCmd) String() string { return c.format(c.val) }
+func (c *FunctionStatsCmd) String() string { return format(&c.s, c.val) }
 
 // NewGeoPosCmd returns a command to give to Process.
 func NewGeoPosCmd(_ context.Context, args ...any) *GeoPosCmd {
 	cmd := new(GeoPosCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -372,30 +372,30 @@ func NewGeoPosCmd(_ context.Context, args ...any) *GeoPosCmd {
 func (c *GeoPosCmd) Val() []*GeoPos { return c.val }
 
 // Result returns the value and the error.
-func (c *GeoPosCmd) Result() ([]*GeoPos, error) { return c.val, c.err }
+func (c *GeoPosCmd) Result() ([]*GeoPos, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *GeoPosCmd) SetVal(val []*GeoPos) { c.val = val }
 
 // String shows the command and its result.
-func (c *GeoPosCmd) String() string { return c.format(c.val) }
+func (c *GeoPosCmd) String() string { return format(&c.s, c.val) }
 
 // Val returns the value, which is zero if there is an error.
 func (c *GeoSearchLocationCmd) Val() []GeoLocation { return c.val }
 
 // Result returns the value and the error.
-func (c *GeoSearchLocationCmd) Result() ([]GeoLocation, error) { return c.val, c.err }
+func (c *GeoSearchLocationCmd) Result() ([]GeoLocation, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *GeoSearchLocationCmd) SetVal(val []GeoLocation) { c.val = val }
 
 // String shows the command and its result.
-func (c *GeoSearchLocationCmd) String() string { return c.format(c.val) }
+func (c *GeoSearchLocationCmd) String() string { return format(&c.s, c.val) }
 
 // NewHotKeysCmd returns a command to give to Process.
 func NewHotKeysCmd(_ context.Context, args ...any) *HotKeysCmd {
 	cmd := new(HotKeysCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -403,18 +403,18 @@ func NewHotKeysCmd(_ context.Context, args ...any) *HotKeysCmd {
 func (c *HotKeysCmd) Val() *HotKeysResult { return c.val }
 
 // Result returns the value and the error.
-func (c *HotKeysCmd) Result() (*HotKeysResult, error) { return c.val, c.err }
+func (c *HotKeysCmd) Result() (*HotKeysResult, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *HotKeysCmd) SetVal(val *HotKeysResult) { c.val = val }
 
 // String shows the command and its result.
-func (c *HotKeysCmd) String() string { return c.format(c.val) }
+func (c *HotKeysCmd) String() string { return format(&c.s, c.val) }
 
 // NewIncrEXFloatCmd returns a command to give to Process.
 func NewIncrEXFloatCmd(_ context.Context, args ...any) *IncrEXFloatCmd {
 	cmd := new(IncrEXFloatCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -422,18 +422,18 @@ func NewIncrEXFloatCmd(_ context.Context, args ...any) *IncrEXFloatCmd {
 func (c *IncrEXFloatCmd) Val() IncrEXFloatResult { return c.val }
 
 // Result returns the value and the error.
-func (c *IncrEXFloatCmd) Result() (IncrEXFloatResult, error) { return c.val, c.err }
+func (c *IncrEXFloatCmd) Result() (IncrEXFloatResult, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *IncrEXFloatCmd) SetVal(val IncrEXFloatResult) { c.val = val }
 
 // String shows the command and its result.
-func (c *IncrEXFloatCmd) String() string { return c.format(c.val) }
+func (c *IncrEXFloatCmd) String() string { return format(&c.s, c.val) }
 
 // NewIncrEXIntCmd returns a command to give to Process.
 func NewIncrEXIntCmd(_ context.Context, args ...any) *IncrEXIntCmd {
 	cmd := new(IncrEXIntCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -441,18 +441,18 @@ func NewIncrEXIntCmd(_ context.Context, args ...any) *IncrEXIntCmd {
 func (c *IncrEXIntCmd) Val() IncrEXIntResult { return c.val }
 
 // Result returns the value and the error.
-func (c *IncrEXIntCmd) Result() (IncrEXIntResult, error) { return c.val, c.err }
+func (c *IncrEXIntCmd) Result() (IncrEXIntResult, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *IncrEXIntCmd) SetVal(val IncrEXIntResult) { c.val = val }
 
 // String shows the command and its result.
-func (c *IncrEXIntCmd) String() string { return c.format(c.val) }
+func (c *IncrEXIntCmd) String() string { return format(&c.s, c.val) }
 
 // NewInfoCmd returns a command to give to Process.
 func NewInfoCmd(_ context.Context, args ...any) *InfoCmd {
 	cmd := new(InfoCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -460,18 +460,18 @@ func NewInfoCmd(_ context.Context, args ...any) *InfoCmd {
 func (c *InfoCmd) Val() map[string]map[string]string { return c.val }
 
 // Result returns the value and the error.
-func (c *InfoCmd) Result() (map[string]map[string]string, error) { return c.val, c.err }
+func (c *InfoCmd) Result() (map[string]map[string]string, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *InfoCmd) SetVal(val map[string]map[string]string) { c.val = val }
 
 // String shows the command and its result.
-func (c *InfoCmd) String() string { return c.format(c.val) }
+func (c *InfoCmd) String() string { return format(&c.s, c.val) }
 
 // NewIntCmd returns a command to give to Process.
 func NewIntCmd(_ context.Context, args ...any) *IntCmd {
 	cmd := new(IntCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -479,18 +479,18 @@ func NewIntCmd(_ context.Context, args ...any) *IntCmd {
 func (c *IntCmd) Val() int64 { return c.val }
 
 // Result returns the value and the error.
-func (c *IntCmd) Result() (int64, error) { return c.val, c.err }
+func (c *IntCmd) Result() (int64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *IntCmd) SetVal(val int64) { c.val = val }
 
 // String shows the command and its result.
-func (c *IntCmd) String() string { return c.format(c.val) }
+func (c *IntCmd) String() string { return format(&c.s, c.val) }
 
 // NewIntPointerSliceCmd returns a command to give to Process.
 func NewIntPointerSliceCmd(_ context.Context, args ...any) *IntPointerSliceCmd {
 	cmd := new(IntPointerSliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -498,18 +498,18 @@ func NewIntPointerSliceCmd(_ context.Context, args ...any) *IntPointerSliceCmd {
 func (c *IntPointerSliceCmd) Val() []*int64 { return c.val }
 
 // Result returns the value and the error.
-func (c *IntPointerSliceCmd) Result() ([]*int64, error) { return c.val, c.err }
+func (c *IntPointerSliceCmd) Result() ([]*int64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *IntPointerSliceCmd) SetVal(val []*int64) { c.val = val }
 
 // String shows the command and its result.
-func (c *IntPointerSliceCmd) String() string { return c.format(c.val) }
+func (c *IntPointerSliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewIntSliceCmd returns a command to give to Process.
 func NewIntSliceCmd(_ context.Context, args ...any) *IntSliceCmd {
 	cmd := new(IntSliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -517,27 +517,27 @@ func NewIntSliceCmd(_ context.Context, args ...any) *IntSliceCmd {
 func (c *IntSliceCmd) Val() []int64 { return c.val }
 
 // Result returns the value and the error.
-func (c *IntSliceCmd) Result() ([]int64, error) { return c.val, c.err }
+func (c *IntSliceCmd) Result() ([]int64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *IntSliceCmd) SetVal(val []int64) { c.val = val }
 
 // String shows the command and its result.
-func (c *IntSliceCmd) String() string { return c.format(c.val) }
+func (c *IntSliceCmd) String() string { return format(&c.s, c.val) }
 
 // Val returns the value, which is zero if there is an error.
 func (c *JSONCmd) Val() string { return c.val }
 
 // Result returns the value and the error.
-func (c *JSONCmd) Result() (string, error) { return c.val, c.err }
+func (c *JSONCmd) Result() (string, error) { return c.val, c.s.Err }
 
 // String shows the command and its result.
-func (c *JSONCmd) String() string { return c.format(c.val) }
+func (c *JSONCmd) String() string { return format(&c.s, c.val) }
 
 // NewJSONSliceCmd returns a command to give to Process.
 func NewJSONSliceCmd(_ context.Context, args ...any) *JSONSliceCmd {
 	cmd := new(JSONSliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -545,18 +545,18 @@ func NewJSONSliceCmd(_ context.Context, args ...any) *JSONSliceCmd {
 func (c *JSONSliceCmd) Val() []any { return c.val }
 
 // Result returns the value and the error.
-func (c *JSONSliceCmd) Result() ([]any, error) { return c.val, c.err }
+func (c *JSONSliceCmd) Result() ([]any, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *JSONSliceCmd) SetVal(val []any) { c.val = val }
 
 // String shows the command and its result.
-func (c *JSONSliceCmd) String() string { return c.format(c.val) }
+func (c *JSONSliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewKeyFlagsCmd returns a command to give to Process.
 func NewKeyFlagsCmd(_ context.Context, args ...any) *KeyFlagsCmd {
 	cmd := new(KeyFlagsCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -564,18 +564,18 @@ func NewKeyFlagsCmd(_ context.Context, args ...any) *KeyFlagsCmd {
 func (c *KeyFlagsCmd) Val() []KeyFlags { return c.val }
 
 // Result returns the value and the error.
-func (c *KeyFlagsCmd) Result() ([]KeyFlags, error) { return c.val, c.err }
+func (c *KeyFlagsCmd) Result() ([]KeyFlags, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *KeyFlagsCmd) SetVal(val []KeyFlags) { c.val = val }
 
 // String shows the command and its result.
-func (c *KeyFlagsCmd) String() string { return c.format(c.val) }
+func (c *KeyFlagsCmd) String() string { return format(&c.s, c.val) }
 
 // NewKeyValueSliceCmd returns a command to give to Process.
 func NewKeyValueSliceCmd(_ context.Context, args ...any) *KeyValueSliceCmd {
 	cmd := new(KeyValueSliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -583,40 +583,40 @@ func NewKeyValueSliceCmd(_ context.Context, args ...any) *KeyValueSliceCmd {
 func (c *KeyValueSliceCmd) Val() []KeyValue { return c.val }
 
 // Result returns the value and the error.
-func (c *KeyValueSliceCmd) Result() ([]KeyValue, error) { return c.val, c.err }
+func (c *KeyValueSliceCmd) Result() ([]KeyValue, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *KeyValueSliceCmd) SetVal(val []KeyValue) { c.val = val }
 
 // String shows the command and its result.
-func (c *KeyValueSliceCmd) String() string { return c.format(c.val) }
+func (c *KeyValueSliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewKeyValuesCmd returns a command to give to Process.
 func NewKeyValuesCmd(_ context.Context, args ...any) *KeyValuesCmd {
 	cmd := new(KeyValuesCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
 // String shows the command and its result.
-func (c *KeyValuesCmd) String() string { return c.format(c.val) }
+func (c *KeyValuesCmd) String() string { return format(&c.s, c.val) }
 
 // Val returns the value, which is zero if there is an error.
 func (c *LCSCmd) Val() *LCSMatch { return c.val }
 
 // Result returns the value and the error.
-func (c *LCSCmd) Result() (*LCSMatch, error) { return c.val, c.err }
+func (c *LCSCmd) Result() (*LCSMatch, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *LCSCmd) SetVal(val *LCSMatch) { c.val = val }
 
 // String shows the command and its result.
-func (c *LCSCmd) String() string { return c.format(c.val) }
+func (c *LCSCmd) String() string { return format(&c.s, c.val) }
 
 // NewLatencyCmd returns a command to give to Process.
 func NewLatencyCmd(_ context.Context, args ...any) *LatencyCmd {
 	cmd := new(LatencyCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -624,18 +624,18 @@ func NewLatencyCmd(_ context.Context, args ...any) *LatencyCmd {
 func (c *LatencyCmd) Val() []Latency { return c.val }
 
 // Result returns the value and the error.
-func (c *LatencyCmd) Result() ([]Latency, error) { return c.val, c.err }
+func (c *LatencyCmd) Result() ([]Latency, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *LatencyCmd) SetVal(val []Latency) { c.val = val }
 
 // String shows the command and its result.
-func (c *LatencyCmd) String() string { return c.format(c.val) }
+func (c *LatencyCmd) String() string { return format(&c.s, c.val) }
 
 // NewMapMapStringInterfaceCmd returns a command to give to Process.
 func NewMapMapStringInterfaceCmd(_ context.Context, args ...any) *MapMapStringInterfaceCmd {
 	cmd := new(MapMapStringInterfaceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -643,18 +643,18 @@ func NewMapMapStringInterfaceCmd(_ context.Context, args ...any) *MapMapStringIn
 func (c *MapMapStringInterfaceCmd) Val() map[string]any { return c.val }
 
 // Result returns the value and the error.
-func (c *MapMapStringInterfaceCmd) Result() (map[string]any, error) { return c.val, c.err }
+func (c *MapMapStringInterfaceCmd) Result() (map[string]any, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *MapMapStringInterfaceCmd) SetVal(val map[string]any) { c.val = val }
 
 // String shows the command and its result.
-func (c *MapMapStringInterfaceCmd) String() string { return c.format(c.val) }
+func (c *MapMapStringInterfaceCmd) String() string { return format(&c.s, c.val) }
 
 // NewMapStringIntCmd returns a command to give to Process.
 func NewMapStringIntCmd(_ context.Context, args ...any) *MapStringIntCmd {
 	cmd := new(MapStringIntCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -662,18 +662,18 @@ func NewMapStringIntCmd(_ context.Context, args ...any) *MapStringIntCmd {
 func (c *MapStringIntCmd) Val() map[string]int64 { return c.val }
 
 // Result returns the value and the error.
-func (c *MapStringIntCmd) Result() (map[string]int64, error) { return c.val, c.err }
+func (c *MapStringIntCmd) Result() (map[string]int64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *MapStringIntCmd) SetVal(val map[string]int64) { c.val = val }
 
 // String shows the command and its result.
-func (c *MapStringIntCmd) String() string { return c.format(c.val) }
+func (c *MapStringIntCmd) String() string { return format(&c.s, c.val) }
 
 // NewMapStringInterfaceCmd returns a command to give to Process.
 func NewMapStringInterfaceCmd(_ context.Context, args ...any) *MapStringInterfaceCmd {
 	cmd := new(MapStringInterfaceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -681,18 +681,18 @@ func NewMapStringInterfaceCmd(_ context.Context, args ...any) *MapStringInterfac
 func (c *MapStringInterfaceCmd) Val() map[string]any { return c.val }
 
 // Result returns the value and the error.
-func (c *MapStringInterfaceCmd) Result() (map[string]any, error) { return c.val, c.err }
+func (c *MapStringInterfaceCmd) Result() (map[string]any, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *MapStringInterfaceCmd) SetVal(val map[string]any) { c.val = val }
 
 // String shows the command and its result.
-func (c *MapStringInterfaceCmd) String() string { return c.format(c.val) }
+func (c *MapStringInterfaceCmd) String() string { return format(&c.s, c.val) }
 
 // NewMapStringInterfaceSliceCmd returns a command to give to Process.
 func NewMapStringInterfaceSliceCmd(_ context.Context, args ...any) *MapStringInterfaceSliceCmd {
 	cmd := new(MapStringInterfaceSliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -700,18 +700,18 @@ func NewMapStringInterfaceSliceCmd(_ context.Context, args ...any) *MapStringInt
 func (c *MapStringInterfaceSliceCmd) Val() []map[string]any { return c.val }
 
 // Result returns the value and the error.
-func (c *MapStringInterfaceSliceCmd) Result() ([]map[string]any, error) { return c.val, c.err }
+func (c *MapStringInterfaceSliceCmd) Result() ([]map[string]any, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *MapStringInterfaceSliceCmd) SetVal(val []map[string]any) { c.val = val }
 
 // String shows the command and its result.
-func (c *MapStringInterfaceSliceCmd) String() string { return c.format(c.val) }
+func (c *MapStringInterfaceSliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewMapStringSliceInterfaceCmd returns a command to give to Process.
 func NewMapStringSliceInterfaceCmd(_ context.Context, args ...any) *MapStringSliceInterfaceCmd {
 	cmd := new(MapStringSliceInterfaceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -719,18 +719,18 @@ func NewMapStringSliceInterfaceCmd(_ context.Context, args ...any) *MapStringSli
 func (c *MapStringSliceInterfaceCmd) Val() map[string][]any { return c.val }
 
 // Result returns the value and the error.
-func (c *MapStringSliceInterfaceCmd) Result() (map[string][]any, error) { return c.val, c.err }
+func (c *MapStringSliceInterfaceCmd) Result() (map[string][]any, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *MapStringSliceInterfaceCmd) SetVal(val map[string][]any) { c.val = val }
 
 // String shows the command and its result.
-func (c *MapStringSliceInterfaceCmd) String() string { return c.format(c.val) }
+func (c *MapStringSliceInterfaceCmd) String() string { return format(&c.s, c.val) }
 
 // NewMapStringStringCmd returns a command to give to Process.
 func NewMapStringStringCmd(_ context.Context, args ...any) *MapStringStringCmd {
 	cmd := new(MapStringStringCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -738,18 +738,18 @@ func NewMapStringStringCmd(_ context.Context, args ...any) *MapStringStringCmd {
 func (c *MapStringStringCmd) Val() map[string]string { return c.val }
 
 // Result returns the value and the error.
-func (c *MapStringStringCmd) Result() (map[string]string, error) { return c.val, c.err }
+func (c *MapStringStringCmd) Result() (map[string]string, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *MapStringStringCmd) SetVal(val map[string]string) { c.val = val }
 
 // String shows the command and its result.
-func (c *MapStringStringCmd) String() string { return c.format(c.val) }
+func (c *MapStringStringCmd) String() string { return format(&c.s, c.val) }
 
 // NewMapStringStringSliceCmd returns a command to give to Process.
 func NewMapStringStringSliceCmd(_ context.Context, args ...any) *MapStringStringSliceCmd {
 	cmd := new(MapStringStringSliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -757,18 +757,18 @@ func NewMapStringStringSliceCmd(_ context.Context, args ...any) *MapStringString
 func (c *MapStringStringSliceCmd) Val() []map[string]string { return c.val }
 
 // Result returns the value and the error.
-func (c *MapStringStringSliceCmd) Result() ([]map[string]string, error) { return c.val, c.err }
+func (c *MapStringStringSliceCmd) Result() ([]map[string]string, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *MapStringStringSliceCmd) SetVal(val []map[string]string) { c.val = val }
 
 // String shows the command and its result.
-func (c *MapStringStringSliceCmd) String() string { return c.format(c.val) }
+func (c *MapStringStringSliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewRankWithScoreCmd returns a command to give to Process.
 func NewRankWithScoreCmd(_ context.Context, args ...any) *RankWithScoreCmd {
 	cmd := new(RankWithScoreCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -776,18 +776,18 @@ func NewRankWithScoreCmd(_ context.Context, args ...any) *RankWithScoreCmd {
 func (c *RankWithScoreCmd) Val() RankScore { return c.val }
 
 // Result returns the value and the error.
-func (c *RankWithScoreCmd) Result() (RankScore, error) { return c.val, c.err }
+func (c *RankWithScoreCmd) Result() (RankScore, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *RankWithScoreCmd) SetVal(val RankScore) { c.val = val }
 
 // String shows the command and its result.
-func (c *RankWithScoreCmd) String() string { return c.format(c.val) }
+func (c *RankWithScoreCmd) String() string { return format(&c.s, c.val) }
 
 // NewRawCmd returns a command to give to Process.
 func NewRawCmd(_ context.Context, args ...any) *RawCmd {
 	cmd := new(RawCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -795,39 +795,39 @@ func NewRawCmd(_ context.Context, args ...any) *RawCmd {
 func (c *RawCmd) Val() []byte { return c.val }
 
 // Result returns the value and the error.
-func (c *RawCmd) Result() ([]byte, error) { return c.val, c.err }
+func (c *RawCmd) Result() ([]byte, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *RawCmd) SetVal(val []byte) { c.val = val }
 
 // String shows the command and its result.
-func (c *RawCmd) String() string { return c.format(c.val) }
+func (c *RawCmd) String() string { return format(&c.s, c.val) }
 
 // Result returns the value and the error.
-func (c *RawWriteToCmd) Result() (int64, error) { return c.val, c.err }
+func (c *RawWriteToCmd) Result() (int64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *RawWriteToCmd) SetVal(val int64) { c.val = val }
 
 // String shows the command and its result.
-func (c *RawWriteToCmd) String() string { return c.format(c.val) }
+func (c *RawWriteToCmd) String() string { return format(&c.s, c.val) }
 
 // Val returns the value, which is zero if there is an error.
 func (c *ScanDumpCmd) Val() ScanDump { return c.val }
 
 // Result returns the value and the error.
-func (c *ScanDumpCmd) Result() (ScanDump, error) { return c.val, c.err }
+func (c *ScanDumpCmd) Result() (ScanDump, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *ScanDumpCmd) SetVal(val ScanDump) { c.val = val }
 
 // String shows the command and its result.
-func (c *ScanDumpCmd) String() string { return c.format(c.val) }
+func (c *ScanDumpCmd) String() string { return format(&c.s, c.val) }
 
 // NewSliceCmd returns a command to give to Process.
 func NewSliceCmd(_ context.Context, args ...any) *SliceCmd {
 	cmd := new(SliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -835,18 +835,18 @@ func NewSliceCmd(_ context.Context, args ...any) *SliceCmd {
 func (c *SliceCmd) Val() []any { return c.val }
 
 // Result returns the value and the error.
-func (c *SliceCmd) Result() ([]any, error) { return c.val, c.err }
+func (c *SliceCmd) Result() ([]any, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *SliceCmd) SetVal(val []any) { c.val = val }
 
 // String shows the command and its result.
-func (c *SliceCmd) String() string { return c.format(c.val) }
+func (c *SliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewSlowLogCmd returns a command to give to Process.
 func NewSlowLogCmd(_ context.Context, args ...any) *SlowLogCmd {
 	cmd := new(SlowLogCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -854,18 +854,18 @@ func NewSlowLogCmd(_ context.Context, args ...any) *SlowLogCmd {
 func (c *SlowLogCmd) Val() []SlowLog { return c.val }
 
 // Result returns the value and the error.
-func (c *SlowLogCmd) Result() ([]SlowLog, error) { return c.val, c.err }
+func (c *SlowLogCmd) Result() ([]SlowLog, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *SlowLogCmd) SetVal(val []SlowLog) { c.val = val }
 
 // String shows the command and its result.
-func (c *SlowLogCmd) String() string { return c.format(c.val) }
+func (c *SlowLogCmd) String() string { return format(&c.s, c.val) }
 
 // NewStatusCmd returns a command to give to Process.
 func NewStatusCmd(_ context.Context, args ...any) *StatusCmd {
 	cmd := new(StatusCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -873,18 +873,18 @@ func NewStatusCmd(_ context.Context, args ...any) *StatusCmd {
 func (c *StatusCmd) Val() string { return c.val }
 
 // Result returns the value and the error.
-func (c *StatusCmd) Result() (string, error) { return c.val, c.err }
+func (c *StatusCmd) Result() (string, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *StatusCmd) SetVal(val string) { c.val = val }
 
 // String shows the command and its result.
-func (c *StatusCmd) String() string { return c.format(c.val) }
+func (c *StatusCmd) String() string { return format(&c.s, c.val) }
 
 // NewStringCmd returns a command to give to Process.
 func NewStringCmd(_ context.Context, args ...any) *StringCmd {
 	cmd := new(StringCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -892,18 +892,18 @@ func NewStringCmd(_ context.Context, args ...any) *StringCmd {
 func (c *StringCmd) Val() string { return c.val }
 
 // Result returns the value and the error.
-func (c *StringCmd) Result() (string, error) { return c.val, c.err }
+func (c *StringCmd) Result() (string, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *StringCmd) SetVal(val string) { c.val = val }
 
 // String shows the command and its result.
-func (c *StringCmd) String() string { return c.format(c.val) }
+func (c *StringCmd) String() string { return format(&c.s, c.val) }
 
 // NewStringSliceCmd returns a command to give to Process.
 func NewStringSliceCmd(_ context.Context, args ...any) *StringSliceCmd {
 	cmd := new(StringSliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -911,18 +911,18 @@ func NewStringSliceCmd(_ context.Context, args ...any) *StringSliceCmd {
 func (c *StringSliceCmd) Val() []string { return c.val }
 
 // Result returns the value and the error.
-func (c *StringSliceCmd) Result() ([]string, error) { return c.val, c.err }
+func (c *StringSliceCmd) Result() ([]string, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *StringSliceCmd) SetVal(val []string) { c.val = val }
 
 // String shows the command and its result.
-func (c *StringSliceCmd) String() string { return c.format(c.val) }
+func (c *StringSliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewStringSliceSliceCmd returns a command to give to Process.
 func NewStringSliceSliceCmd(_ context.Context, args ...any) *StringSliceSliceCmd {
 	cmd := new(StringSliceSliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -930,18 +930,18 @@ func NewStringSliceSliceCmd(_ context.Context, args ...any) *StringSliceSliceCmd
 func (c *StringSliceSliceCmd) Val() [][]string { return c.val }
 
 // Result returns the value and the error.
-func (c *StringSliceSliceCmd) Result() ([][]string, error) { return c.val, c.err }
+func (c *StringSliceSliceCmd) Result() ([][]string, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *StringSliceSliceCmd) SetVal(val [][]string) { c.val = val }
 
 // String shows the command and its result.
-func (c *StringSliceSliceCmd) String() string { return c.format(c.val) }
+func (c *StringSliceSliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewStringStructMapCmd returns a command to give to Process.
 func NewStringStructMapCmd(_ context.Context, args ...any) *StringStructMapCmd {
 	cmd := new(StringStructMapCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -949,18 +949,18 @@ func NewStringStructMapCmd(_ context.Context, args ...any) *StringStructMapCmd {
 func (c *StringStructMapCmd) Val() map[string]struct{} { return c.val }
 
 // Result returns the value and the error.
-func (c *StringStructMapCmd) Result() (map[string]struct{}, error) { return c.val, c.err }
+func (c *StringStructMapCmd) Result() (map[string]struct{}, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *StringStructMapCmd) SetVal(val map[string]struct{}) { c.val = val }
 
 // String shows the command and its result.
-func (c *StringStructMapCmd) String() string { return c.format(c.val) }
+func (c *StringStructMapCmd) String() string { return format(&c.s, c.val) }
 
 // NewTimeCmd returns a command to give to Process.
 func NewTimeCmd(_ context.Context, args ...any) *TimeCmd {
 	cmd := new(TimeCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -968,18 +968,18 @@ func NewTimeCmd(_ context.Context, args ...any) *TimeCmd {
 func (c *TimeCmd) Val() time.Time { return c.val }
 
 // Result returns the value and the error.
-func (c *TimeCmd) Result() (time.Time, error) { return c.val, c.err }
+func (c *TimeCmd) Result() (time.Time, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *TimeCmd) SetVal(val time.Time) { c.val = val }
 
 // String shows the command and its result.
-func (c *TimeCmd) String() string { return c.format(c.val) }
+func (c *TimeCmd) String() string { return format(&c.s, c.val) }
 
 // NewUintCmd returns a command to give to Process.
 func NewUintCmd(_ context.Context, args ...any) *UintCmd {
 	cmd := new(UintCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -987,18 +987,18 @@ func NewUintCmd(_ context.Context, args ...any) *UintCmd {
 func (c *UintCmd) Val() uint64 { return c.val }
 
 // Result returns the value and the error.
-func (c *UintCmd) Result() (uint64, error) { return c.val, c.err }
+func (c *UintCmd) Result() (uint64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *UintCmd) SetVal(val uint64) { c.val = val }
 
 // String shows the command and its result.
-func (c *UintCmd) String() string { return c.format(c.val) }
+func (c *UintCmd) String() string { return format(&c.s, c.val) }
 
 // NewUintSliceCmd returns a command to give to Process.
 func NewUintSliceCmd(_ context.Context, args ...any) *UintSliceCmd {
 	cmd := new(UintSliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -1006,18 +1006,18 @@ func NewUintSliceCmd(_ context.Context, args ...any) *UintSliceCmd {
 func (c *UintSliceCmd) Val() []uint64 { return c.val }
 
 // Result returns the value and the error.
-func (c *UintSliceCmd) Result() ([]uint64, error) { return c.val, c.err }
+func (c *UintSliceCmd) Result() ([]uint64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *UintSliceCmd) SetVal(val []uint64) { c.val = val }
 
 // String shows the command and its result.
-func (c *UintSliceCmd) String() string { return c.format(c.val) }
+func (c *UintSliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewVectorAttribSliceCmd returns a command to give to Process.
 func NewVectorAttribSliceCmd(_ context.Context, args ...any) *VectorAttribSliceCmd {
 	cmd := new(VectorAttribSliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -1025,18 +1025,18 @@ func NewVectorAttribSliceCmd(_ context.Context, args ...any) *VectorAttribSliceC
 func (c *VectorAttribSliceCmd) Val() []VectorAttrib { return c.val }
 
 // Result returns the value and the error.
-func (c *VectorAttribSliceCmd) Result() ([]VectorAttrib, error) { return c.val, c.err }
+func (c *VectorAttribSliceCmd) Result() ([]VectorAttrib, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *VectorAttribSliceCmd) SetVal(val []VectorAttrib) { c.val = val }
 
 // String shows the command and its result.
-func (c *VectorAttribSliceCmd) String() string { return c.format(c.val) }
+func (c *VectorAttribSliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewVectorScoreAttribSliceCmd returns a command to give to Process.
 func NewVectorScoreAttribSliceCmd(_ context.Context, args ...any) *VectorScoreAttribSliceCmd {
 	cmd := new(VectorScoreAttribSliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -1044,18 +1044,18 @@ func NewVectorScoreAttribSliceCmd(_ context.Context, args ...any) *VectorScoreAt
 func (c *VectorScoreAttribSliceCmd) Val() []VectorScoreAttrib { return c.val }
 
 // Result returns the value and the error.
-func (c *VectorScoreAttribSliceCmd) Result() ([]VectorScoreAttrib, error) { return c.val, c.err }
+func (c *VectorScoreAttribSliceCmd) Result() ([]VectorScoreAttrib, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *VectorScoreAttribSliceCmd) SetVal(val []VectorScoreAttrib) { c.val = val }
 
 // String shows the command and its result.
-func (c *VectorScoreAttribSliceCmd) String() string { return c.format(c.val) }
+func (c *VectorScoreAttribSliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewVectorScoreSliceCmd returns a command to give to Process.
 func NewVectorScoreSliceCmd(_ context.Context, args ...any) *VectorScoreSliceCmd {
 	cmd := new(VectorScoreSliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -1063,18 +1063,18 @@ func NewVectorScoreSliceCmd(_ context.Context, args ...any) *VectorScoreSliceCmd
 func (c *VectorScoreSliceCmd) Val() []VectorScore { return c.val }
 
 // Result returns the value and the error.
-func (c *VectorScoreSliceCmd) Result() ([]VectorScore, error) { return c.val, c.err }
+func (c *VectorScoreSliceCmd) Result() ([]VectorScore, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *VectorScoreSliceCmd) SetVal(val []VectorScore) { c.val = val }
 
 // String shows the command and its result.
-func (c *VectorScoreSliceCmd) String() string { return c.format(c.val) }
+func (c *VectorScoreSliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewVectorScoreSliceSliceCmd returns a command to give to Process.
 func NewVectorScoreSliceSliceCmd(_ context.Context, args ...any) *VectorScoreSliceSliceCmd {
 	cmd := new(VectorScoreSliceSliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -1082,84 +1082,84 @@ func NewVectorScoreSliceSliceCmd(_ context.Context, args ...any) *VectorScoreSli
 func (c *VectorScoreSliceSliceCmd) Val() [][]VectorScore { return c.val }
 
 // Result returns the value and the error.
-func (c *VectorScoreSliceSliceCmd) Result() ([][]VectorScore, error) { return c.val, c.err }
+func (c *VectorScoreSliceSliceCmd) Result() ([][]VectorScore, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *VectorScoreSliceSliceCmd) SetVal(val [][]VectorScore) { c.val = val }
 
 // String shows the command and its result.
-func (c *VectorScoreSliceSliceCmd) String() string { return c.format(c.val) }
+func (c *VectorScoreSliceSliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewXAutoClaimCmd returns a command to give to Process.
 func NewXAutoClaimCmd(_ context.Context, args ...any) *XAutoClaimCmd {
 	cmd := new(XAutoClaimCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
 // String shows the command and its result.
-func (c *XAutoClaimCmd) String() string { return c.format(c.val) }
+func (c *XAutoClaimCmd) String() string { return format(&c.s, c.val) }
 
 // NewXAutoClaimJustIDCmd returns a command to give to Process.
 func NewXAutoClaimJustIDCmd(_ context.Context, args ...any) *XAutoClaimJustIDCmd {
 	cmd := new(XAutoClaimJustIDCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
 // String shows the command and its result.
-func (c *XAutoClaimJustIDCmd) String() string { return c.format(c.val) }
+func (c *XAutoClaimJustIDCmd) String() string { return format(&c.s, c.val) }
 
 // NewXAutoClaimWithDeletedCmd returns a command to give to Process.
 func NewXAutoClaimWithDeletedCmd(_ context.Context, args ...any) *XAutoClaimWithDeletedCmd {
 	cmd := new(XAutoClaimWithDeletedCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
 // String shows the command and its result.
-func (c *XAutoClaimWithDeletedCmd) String() string { return c.format(c.val) }
+func (c *XAutoClaimWithDeletedCmd) String() string { return format(&c.s, c.val) }
 
 // Val returns the value, which is zero if there is an error.
 func (c *XInfoConsumersCmd) Val() []XInfoConsumer { return c.val }
 
 // Result returns the value and the error.
-func (c *XInfoConsumersCmd) Result() ([]XInfoConsumer, error) { return c.val, c.err }
+func (c *XInfoConsumersCmd) Result() ([]XInfoConsumer, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *XInfoConsumersCmd) SetVal(val []XInfoConsumer) { c.val = val }
 
 // String shows the command and its result.
-func (c *XInfoConsumersCmd) String() string { return c.format(c.val) }
+func (c *XInfoConsumersCmd) String() string { return format(&c.s, c.val) }
 
 // Val returns the value, which is zero if there is an error.
 func (c *XInfoGroupsCmd) Val() []XInfoGroup { return c.val }
 
 // Result returns the value and the error.
-func (c *XInfoGroupsCmd) Result() ([]XInfoGroup, error) { return c.val, c.err }
+func (c *XInfoGroupsCmd) Result() ([]XInfoGroup, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *XInfoGroupsCmd) SetVal(val []XInfoGroup) { c.val = val }
 
 // String shows the command and its result.
-func (c *XInfoGroupsCmd) String() string { return c.format(c.val) }
+func (c *XInfoGroupsCmd) String() string { return format(&c.s, c.val) }
 
 // Val returns the value, which is zero if there is an error.
 func (c *XInfoStreamCmd) Val() *XInfoStream { return c.val }
 
 // Result returns the value and the error.
-func (c *XInfoStreamCmd) Result() (*XInfoStream, error) { return c.val, c.err }
+func (c *XInfoStreamCmd) Result() (*XInfoStream, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *XInfoStreamCmd) SetVal(val *XInfoStream) { c.val = val }
 
 // String shows the command and its result.
-func (c *XInfoStreamCmd) String() string { return c.format(c.val) }
+func (c *XInfoStreamCmd) String() string { return format(&c.s, c.val) }
 
 // NewXInfoStreamFullCmd returns a command to give to Process.
 func NewXInfoStreamFullCmd(_ context.Context, args ...any) *XInfoStreamFullCmd {
 	cmd := new(XInfoStreamFullCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -1167,18 +1167,18 @@ func NewXInfoStreamFullCmd(_ context.Context, args ...any) *XInfoStreamFullCmd {
 func (c *XInfoStreamFullCmd) Val() *XInfoStreamFull { return c.val }
 
 // Result returns the value and the error.
-func (c *XInfoStreamFullCmd) Result() (*XInfoStreamFull, error) { return c.val, c.err }
+func (c *XInfoStreamFullCmd) Result() (*XInfoStreamFull, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *XInfoStreamFullCmd) SetVal(val *XInfoStreamFull) { c.val = val }
 
 // String shows the command and its result.
-func (c *XInfoStreamFullCmd) String() string { return c.format(c.val) }
+func (c *XInfoStreamFullCmd) String() string { return format(&c.s, c.val) }
 
 // NewXMessageSliceCmd returns a command to give to Process.
 func NewXMessageSliceCmd(_ context.Context, args ...any) *XMessageSliceCmd {
 	cmd := new(XMessageSliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -1186,18 +1186,18 @@ func NewXMessageSliceCmd(_ context.Context, args ...any) *XMessageSliceCmd {
 func (c *XMessageSliceCmd) Val() []XMessage { return c.val }
 
 // Result returns the value and the error.
-func (c *XMessageSliceCmd) Result() ([]XMessage, error) { return c.val, c.err }
+func (c *XMessageSliceCmd) Result() ([]XMessage, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *XMessageSliceCmd) SetVal(val []XMessage) { c.val = val }
 
 // String shows the command and its result.
-func (c *XMessageSliceCmd) String() string { return c.format(c.val) }
+func (c *XMessageSliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewXPendingCmd returns a command to give to Process.
 func NewXPendingCmd(_ context.Context, args ...any) *XPendingCmd {
 	cmd := new(XPendingCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -1205,18 +1205,18 @@ func NewXPendingCmd(_ context.Context, args ...any) *XPendingCmd {
 func (c *XPendingCmd) Val() *XPending { return c.val }
 
 // Result returns the value and the error.
-func (c *XPendingCmd) Result() (*XPending, error) { return c.val, c.err }
+func (c *XPendingCmd) Result() (*XPending, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *XPendingCmd) SetVal(val *XPending) { c.val = val }
 
 // String shows the command and its result.
-func (c *XPendingCmd) String() string { return c.format(c.val) }
+func (c *XPendingCmd) String() string { return format(&c.s, c.val) }
 
 // NewXPendingExtCmd returns a command to give to Process.
 func NewXPendingExtCmd(_ context.Context, args ...any) *XPendingExtCmd {
 	cmd := new(XPendingExtCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -1224,18 +1224,18 @@ func NewXPendingExtCmd(_ context.Context, args ...any) *XPendingExtCmd {
 func (c *XPendingExtCmd) Val() []XPendingExt { return c.val }
 
 // Result returns the value and the error.
-func (c *XPendingExtCmd) Result() ([]XPendingExt, error) { return c.val, c.err }
+func (c *XPendingExtCmd) Result() ([]XPendingExt, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *XPendingExtCmd) SetVal(val []XPendingExt) { c.val = val }
 
 // String shows the command and its result.
-func (c *XPendingExtCmd) String() string { return c.format(c.val) }
+func (c *XPendingExtCmd) String() string { return format(&c.s, c.val) }
 
 // NewXStreamSliceCmd returns a command to give to Process.
 func NewXStreamSliceCmd(_ context.Context, args ...any) *XStreamSliceCmd {
 	cmd := new(XStreamSliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -1243,18 +1243,18 @@ func NewXStreamSliceCmd(_ context.Context, args ...any) *XStreamSliceCmd {
 func (c *XStreamSliceCmd) Val() []XStream { return c.val }
 
 // Result returns the value and the error.
-func (c *XStreamSliceCmd) Result() ([]XStream, error) { return c.val, c.err }
+func (c *XStreamSliceCmd) Result() ([]XStream, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *XStreamSliceCmd) SetVal(val []XStream) { c.val = val }
 
 // String shows the command and its result.
-func (c *XStreamSliceCmd) String() string { return c.format(c.val) }
+func (c *XStreamSliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewZSliceCmd returns a command to give to Process.
 func NewZSliceCmd(_ context.Context, args ...any) *ZSliceCmd {
 	cmd := new(ZSliceCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -1262,28 +1262,28 @@ func NewZSliceCmd(_ context.Context, args ...any) *ZSliceCmd {
 func (c *ZSliceCmd) Val() []Z { return c.val }
 
 // Result returns the value and the error.
-func (c *ZSliceCmd) Result() ([]Z, error) { return c.val, c.err }
+func (c *ZSliceCmd) Result() ([]Z, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *ZSliceCmd) SetVal(val []Z) { c.val = val }
 
 // String shows the command and its result.
-func (c *ZSliceCmd) String() string { return c.format(c.val) }
+func (c *ZSliceCmd) String() string { return format(&c.s, c.val) }
 
 // NewZSliceWithKeyCmd returns a command to give to Process.
 func NewZSliceWithKeyCmd(_ context.Context, args ...any) *ZSliceWithKeyCmd {
 	cmd := new(ZSliceWithKeyCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
 // String shows the command and its result.
-func (c *ZSliceWithKeyCmd) String() string { return c.format(c.val) }
+func (c *ZSliceWithKeyCmd) String() string { return format(&c.s, c.val) }
 
 // NewZWithKeyCmd returns a command to give to Process.
 func NewZWithKeyCmd(_ context.Context, args ...any) *ZWithKeyCmd {
 	cmd := new(ZWithKeyCmd)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }
 
@@ -1291,22 +1291,22 @@ func NewZWithKeyCmd(_ context.Context, args ...any) *ZWithKeyCmd {
 func (c *ZWithKeyCmd) Val() *ZWithKey { return c.val }
 
 // Result returns the value and the error.
-func (c *ZWithKeyCmd) Result() (*ZWithKey, error) { return c.val, c.err }
+func (c *ZWithKeyCmd) Result() (*ZWithKey, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *ZWithKeyCmd) SetVal(val *ZWithKey) { c.val = val }
 
 // String shows the command and its result.
-func (c *ZWithKeyCmd) String() string { return c.format(c.val) }
+func (c *ZWithKeyCmd) String() string { return format(&c.s, c.val) }
 
 // Val returns the value, which is zero if there is an error.
 func (c *ZeroCopyStringCmd) Val() int { return c.val }
 
 // Result returns the value and the error.
-func (c *ZeroCopyStringCmd) Result() (int, error) { return c.val, c.err }
+func (c *ZeroCopyStringCmd) Result() (int, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
 func (c *ZeroCopyStringCmd) SetVal(val int) { c.val = val }
 
 // String shows the command and its result.
-func (c *ZeroCopyStringCmd) String() string { return c.format(c.val) }
+func (c *ZeroCopyStringCmd) String() string { return format(&c.s, c.val) }

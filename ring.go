@@ -3,17 +3,92 @@ package redis
 import (
 	"cmp"
 	"context"
-	"errors"
+	"crypto/tls"
+	"log/slog"
 	"maps"
+	"net"
 	"time"
 
 	"github.com/redwing-go/redis/internal/address"
+	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/pubsub"
+	"github.com/redwing-go/redis/internal/ring"
+	"github.com/redwing-go/redis/internal/shard"
 )
 
-var (
-	errWatchNoKeys = errors.New("redis: Watch requires at least one key")
-	errWatchShards = errors.New("redis: Watch requires all keys to be in the same shard")
-)
+// ConsistentHash places the keys of a Ring. It must be safe for concurrent use.
+type ConsistentHash interface {
+	// Get returns the name of the shard for a key, or for its hash tag if it has one.
+	Get(string) string
+}
+
+// RingOptions configure a Ring. A client with invalid options fails every call
+// with an error that names them.
+type RingOptions struct {
+	// Addrs maps the shards' names to their addresses. Only the names decide where
+	// a key goes.
+	Addrs map[string]string
+	// NewClient makes the client of a shard, in place of the function NewClient.
+	NewClient func(opt *Options) *Client
+	// NewConsistentHash returns the placement over the named shards, which may be
+	// only the live ones. The default is rendezvous hashing with xxhash.
+	NewConsistentHash func(shards []string) ConsistentHash
+	// HeartbeatFrequency is the time between checks of a shard: 500 ms by default,
+	// -1 for never. Three failures in a row take it out, for every process that uses
+	// the Ring, until all can reach it again. They should all have the same frequency.
+	HeartbeatFrequency time.Duration
+	// HeartbeatFn reports whether a shard is alive. The default sends PING.
+	HeartbeatFn func(ctx context.Context, client *Client) bool
+	// Limiter may refuse calls. It is one for the whole ring.
+	Limiter Limiter
+
+	// The fields below are those of Options, and apply to each shard.
+
+	ClientName string
+	Dialer     func(ctx context.Context, network, addr string) (net.Conn, error)
+	OnConnect  func(ctx context.Context, cn *Conn) error
+	Protocol   int
+
+	Username                   string
+	Password                   string
+	CredentialsProvider        func() (username, password string)
+	CredentialsProviderContext func(ctx context.Context) (username, password string, err error)
+	DB                         int
+
+	MaxRetries      int
+	MinRetryBackoff time.Duration
+	MaxRetryBackoff time.Duration
+	ReplayWrites    bool
+
+	DialTimeout           time.Duration
+	ReadTimeout           time.Duration
+	WriteTimeout          time.Duration
+	ContextTimeoutEnabled bool
+
+	DisableBatching bool
+	ReadBufferSize  int
+	WriteBufferSize int
+
+	PoolFIFO              bool
+	PoolSize              int
+	PoolTimeout           time.Duration
+	MaxConcurrentDials    int
+	MinIdleConns          int
+	MaxIdleConns          int
+	MaxActiveConns        int
+	ConnMaxIdleTime       time.Duration
+	ConnMaxLifetime       time.Duration
+	ConnMaxLifetimeJitter time.Duration
+
+	TLSConfig *tls.Config
+	Logger    *slog.Logger
+	Cache     *CacheOptions
+
+	DisableIdentity  bool
+	DisableIndentity bool
+	IdentitySuffix   string
+	UnstableResp3    bool
+}
 
 // Ring spreads keys over independent servers by consistent hashing, and routes
 // around those that are down. It is safe for concurrent use. While a shard is out
@@ -21,10 +96,11 @@ var (
 // on their values fail. When it returns it gets the keys that were written meanwhile,
 // and brings back none that were replaced or deleted.
 type Ring struct {
+	cmdable
 	baseClient
 	opt    *RingOptions
-	router *ringRouter
-	fanout fanout
+	nodes  *nodeFactory
+	router *ring.Router
 }
 
 var _ Cmdable = (*Ring)(nil)
@@ -33,31 +109,49 @@ var _ Cmdable = (*Ring)(nil)
 // heartbeat, which runs until Close.
 func NewRing(opt *RingOptions) *Ring {
 	own := *cmp.Or(opt, &RingOptions{})
-	own.Addrs = maps.Clone(own.Addrs)
-	own.HeartbeatFrequency = cmp.Or(own.HeartbeatFrequency, 500*time.Millisecond)
-	if own.NewClient == nil {
-		own.NewClient = NewClient
-	}
-	if own.NewConsistentHash == nil {
-		own.NewConsistentHash = newRendezvous
-	}
-	if own.HeartbeatFn == nil {
-		own.HeartbeatFn = answersPing
-	}
-	var template Options
-	copyFields(&template, &own)
-	shards := newShardSet(template, own.NewClient)
-	copyFields(&own, shards.opt)
-	own.Dialer = template.Dialer
-
-	r := &Ring{opt: &own, router: newRingRouter(&own, shards)}
+	own.init()
+	nodes, shards := newNodeFactory(&own, own.NewClient)
+	router := ring.New(ring.Config{
+		Shards:  shards,
+		Addrs:   maps.Clone(own.Addrs),
+		NewHash: func(names []string) ring.Hash { return own.NewConsistentHash(names) },
+		Heartbeat: func(ctx context.Context, m shard.Member) bool {
+			return own.HeartbeatFn(ctx, m.(*member).prober())
+		},
+		HeartbeatFrequency: own.HeartbeatFrequency,
+		WaitLimit:          nodes.shared.poolTimeout(),
+	})
 	for name, addr := range own.Addrs {
 		own.Addrs[name] = address.Shown(addr)
 	}
-	r.init(executor{router: r.router, retry: shards.opt.retryPolicy(), limiter: own.Limiter}, nil, nil)
-	r.fanout = fanout{exec: &r.exec, keys: r.router, tickets: new(scanTickets)}
-	r.setHooks(r.fanout.steps(r.transact), nil)
+
+	r := &Ring{opt: &own, nodes: nodes, router: router}
+	loop := nodes.shared.loop(router)
+	loop.Planner = router
+	r.cmdable = r.init(wiring{loop: loop, memory: nodes.shared.memory(router)})
 	return r
+}
+
+// init fills in the defaults that are not those of Options.
+func (o *RingOptions) init() {
+	o.Addrs = maps.Clone(o.Addrs)
+	o.HeartbeatFrequency = cmp.Or(o.HeartbeatFrequency, 500*time.Millisecond)
+	if o.NewClient == nil {
+		o.NewClient = NewClient
+	}
+	if o.NewConsistentHash == nil {
+		o.NewConsistentHash = func(shards []string) ConsistentHash { return ring.NewRendezvous(shards) }
+	}
+	if o.HeartbeatFn == nil {
+		o.HeartbeatFn = answersPing
+	}
+}
+
+// answersPing is the default HeartbeatFn. A shard is alive if its connections are only all
+// in use, or if the user may not PING.
+func answersPing(ctx context.Context, client *Client) bool {
+	ping := client.Ping(ctx).state()
+	return ping.Err == nil || ping.Blame() == command.Pool || IsPermissionError(ping.Err)
 }
 
 // Options returns the ring's options with the defaults filled in. Do not modify
@@ -66,21 +160,21 @@ func (r *Ring) Options() *RingOptions { return r.opt }
 
 // SetAddrs replaces the shards. It is safe while calls run: a server that stays
 // keeps its connections, and one that goes finishes its calls.
-func (r *Ring) SetAddrs(addrs map[string]string) { r.router.setAddrs(addrs) }
+func (r *Ring) SetAddrs(addrs map[string]string) { r.router.SetAddrs(addrs) }
 
 // OnNewNode has fn called with the client of each server that SetAddrs adds from
 // now on, before it is used. GetShardClients gives those that exist.
-func (r *Ring) OnNewNode(fn func(rdb *Client)) { r.router.shards.onNewNode(fn) }
+func (r *Ring) OnNewNode(fn func(rdb *Client)) { r.nodes.onNewNode(fn) }
 
 // Len returns the number of live shards.
-func (r *Ring) Len() int { return len(r.router.view.Load().liveByName) }
+func (r *Ring) Len() int { return r.router.Len() }
 
 // GetShardClients returns the clients of the live shards' servers.
 func (r *Ring) GetShardClients() []*Client {
-	live := r.router.view.Load().live
+	live, _ := r.router.Live()
 	clients := make([]*Client, len(live))
 	for i, s := range live {
-		clients[i] = s.client
+		clients[i] = clientOf(s)
 	}
 	return clients
 }
@@ -88,85 +182,58 @@ func (r *Ring) GetShardClients() []*Client {
 // GetShardClientForKey returns the client of the shard that has key now. The Ring
 // does not know what is written through it in place of a shard that is out.
 func (r *Ring) GetShardClientForKey(key string) (*Client, error) {
-	return clientOf(r.router.view.Load().shardOf(key))
+	return foundClient(r.router.ShardOf(key))
 }
 
 // ForEachShard calls fn for the servers of all live shards at once, waits for
 // them, and returns the first error, or one that matches ErrOutcomeUnknown if
 // there is any.
 func (r *Ring) ForEachShard(ctx context.Context, fn func(ctx context.Context, client *Client) error) error {
-	v := r.router.view.Load()
-	if v.err != nil && !errors.Is(v.err, errRingDown) {
-		return v.err
+	live, err := r.router.Live()
+	if err != nil {
+		return err
 	}
-	return forEachShard(ctx, v.live, fn)
+	return forEachClient(ctx, live, fn)
 }
 
 // Watch is Client.Watch on the shard of keys, which must all have the same one,
 // as must those that fn uses.
 func (r *Ring) Watch(ctx context.Context, fn func(*Tx) error, keys ...string) error {
 	if len(keys) == 0 {
-		return errWatchNoKeys
+		return shard.ErrWatchNoKeys
 	}
-	watch := NewStatusCmd(ctx, withStrings(keys, "watch")...)
-	watch.lookup()
-	v, err := r.router.await(ctx, job{cmd: watch})
-	if err != nil {
-		return bareError(err)
-	}
-	s, err := v.shardOf(keys[0])
-	if err != nil {
-		return bareError(err)
-	}
-	if !v.allOn(s, keys) {
-		return errWatchShards
-	}
-	return s.watch(ctx, &r.baseClient, r.opt.MaxRetries, func(j job, next func() error) error {
-		for c := range j.all {
-			if c.keyPos <= 0 && !v.allOn(s, append(c.appendKeys(nil), keys[0])) {
-				return errWatchShards
-			}
-		}
-		if err := r.admitWatched(ctx, s, v.era, j); err != nil {
-			return bareError(err)
-		}
-		return next()
-	}, fn, keys)
+	return r.newShardTx(r.router.Watch(), r.loop.Policy).watch(ctx, fn, keys)
 }
 
-// admitWatched is admit for a job on a watching connection to s, which a view of the given
-// era chose. No shard stands in there.
-func (r *Ring) admitWatched(ctx context.Context, s *shard, era int, j job) error {
-	v, err := r.router.await(ctx, j)
-	if err != nil {
-		return err
-	}
-	if v.era != era && !v.stillHas(s, j) {
-		return errShardChanged
-	}
-	for c := range j.all {
-		if err := v.obstacleTo(c); err != nil {
-			return err
-		}
-		if v.hasDisplacedKeys(c) {
-			return errValueAway
-		}
-	}
-	return nil
+// Subscribe is Client.Subscribe. Each channel is heard on the shard that Publish
+// sends it to, and follows when that changes.
+func (r *Ring) Subscribe(ctx context.Context, channels ...string) *PubSub {
+	return r.subscribe(ctx, pubsub.Channel, channels)
+}
+
+// PSubscribe is Subscribe for glob patterns, which are heard on every live shard.
+func (r *Ring) PSubscribe(ctx context.Context, patterns ...string) *PubSub {
+	return r.subscribe(ctx, pubsub.Pattern, patterns)
+}
+
+// SSubscribe is Subscribe for shard channels. It needs Redis 7.
+func (r *Ring) SSubscribe(ctx context.Context, channels ...string) *PubSub {
+	return r.subscribe(ctx, pubsub.ShardChannel, channels)
+}
+
+func (r *Ring) subscribe(ctx context.Context, kind pubsub.Kind, names []string) *PubSub {
+	return newPubSub(ctx, r.router.RouteTopics, r.router.Shards().Log(), kind, names)
 }
 
 // PoolStats returns the sum over all shards.
-func (r *Ring) PoolStats() *PoolStats {
-	stats := r.router.shards.stats().pool
-	return &stats
-}
+func (r *Ring) PoolStats() *PoolStats { return poolStatsOf(r.router.Shards().Stats()) }
 
 // BatchStats returns the sum over all shards.
-func (r *Ring) BatchStats() BatchStats { return r.router.shards.stats().batch }
+func (r *Ring) BatchStats() BatchStats { return BatchStats(r.router.Shards().Stats().Batch) }
 
 // Close stops the heartbeat, closes every connection, and ends the calls in
 // flight with ErrClosed.
 func (r *Ring) Close() error {
-	r.router.close()
+	r.router.Close()
 	return nil
 }

@@ -1,19 +1,17 @@
 package redis
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha1"
-	"encoding/hex"
 	"errors"
 	"strings"
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
-	"github.com/redwing-go/redis/internal/proto"
+	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/fault"
 )
 
 // ErrNoScript reports that the server has not cached a script with that hash.
-var ErrNoScript = proto.RedisError("NOSCRIPT No matching script. Please use EVAL.")
+var ErrNoScript = fault.NoScript
 
 var errNilScripter = errors.New("redis: the Scripter is nil")
 
@@ -38,64 +36,64 @@ type Script struct {
 // NewScript returns the script with this source. Pass values to it as keys and
 // arguments: the server caches each different source.
 func NewScript(src string) *Script {
-	sum := sha1.Sum([]byte(src))
-	return &Script{src: src, hash: hex.EncodeToString(sum[:]), mimicsMiss: strings.Contains(src, "NOSCRIPT")}
+	return &Script{src: src, hash: command.HashOf(src), mimicsMiss: strings.Contains(src, "NOSCRIPT")}
 }
 
 // Hash returns the SHA-1 of the source, by which the server knows the script.
 func (s *Script) Hash() string { return s.hash }
 
 // Run runs the script once, whether or not the server has cached it. It sends
-// the hash, and then the source if the server asks for it. In a pipeline or a
-// transaction it sends the source at once, so that the script keeps its place.
+// the hash, and then the source if the server asks for it, which hooks see as one
+// call. In a pipeline or a transaction it sends the source at once, so that the
+// script keeps its place.
 func (s *Script) Run(ctx context.Context, c Scripter, keys []string, args ...any) *Cmd {
-	return s.run("eval",
-		func() *Cmd { return s.EvalSha(ctx, c, keys, args...) },
-		func() *Cmd { return s.Eval(ctx, c, keys, args...) })
+	if !s.mimicsMiss {
+		cmd := s.EvalSha(s.offer(ctx, c), c, keys, args...)
+		if s.settles(cmd) {
+			return cmd
+		}
+	}
+	return s.Eval(ctx, c, keys, args...)
 }
 
 // RunRO is Run for a script that only reads. It needs Redis 7.
 func (s *Script) RunRO(ctx context.Context, c Scripter, keys []string, args ...any) *Cmd {
-	return s.run("eval_ro",
-		func() *Cmd { return s.EvalShaRO(ctx, c, keys, args...) },
-		func() *Cmd { return s.EvalRO(ctx, c, keys, args...) })
+	if !s.mimicsMiss {
+		cmd := s.EvalShaRO(s.offer(ctx, c), c, keys, args...)
+		if s.settles(cmd) {
+			return cmd
+		}
+	}
+	return s.EvalRO(ctx, c, keys, args...)
 }
 
-func (s *Script) run(eval string, byHash, bySource func() *Cmd) *Cmd {
-	if s.mimicsMiss {
-		return bySource()
+// A scriptContext takes a script's source through Scripter.EvalSha, which has no parameter
+// for it, so that the engine can fall back on it beneath the hooks.
+type scriptContext struct {
+	context.Context
+	source string
+}
+
+// offer returns ctx with the source, if c is or embeds one of our clients. Any other Scripter
+// may be a mock that expects the caller's own context.
+func (s *Script) offer(ctx context.Context, c Scripter) context.Context {
+	if _, ours := c.(interface {
+		evalSha(context.Context, []any) *Cmd
+	}); ours {
+		return &scriptContext{ctx, s.src}
 	}
-	cmd := byHash()
+	return ctx
+}
+
+// settles reports whether cmd, which was made with the hash, needs no second call with the source.
+func (s *Script) settles(cmd *Cmd) bool {
+	c := cmd.state()
 	// The command tells that it is in a pipeline, which a wrapper's type may hide.
-	if cmd.marks&markQueued != 0 && cmd.stringArg(1) == s.hash {
-		cmd.args[0], cmd.args[1] = eval, s.src
-	} else if isCacheMiss(cmd.err) || s.hadNoEffect(cmd.err) {
-		return bySource()
+	if c.IsQueued() && c.Arg(1) == s.hash {
+		c.UseSource(s.src)
 	}
-	return cmd
-}
-
-// hadNoEffect reports whether the script was refused before it did anything. The
-// client cannot tell that from a hash, so it retries such a script only by its source.
-func (s *Script) hadNoEffect(err error) bool {
-	if !stoppedAtFirstWrite(serverText(err)) {
-		return false
-	}
-	return !errors.Is(err, ErrOutcomeUnknown) && !cmdinfo.MayPublish(s.src)
-}
-
-// isCacheMiss reports whether EVALSHA found no script. A script can write and
-// then return any error, so only the servers' own wordings count.
-func isCacheMiss(err error) bool {
-	if err == nil {
-		return false
-	}
-	text := cmp.Or(serverText(err), err.Error())
-	switch strings.TrimSuffix(strings.TrimPrefix(text, "ERR "), ".") {
-	case "NOSCRIPT No matching script. Please use EVAL", "NOSCRIPT No matching script", "NOSCRIPT":
-		return true
-	}
-	return false
+	hasSource := c.Is(cmdinfo.Inline)
+	return hasSource || !command.NeedsSource(c.Err, s.src)
 }
 
 // Eval runs the script by sending its source.

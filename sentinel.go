@@ -3,22 +3,90 @@ package redis
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
-	"maps"
-	"math/rand/v2"
-	"slices"
-	"sync"
-	"sync/atomic"
+	"net"
 	"time"
+
+	"github.com/redwing-go/redis/internal/node"
+	"github.com/redwing-go/redis/internal/sentinel"
 )
 
-// shunFor is how long a replica that failed is passed over, if the sentinels see
-// nothing wrong with it.
-const shunFor = 30 * time.Second
+const defaultSentinelPort = "26379"
 
-// errFailedOver is not ErrClosed, so calls that were not sent are tried again.
-var errFailedOver = errors.New("redis: the client has moved to another server after a failover")
+// FailoverOptions configure a client that finds its servers through Redis
+// Sentinel. The sentinels are reached with the same Dialer, TLSConfig, Protocol,
+// timeouts and names; all other settings are for the master and its replicas.
+type FailoverOptions struct {
+	// MasterName is the name under which the sentinels know the master.
+	MasterName string
+	// SentinelAddrs are some of the sentinels, as host:port; the client learns of
+	// the rest. The port defaults to 26379.
+	SentinelAddrs []string
+	// SentinelUsername is the ACL user that SentinelPassword is for.
+	SentinelUsername string
+	// SentinelPassword authenticates to the sentinels, which never get Password.
+	SentinelPassword string
+
+	// ReplicaOnly uses a replica, or the master while there is none: for every
+	// command with NewFailoverClient, for reads with NewFailoverClusterClient.
+	ReplicaOnly bool
+	// UseDisconnectedReplicas falls back on replicas that the sentinels have no
+	// connection to, but have not declared down, before the master.
+	UseDisconnectedReplicas bool
+	// RouteByLatency sends reads to the nearest server. It needs NewFailoverClusterClient.
+	RouteByLatency bool
+	// RouteRandomly sends reads to any server. It needs NewFailoverClusterClient.
+	RouteRandomly bool
+
+	// These are as in Options.
+
+	ClientName                 string
+	Dialer                     func(ctx context.Context, network, addr string) (net.Conn, error)
+	OnConnect                  func(ctx context.Context, cn *Conn) error
+	Protocol                   int
+	Username                   string
+	Password                   string
+	CredentialsProvider        func() (username, password string)
+	CredentialsProviderContext func(ctx context.Context) (username, password string, err error)
+	DB                         int
+
+	MaxRetries      int
+	MinRetryBackoff time.Duration
+	MaxRetryBackoff time.Duration
+	ReplayWrites    bool
+
+	DialTimeout           time.Duration
+	ReadTimeout           time.Duration
+	WriteTimeout          time.Duration
+	ContextTimeoutEnabled bool
+
+	DisableBatching bool
+	ReadBufferSize  int
+	WriteBufferSize int
+
+	PoolFIFO              bool
+	PoolSize              int
+	PoolTimeout           time.Duration
+	MaxConcurrentDials    int
+	MinIdleConns          int
+	MaxIdleConns          int
+	MaxActiveConns        int
+	ConnMaxIdleTime       time.Duration
+	ConnMaxLifetime       time.Duration
+	ConnMaxLifetimeJitter time.Duration
+
+	TLSConfig *tls.Config
+	Limiter   Limiter
+	Logger    *slog.Logger
+	Cache     *CacheOptions
+
+	DisableIdentity  bool
+	DisableIndentity bool
+	IdentitySuffix   string
+	UnstableResp3    bool
+}
 
 // NewFailoverClient returns a client for whichever server the sentinels in opt
 // name as master, or with ReplicaOnly for one of its replicas. It copies opt, and
@@ -28,177 +96,155 @@ var errFailedOver = errors.New("redis: the client has moved to another server af
 // old one would acknowledge them and then discard them.
 func NewFailoverClient(opt *FailoverOptions) *Client {
 	opt = cmp.Or(opt, &FailoverOptions{})
-	c := &Client{baseClient: new(baseClient), opt: opt.clientOptions()}
+	var given Options
+	copyFields(&given, opt)
+	own, cfg := given.resolve()
+	own.Addr = "FailoverClient"
 	if opt.RouteByLatency || opt.RouteRandomly {
-		c.opt.invalid = errors.Join(c.opt.invalid, errors.New("redis: RouteByLatency and RouteRandomly need NewFailoverClusterClient"))
+		cfg.Invalid = errors.Join(cfg.Invalid, errors.New("redis: RouteByLatency and RouteRandomly need NewFailoverClusterClient"))
 	}
-	f := &failover{
-		opt: c.opt, hooks: &c.hooksMixin, replicaOnly: opt.ReplicaOnly,
-		done: make(chan struct{}), shunned: map[string]time.Time{},
-	}
-	f.sentinels = newSentinelGroup(opt, c.opt, opt.ReplicaOnly, f.follow)
-	if !opt.ReplicaOnly {
-		c.opt.hold = &f.sentinels.hold
-	}
-	c.init(f, c.opt.dial, nil)
-	if c.opt.MinIdleConns > 0 {
-		f.sentinels.start()
+	c := newClient(own)
+	dial := c.hookInto(&cfg)
+	failover := sentinel.NewFailover(opt.sentinelConfig(own, cfg.Log, cfg.Invalid), cfg, opt.ReplicaOnly)
+	c.attach(failover, dial, nil)
+	if own.MinIdleConns > 0 {
+		failover.Start()
 	}
 	return c
 }
 
-// failover is the backend whose node is the one that the sentinels point to.
-type failover struct {
-	opt         *Options
-	hooks       *hooksMixin
-	sentinels   *sentinelGroup
-	replicaOnly bool
-	done        chan struct{} // closed with the client
-
-	node atomic.Pointer[node] // nil until the sentinels answer; written under mu
-
-	mu      sync.Mutex // guards the fields below
-	closed  bool
-	shunned map[string]time.Time // when each replica last failed
-	retired nodeStats            // the counters of earlier nodes
+// NewFailoverClusterClient is NewFailoverClient for a program that also reads from
+// replicas: writes go to the master, and reads where ReplicaOnly, RouteByLatency
+// or RouteRandomly says. Since one master has every key, a command or a
+// transaction may span slots. It does not dial.
+func NewFailoverClusterClient(opt *FailoverOptions) *ClusterClient {
+	opt = cmp.Or(opt, &FailoverOptions{})
+	var source *sentinel.SlotSource
+	db := opt.DB
+	own := ClusterOptions{
+		ReadOnly: opt.ReplicaOnly,
+		ClusterSlots: func(ctx context.Context) ([]ClusterSlot, error) {
+			ranges, err := source.Slots(ctx)
+			return slotsOf(ranges), err
+		},
+		NewClient: func(server *Options) *Client {
+			source.Enrol(server.Addr, server.membership)
+			server.DB = db
+			return NewClient(server)
+		},
+	}
+	copyFields(&own, opt)
+	c, cfg := prepareCluster(own)
+	source = sentinel.NewSlotSource(opt.sentinelConfig(c.nodes.shared, cfg.Shards.Shared.Log, cfg.Shards.Invalid))
+	cfg.OneMaster = true
+	cfg.Gate = source.Hold
+	c.start(cfg)
+	source.Reader = c.router
+	context.AfterFunc(c.router.Shards().Context(), source.Close)
+	return c
 }
 
-func (f *failover) current(ctx context.Context) (*node, error) {
-	if n := f.node.Load(); n != nil {
-		return n, nil
-	}
-	if _, err := f.sentinels.await(ctx); err != nil {
-		return nil, err
-	}
-	f.follow()
-	if n := f.node.Load(); n != nil {
-		return n, nil
-	}
-	return nil, ErrClosed
+// SentinelClient administers one sentinel. To use the servers that sentinels
+// watch, see NewFailoverClient. It is safe for concurrent use.
+type SentinelClient struct{ client *Client }
+
+// NewSentinelClient returns a client for the sentinel in opt, which it copies.
+// An Addr without a port gets 26379.
+func NewSentinelClient(opt *Options) *SentinelClient {
+	own := *cmp.Or(opt, &Options{})
+	own.Addr = withSentinelPort(own.Addr, own.Dialer != nil)
+	own.Cache = nil
+	own.membership = &node.Membership{FindsMaster: true}
+	return &SentinelClient{client: NewClient(&own)}
 }
 
-func (f *failover) pick(ctx context.Context, _ job) (server, error) { return f.current(ctx) }
+// AddHook adds h inside the hooks that are already there.
+func (c *SentinelClient) AddHook(h Hook) { c.client.AddHook(h) }
 
-func (f *failover) forPipeline(ctx context.Context, _ job) (picker, error) { return f.current(ctx) }
-
-func (f *failover) closing() <-chan struct{} { return f.done }
-
-func (f *failover) heard(s server, j job) {
-	n := s.(*node)
-	if !f.replicaOnly {
-		n.heard(n, j)
-	}
-	for c := range j.all {
-		if c.err == nil {
-			continue
-		}
-		switch {
-		case isUnavailable(c):
-			f.sentinels.refresh()
-			f.shun(n)
-			return
-		case c.fate == lost, !f.replicaOnly && IsReadOnlyError(c.err):
-			f.sentinels.refresh()
-			return
-		}
-	}
+// Process runs cmd through the hooks, and returns its error.
+func (c *SentinelClient) Process(ctx context.Context, cmd Cmder) error {
+	return c.client.Process(ctx, cmd)
 }
 
-// isUnavailable reports whether c failed because its server is not serving.
-func isUnavailable(c *baseCmd) bool {
-	if c.fate != unsent {
-		return IsLoadingError(c.err) || IsMasterDownError(c.err)
-	}
-	ownFaults := []error{ErrClosed, ErrPoolTimeout, ErrPoolExhausted, context.Canceled, context.DeadlineExceeded}
-	return c.marks&markFinal == 0 && !slices.Contains(ownFaults, c.err)
+// String names the sentinel.
+func (c *SentinelClient) String() string { return c.client.String() }
+
+// Close closes every connection and subscription.
+func (c *SentinelClient) Close() error { return c.client.Close() }
+
+// Subscribe returns a PubSub for the sentinel's events, such as "+switch-master".
+func (c *SentinelClient) Subscribe(ctx context.Context, channels ...string) *PubSub {
+	return c.client.Subscribe(ctx, channels...)
 }
 
-// shun leaves a replica that has failed, without waiting for the sentinels to
-// notice.
-func (f *failover) shun(n *node) {
-	if !f.replicaOnly || n.pool != f.node.Load().pool {
-		return
-	}
-	f.mu.Lock()
-	f.shunned[n.opt.Addr] = time.Now()
-	f.mu.Unlock()
-	f.follow()
+// PSubscribe is Subscribe for the events that match glob patterns.
+func (c *SentinelClient) PSubscribe(ctx context.Context, patterns ...string) *PubSub {
+	return c.client.PSubscribe(ctx, patterns...)
 }
 
-// follow moves to the server that the client should use now.
-func (f *failover) follow() {
-	if from, to := f.move(); f.replicaOnly && from != to {
-		f.opt.log.event(context.Background(), slog.LevelInfo, "reading from another server", slog.String("addr", to))
-	}
+// Ping checks that the sentinel answers.
+func (c *SentinelClient) Ping(ctx context.Context) *StringCmd {
+	return run(ctx, *c.client.cmdable, NewStringCmd(ctx, "ping"))
 }
 
-func (f *failover) move() (from, to string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	old, set := f.node.Load(), f.sentinels.servers()
-	if old != nil {
-		from = old.opt.Addr
-	}
-	if to = f.choose(set, from); f.closed || to == from {
-		return from, from
-	}
-	opt := *f.opt
-	opt.Addr, opt.vet, opt.follows = to, f.sentinels.vet(to), true
-	n := newNode(&opt, f.hooks)
-	f.node.Store(n)
-	if old != nil {
-		_ = old.close(errFailedOver) // it is open: only close and move close nodes
-		f.retired.add(old.stats())
-	}
-	n.pool.Warm()
-	return from, to
+// GetMasterAddrByName returns the host and the port of a master, or Nil if the
+// name is unknown.
+func (c *SentinelClient) GetMasterAddrByName(ctx context.Context, name string) *StringSliceCmd {
+	return run(ctx, *c.client.cmdable, NewStringSliceCmd(ctx, "sentinel", "get-master-addr-by-name", name))
 }
 
-// choose keeps to the replica in use for as long as it is fit.
-func (f *failover) choose(set replicaSet, inUse string) string {
-	maps.DeleteFunc(f.shunned, func(addr string, at time.Time) bool {
-		return time.Since(at) > shunFor || addr != set.master && !slices.Contains(set.replicas, addr)
-	})
-	fit := slices.DeleteFunc(slices.Clone(set.replicas), func(addr string) bool { return !f.shunned[addr].IsZero() })
-	switch {
-	case slices.Contains(fit, inUse):
-		return inUse
-	case len(fit) > 0:
-		return fit[rand.N(len(fit))]
-	}
-	// Of those that have all failed, the one that did so longest ago.
-	return slices.MinFunc(append([]string{set.master}, set.replicas...), func(a, b string) int {
-		return f.shunned[a].Compare(f.shunned[b])
-	})
+// Master returns the state of a master.
+func (c *SentinelClient) Master(ctx context.Context, name string) *MapStringStringCmd {
+	return run(ctx, *c.client.cmdable, NewMapStringStringCmd(ctx, "sentinel", "master", name))
 }
 
-func (f *failover) stats() nodeStats {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	stats := f.retired
-	if n := f.node.Load(); n != nil {
-		stats.add(n.stats())
-	}
-	return stats
+// Masters returns the state of every master, each in the protocol's own shape.
+func (c *SentinelClient) Masters(ctx context.Context) *SliceCmd {
+	return run(ctx, *c.client.cmdable, NewSliceCmd(ctx, "sentinel", "masters"))
 }
 
-func (f *failover) close(cause error) error {
-	f.sentinels.close()
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.closed {
-		return ErrClosed
-	}
-	f.closed = true
-	close(f.done)
-	if n := f.node.Load(); n != nil {
-		return n.close(cause)
-	}
-	return nil
+// Replicas returns the state of a master's replicas.
+func (c *SentinelClient) Replicas(ctx context.Context, name string) *MapStringStringSliceCmd {
+	return run(ctx, *c.client.cmdable, NewMapStringStringSliceCmd(ctx, "sentinel", "replicas", name))
 }
 
-func (f *failover) awaitClosed() {
-	if n := f.node.Load(); n != nil {
-		n.awaitClosed()
-	}
+// Sentinels returns the state of the other sentinels that watch a master.
+func (c *SentinelClient) Sentinels(ctx context.Context, name string) *MapStringStringSliceCmd {
+	return run(ctx, *c.client.cmdable, NewMapStringStringSliceCmd(ctx, "sentinel", "sentinels", name))
+}
+
+// CkQuorum fails unless enough sentinels are reachable to fail a master over.
+func (c *SentinelClient) CkQuorum(ctx context.Context, name string) *StringCmd {
+	return run(ctx, *c.client.cmdable, NewStringCmd(ctx, "sentinel", "ckquorum", name))
+}
+
+// Failover starts a failover without asking the other sentinels.
+func (c *SentinelClient) Failover(ctx context.Context, name string) *StatusCmd {
+	return run(ctx, *c.client.cmdable, NewStatusCmd(ctx, "sentinel", "failover", name))
+}
+
+// Monitor makes the sentinel watch another master.
+func (c *SentinelClient) Monitor(ctx context.Context, name, ip, port, quorum string) *StringCmd {
+	return run(ctx, *c.client.cmdable, NewStringCmd(ctx, "sentinel", "monitor", name, ip, port, quorum))
+}
+
+// Set changes one of the sentinel's settings for a master.
+func (c *SentinelClient) Set(ctx context.Context, name, option, value string) *StringCmd {
+	return run(ctx, *c.client.cmdable, NewStringCmd(ctx, "sentinel", "set", name, option, value))
+}
+
+// Remove makes the sentinel stop watching a master.
+func (c *SentinelClient) Remove(ctx context.Context, name string) *StringCmd {
+	return run(ctx, *c.client.cmdable, NewStringCmd(ctx, "sentinel", "remove", name))
+}
+
+// Reset makes the sentinel forget the replicas and sentinels of the masters whose
+// names match a glob pattern, and returns how many masters matched.
+func (c *SentinelClient) Reset(ctx context.Context, pattern string) *IntCmd {
+	return run(ctx, *c.client.cmdable, NewIntCmd(ctx, "sentinel", "reset", pattern))
+}
+
+// FlushConfig makes the sentinel rewrite its configuration file.
+func (c *SentinelClient) FlushConfig(ctx context.Context) *StatusCmd {
+	return run(ctx, *c.client.cmdable, NewStatusCmd(ctx, "sentinel", "flushconfig"))
 }

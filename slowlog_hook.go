@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/redwing-go/redis/internal/cmdinfo"
+	"github.com/redwing-go/redis/internal/fault"
 )
 
 const (
@@ -53,7 +56,7 @@ func (h *slowLogHook) ProcessPipelineHook(next ProcessPipelineHook) ProcessPipel
 		err := next(ctx, cmds)
 		switch took := time.Since(started); {
 		case took < h.threshold:
-		case len(cmds) > 2 && cmds[0].Name() == "multi" && cmds[len(cmds)-1].Name() == "exec":
+		case isTransaction(cmds):
 			h.report(ctx, "redis: slow transaction", cmds[1:len(cmds)-1], false, took, err)
 		default:
 			h.report(ctx, "redis: slow pipeline", cmds, slices.ContainsFunc(cmds, IsBlocking), took, err)
@@ -62,13 +65,18 @@ func (h *slowLogHook) ProcessPipelineHook(next ProcessPipelineHook) ProcessPipel
 	}
 }
 
+func isTransaction(cmds []Cmder) bool {
+	return len(cmds) > 2 && factsOf(cmds[0]).Is(cmdinfo.BeginsTx) && factsOf(cmds[len(cmds)-1]).Is(cmdinfo.EndsTx)
+}
+
 func (h *slowLogHook) report(ctx context.Context, msg string, cmds []Cmder, blocks bool, took time.Duration, err error) {
 	var names, addrs nameList
 	var keys []string
 	var worst Execution
 	for _, cmd := range cmds {
 		e := ExecutionOf(cmd)
-		worst.Attempts, worst.Waited = max(worst.Attempts, e.Attempts), max(worst.Waited, e.Waited)
+		worst.Attempts = max(worst.Attempts, e.Attempts)
+		worst.Waited = max(worst.Waited, e.Waited)
 		names.add(loggedName(cmd))
 		addrs.add(e.Addr)
 		if len(keys) == 0 {
@@ -107,13 +115,13 @@ func loggedName(cmd Cmder) string {
 // loggedError returns the text of err, or only its code if it is a reply that
 // repeats one of the call's values.
 func loggedError(err error, cmds []Cmder) string {
-	if serverText(err) == "" || errors.Is(err, TxFailedErr) {
+	if !fault.IsReply(err) || errors.Is(err, TxFailedErr) {
 		return shorten(err.Error())
 	}
-	if HasErrorPrefix(err, "unknown command") {
+	if fault.IsUnknownCommand(err) {
 		return "ERR unknown command" // the name that it quotes may be a whole command line
 	}
-	text := shorten(serverText(withoutEcho(err)))
+	text := shorten(fault.Text(fault.WithoutEcho(err)))
 	if !repeatsValue(text, cmds) {
 		return text
 	}
@@ -128,17 +136,18 @@ func repeatsValue(text string, cmds []Cmder) bool {
 	text = strings.ToLower(text)
 	for _, cmd := range cmds {
 		c := inspect(cmd)
-		if c.isKeyed() || c.err == nil {
+		if c.Err == nil {
 			continue
 		}
-		keys := c.facts.AppendKeys(nil, c.args)
+		args := c.PeekArgs()
+		keys := c.Facts().AppendKeys(nil, args)
 		slices.Sort(keys)
-		for pos := 1; pos < len(c.args); pos++ {
+		for pos := 1; pos < len(args); pos++ {
 			if _, isKey := slices.BinarySearch(keys, pos); isKey {
 				continue
 			}
 			// The server cuts a long value short, and blanks its line breaks.
-			start, _, _ := strings.Cut(strings.TrimSpace(c.stringArg(pos)), "\n")
+			start, _, _ := strings.Cut(strings.TrimSpace(c.Arg(pos)), "\n")
 			start = strings.ToValidUTF8(strings.TrimSpace(start[:min(len(start), echoPrefix)]), "")
 			if len(start) > 1 && strings.Contains(text, strings.ToLower(start)) {
 				return true

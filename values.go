@@ -88,12 +88,12 @@ func replyOf(cmd Cmder, byName bool) (any, error) {
 	case *ZeroCopyStringCmd:
 		return cmd.Bytes(), nil
 	case *SliceCmd:
-		if names := cmd.lastArgs(len(cmd.val)); byName && len(names) == len(cmd.val) {
+		if names := lastArgs(&cmd.s, len(cmd.val)); byName && len(names) == len(cmd.val) {
 			return present(names, cmd.val), nil
 		}
 	case *StringSliceCmd:
-		if byName && endsInFields(cmd.args, len(cmd.val)) {
-			return present(cmd.lastArgs(len(cmd.val)), cmd.val), nil
+		if byName && endsInFields(cmd.s.PeekArgs(), len(cmd.val)) {
+			return present(lastArgs(&cmd.s, len(cmd.val)), cmd.val), nil
 		}
 	}
 	// Every reply type has Val, but no two need agree on its signature.

@@ -1,6 +1,6 @@
 // Package cmdinfo holds what a client must know about each Redis command: where
 // its keys are, whether it is safe to send twice, whether it blocks, and how it
-// spreads over a cluster.
+// spreads over a cluster. It knows no connection and no reply.
 //
 // The table is generated from a real server's COMMAND reply. To change a fact
 // that the server does not report, edit gen/facts.go or gen/modules.go and run
@@ -16,8 +16,8 @@ type Command struct {
 	// Name is in lower case: "get", or "client setname" for a subcommand.
 	Name  string
 	Flags Flags
-	// Instead names what a pooled client offers in place of a Stateful command:
-	// "Conn", "TxPipeline", "Watch", "Subscribe" or "Monitor".
+	// Instead is for error messages. It names what a pooled client offers in place
+	// of a Stateful command: "Conn", "TxPipeline", "Watch", "Subscribe" or "Monitor".
 	Instead string
 	Fanout  Fanout
 	Merge   Merge
@@ -87,6 +87,11 @@ const (
 	// Replaces commands set or delete whole values. Overwrites tells whether a call does
 	// so whatever they were.
 	Replaces
+	// Modal commands are the Stateful ones that begin or end a mode, such as a
+	// transaction. The others are settings for the commands that follow.
+	Modal
+	// TellsSecret commands may have a password in their reply.
+	TellsSecret
 )
 
 // Fanout tells which nodes of a cluster or a ring a command is for.

@@ -38,6 +38,8 @@ var extraFlags = map[string]string{
 	"BeginsTx":    `multi`,
 	"EndsTx":      `exec discard reset`,
 	"Replaces":    `set setex psetex mset del unlink`,
+	"Modal":       `multi exec discard watch unwatch *subscribe monitor`,
+	"TellsSecret": `config|get`,
 	"TakesSlot":   `cluster|countkeysinslot cluster|getkeysinslot cluster|flushslot`,
 }
 

@@ -26,13 +26,13 @@ var templates = []struct{ name, text string }{
 	{"NewCMD", `// NewCMD returns a command to give to Process.
 func NewCMD(_ context.Context, args ...any) *CMD {
 	cmd := new(CMD)
-	cmd.args = args
+	cmd.s.SetArgs(args)
 	return cmd
 }`},
 	{"CMD.Val", "// Val returns the value, which is zero if there is an error.\nfunc (c *CMD) Val() VAL { return c.val }"},
-	{"CMD.Result", "// Result returns the value and the error.\nfunc (c *CMD) Result() (VAL, error) { return c.val, c.err }"},
+	{"CMD.Result", "// Result returns the value and the error.\nfunc (c *CMD) Result() (VAL, error) { return c.val, c.s.Err }"},
 	{"CMD.SetVal", "// SetVal sets the value.\nfunc (c *CMD) SetVal(val VAL) { c.val = val }"},
-	{"CMD.String", "// String shows the command and its result.\nfunc (c *CMD) String() string { return c.format(c.val) }"},
+	{"CMD.String", "// String shows the command and its result.\nfunc (c *CMD) String() string { return format(&c.s, c.val) }"},
 }
 
 type source struct {

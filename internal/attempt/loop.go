@@ -1,0 +1,157 @@
+// Package attempt is the one loop that every call goes through: try, judge, retry. It
+// knows when a command may be sent again. It does not know where commands go or how they
+// get there: a Router says the one, and its Servers do the other.
+package attempt
+
+import (
+	"context"
+	"time"
+
+	"github.com/redwing-go/redis/internal/command"
+)
+
+// A Server makes one attempt at a job, and leaves each command's error and fate on it.
+type Server interface {
+	Send(ctx context.Context, j command.Job)
+}
+
+// A Router is all that differs between the kinds of client.
+type Router interface {
+	// View returns the servers as they stand, once j may be sent. A whole attempt goes by
+	// one view, or a change midway could reorder a pipeline's commands on one key.
+	View(ctx context.Context, j command.Job) (Picker, error)
+	// Heard is told of each attempt on s in which a command has failed.
+	Heard(s Server, j command.Job)
+	// Closing returns a channel that is closed when the client is.
+	Closing() <-chan struct{}
+}
+
+// A Picker is one view of a client's servers.
+type Picker interface {
+	// Pick returns the server for a single command or a transaction. On a retry the
+	// commands still hold their last errors, which is how a redirect is followed.
+	Pick(j command.Job) (Server, error)
+}
+
+// A Planner replaces a job that no one server can do by some that they can.
+type Planner interface {
+	// Plan returns nil for a job that is to be sent as it is.
+	Plan(ctx context.Context, j command.Job) (*Plan, error)
+}
+
+// A Plan is what is sent in a job's place.
+type Plan struct {
+	// Jobs run one after another, whatever becomes of those before. There is at least one.
+	Jobs []command.Job
+	// Finish gives the commands of the original job their results.
+	Finish func()
+}
+
+// A Limiter may refuse calls.
+type Limiter interface {
+	Allow() error
+	ReportResult(result error)
+}
+
+// A Loop runs one client's calls. Errors from its Router, Pickers and Planner are retried
+// like any other failure to send, unless they are marked by fault.Final.
+type Loop struct {
+	Router  Router
+	Planner Planner // may be nil
+	Limiter Limiter // may be nil
+	Policy  Policy
+}
+
+// Run gives every command of j its result, and returns the job's error.
+func (l *Loop) Run(ctx context.Context, j command.Job) error {
+	if err := l.admit(&j); err != nil {
+		return err
+	}
+	originals, err := j.Spell()
+	defer originals.Restore()
+	if err != nil {
+		j.Reject(err)
+		return l.conclude(&j)
+	}
+	j.Prepare()
+	c := call{loop: l, job: j, planned: l.Planner == nil}
+	err = l.repeat(ctx, func() (time.Duration, bool) { return c.attempt(ctx) })
+	c.finish(err)
+	return l.conclude(&j)
+}
+
+// Once is Run with one attempt and no plan. It is for a node of a larger client, whose
+// own Loop decides on retries.
+func (l *Loop) Once(ctx context.Context, j command.Job) error {
+	if err := l.admit(&j); err != nil {
+		return err
+	}
+	j.Prepare()
+	if err := ctx.Err(); err != nil {
+		j.Reject(err)
+	} else {
+		l.try(ctx, &j)
+	}
+	return l.conclude(&j)
+}
+
+// Do is for work that is more than one job. It runs try again for as long as the command
+// that stopped it would be sent again. try returns nil when it is not to be repeated.
+// Do returns an error only if ctx has ended.
+func (l *Loop) Do(ctx context.Context, try func() (obstacle *command.State)) error {
+	var spent budget
+	return l.repeat(ctx, func() (time.Duration, bool) {
+		obstacle := try()
+		if obstacle == nil {
+			return 0, false
+		}
+		j := command.One(command.Item{State: obstacle})
+		return l.Policy.retry(&j, &spent)
+	})
+}
+
+// repeat is the loop. It returns the error of ctx if that ends before attempt is done.
+func (l *Loop) repeat(ctx context.Context, attempt func() (pause time.Duration, again bool)) error {
+	for {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		pause, again := attempt()
+		if !again {
+			return nil
+		}
+		if pause > 0 {
+			l.backOff(ctx, pause)
+		}
+	}
+}
+
+// backOff pauses before a retry, unless ctx ends or the client is closed.
+func (l *Loop) backOff(ctx context.Context, pause time.Duration) {
+	select {
+	case <-time.After(pause):
+	case <-ctx.Done():
+	case <-l.Router.Closing():
+	}
+}
+
+// admit asks the Limiter, and rejects j if that refuses.
+func (l *Loop) admit(j *command.Job) error {
+	if l.Limiter == nil {
+		return nil
+	}
+	err := l.Limiter.Allow()
+	if err != nil {
+		j.Reject(err)
+	}
+	return err
+}
+
+// conclude returns the error of a job that was admitted, and tells the Limiter.
+func (l *Loop) conclude(j *command.Job) error {
+	err := j.Conclude()
+	if l.Limiter != nil {
+		l.Limiter.ReportResult(err)
+	}
+	return err
+}

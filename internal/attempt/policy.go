@@ -1,0 +1,93 @@
+package attempt
+
+import (
+	"errors"
+	"time"
+
+	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/pool"
+)
+
+// A Policy decides what is tried again. It does no I/O.
+type Policy struct {
+	MaxRetries   int
+	Backoff      Backoff
+	ReplayWrites bool // a write whose reply was lost is sent again
+
+	FollowsRedirects bool
+	MaxRedirects     int // in a row
+}
+
+// retry cuts j, which has failed, down to what is to be tried again. It reports whether
+// anything is, and after what pause.
+func (p *Policy) retry(j *command.Job, spent *budget) (pause time.Duration, again bool) {
+	if spent.retries >= p.MaxRetries && !p.FollowsRedirects {
+		return 0, false
+	}
+	if j.Kind == command.Pipeline {
+		return p.retryPipeline(j, spent)
+	}
+	if !p.allowsWhole(j) {
+		return 0, false
+	}
+	met := p.setbackOf(j)
+	if !spent.covers(p, met) {
+		return 0, false
+	}
+	return spent.charge(p, met), true
+}
+
+// allowsWhole reports whether a single command or a transaction may be tried again.
+func (p *Policy) allowsWhole(j *command.Job) bool {
+	if j.Kind == command.Transaction {
+		return p.allowsTransaction(j)
+	}
+	return p.allows(j.First().State)
+}
+
+// allows reports whether one command may be tried again.
+func (p *Policy) allows(c *command.State) bool {
+	switch {
+	case c.Err == nil, c.IsFinal():
+		return false
+	case c.Fate() == command.Answered:
+		follows := p.FollowsRedirects && fault.IsRedirect(c.Err)
+		return follows || c.WasRefused()
+	case errors.Is(c.Err, pool.ErrClosed):
+		return false
+	case c.Fate() == command.Lost:
+		return p.ReplayWrites || !c.IsWrite()
+	case errors.Is(c.Err, pool.ErrTimeout), errors.Is(c.Err, pool.ErrExhausted):
+		return false
+	}
+	// An error reply to an unsent command is the handshake's.
+	return !fault.IsReply(c.Err) || c.WasRefused()
+}
+
+// allowsTransaction reports whether a transaction may be tried again, as one unit.
+func (p *Policy) allowsTransaction(j *command.Job) bool {
+	exec := j.Last()
+	switch {
+	case exec.Err == nil, j.Any((*command.State).IsFinal):
+		return false
+	case exec.Fate() == command.Lost:
+		harmless := p.ReplayWrites || !exec.MayHaveRun()
+		return harmless && !errors.Is(exec.Err, pool.ErrClosed)
+	case !fault.IsExecAbort(exec.Err):
+		return p.allows(exec.State)
+	}
+
+	// Nothing ran. The commands that were not queued say why, or else EXEC does.
+	anyRefused := false
+	for _, c := range j.Many {
+		if c.Err == nil || fault.IsExecAbort(c.Err) {
+			continue
+		}
+		if !p.allows(c.State) {
+			return false
+		}
+		anyRefused = true
+	}
+	return anyRefused || fault.IsExecRefusal(exec.Err)
+}

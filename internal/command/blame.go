@@ -1,0 +1,82 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"net"
+
+	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/pool"
+	"github.com/redwing-go/redis/internal/proto"
+)
+
+// A Blame is the verdict on why an attempt at a command failed. Every judgement of a
+// server's health starts from it.
+type Blame uint8
+
+const (
+	// Nobody is to blame for a success, a miss, an error about the command itself, or a
+	// slot migration that is under way.
+	Nobody Blame = iota
+	// Caller says that the call was cancelled, the client closed, or the command refused
+	// before it left.
+	Caller
+	// Deadline says that the caller's deadline passed first. The node may be slow or the
+	// caller in a hurry, so it proves nothing.
+	Deadline
+	// Pool says that all of the client's connections to the node were in use.
+	Pool
+	// Connection says that the command was sent, and the connection broke or fell silent.
+	Connection
+	// Node says that the server cannot be reached, or says that it is not serving.
+	Node
+	// Topology says that the server works, and that the command belongs elsewhere.
+	Topology
+)
+
+// Blame returns the verdict on the command's last attempt.
+func (s *State) Blame() Blame {
+	switch {
+	case s.Err == nil, s.Err == proto.Nil:
+		return Nobody
+	case s.fate == Answered:
+		return s.blameForReply()
+	case s.addr == nil, errors.Is(s.Err, context.Canceled), errors.Is(s.Err, pool.ErrClosed):
+		return Caller
+	case isCallersDeadline(s.Err):
+		return Deadline
+	case errors.Is(s.Err, pool.ErrTimeout), errors.Is(s.Err, pool.ErrExhausted):
+		return Pool
+	case s.fate == Lost:
+		return Connection
+	case s.IsFinal():
+		return Caller
+	}
+	return Node
+}
+
+func (s *State) blameForReply() Blame {
+	_, moved := fault.Moved(s.Err)
+	switch {
+	case moved, fault.IsReadOnly(s.Err):
+		return Topology
+	case !s.WasRefused(), fault.IsTryAgain(s.Err):
+		return Nobody
+	case fault.IsLoading(s.Err), fault.IsMasterDown(s.Err):
+		return Node
+	}
+	return Topology
+}
+
+// isCallersDeadline tells the end of a caller's context from DialTimeout, which matches
+// context.DeadlineExceeded too and always comes in a *net.OpError.
+func isCallersDeadline(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) && !errors.As(err, new(*net.OpError))
+}
+
+// IsServers reports whether the failure speaks against the server.
+func (b Blame) IsServers() bool { return b == Connection || b == Node }
+
+// DoubtsTopology reports whether a failover or a resharding could be behind the failure.
+// A node that hangs shows only in deadlines and a full pool until ReadTimeout has passed.
+func (b Blame) DoubtsTopology() bool { return b != Nobody && b != Caller }

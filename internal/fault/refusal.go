@@ -1,0 +1,53 @@
+package fault
+
+import (
+	"slices"
+	"strings"
+)
+
+// refusals are the errors with which a server turns a command away for now,
+// without running it, and how its own wording goes on.
+var refusals = map[string][]string{
+	"LOADING":     {"Redis is loading", "Valkey is loading"},
+	"READONLY":    {"You can't write"},
+	"TRYAGAIN":    {"Multiple keys request"},
+	"CLUSTERDOWN": {"The cluster is down", "Hash slot not served"},
+	"MASTERDOWN":  {"Link with "},
+	"NOREPLICAS":  {"Not enough good"},
+}
+
+// IsRefusal reports whether the server turned a command away for now, without running it.
+// It is not for a script, which can write and then return any error.
+func IsRefusal(err error) bool { return isRefusal(Text(err)) }
+
+func isRefusal(text string) bool {
+	code, _, _ := strings.Cut(text, " ")
+	return refusals[code] != nil || strings.HasPrefix(text, "ERR max number of clients")
+}
+
+// IsExecRefusal reports whether a transaction was discarded because EXEC itself was refused.
+func IsExecRefusal(err error) bool {
+	_, why, _ := strings.Cut(Text(err), "because of: ")
+	return isRefusal(why)
+}
+
+// IsScriptRefusal reports whether the server turned a script away before it began.
+func IsScriptRefusal(err error) bool {
+	text := Text(err)
+	fromWithin := strings.Contains(text, " script: ")
+	return hasServersWording(text) && !fromWithin
+}
+
+// StoppedAtFirstWrite reports whether a script's error is a refusal that the server
+// may give midway, when the script first tries to write.
+func StoppedAtFirstWrite(err error) bool {
+	text := Text(err)
+	code, _, _ := strings.Cut(text, " ")
+	return (code == "READONLY" || code == "NOREPLICAS") && hasServersWording(text)
+}
+
+// hasServersWording reports whether a refusal is worded as the server does it.
+func hasServersWording(text string) bool {
+	code, rest, _ := strings.Cut(text, " ")
+	return slices.ContainsFunc(refusals[code], func(wording string) bool { return strings.HasPrefix(rest, wording) })
+}

@@ -1,0 +1,59 @@
+package fault
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/redwing-go/redis/internal/proto"
+)
+
+const redacted = "(redacted)"
+
+// echoes begin the error replies that quote their command's arguments.
+var echoes = []string{
+	"unknown command",
+	"Error in ACL SETUSER modifier",
+	"Syntax error in HELLO option",
+	"Invalid argument '",
+	"Unmatched parenthesis in acl selector",
+}
+
+// WithoutEcho returns err without the arguments that the server quoted in it,
+// for a command that may carry a password.
+func WithoutEcho(err error) error {
+	if !slices.ContainsFunc(echoes, func(prefix string) bool { return HasPrefix(err, prefix) }) {
+		return err
+	}
+	text := Text(err)
+	if before, _, found := strings.Cut(text, ", with args beginning with"); found {
+		return proto.RedisError(before)
+	}
+	if IsUnknownCommand(err) {
+		return proto.RedisError("ERR unknown command")
+	}
+	opening := strings.IndexByte(text, '\'')
+	if opening < 0 {
+		return err
+	}
+	closing := strings.LastIndexByte(text, '\'')
+	if closing == opening { // the server has cut the quotation short
+		closing = len(text) - 1
+	}
+	return proto.RedisError(text[:opening] + redacted + text[closing+1:])
+}
+
+// WithoutPassword removes the password from an error reply.
+func WithoutPassword(err error, password string) error {
+	text := Text(WithoutEcho(err))
+	if text == "" {
+		return err
+	}
+	// These quote nothing, and have words that a poor password might be.
+	isStandard := strings.HasPrefix(text, "WRONGPASS invalid username-password pair") ||
+		strings.HasPrefix(text, "ERR AUTH <password> called")
+	if password != "" && !isStandard {
+		code, rest, _ := strings.Cut(text, " ")
+		text = strings.TrimSpace(code + " " + strings.ReplaceAll(rest, password, redacted))
+	}
+	return proto.RedisError(text)
+}

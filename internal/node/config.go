@@ -1,0 +1,111 @@
+package node
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"time"
+
+	"github.com/redwing-go/redis/internal/batch"
+	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/eventlog"
+	"github.com/redwing-go/redis/internal/pool"
+)
+
+// ProbeTimeout limits the client's own questions to a node that has no ReadTimeout.
+const ProbeTimeout = 3 * time.Second
+
+// A Dialer opens a network connection.
+type Dialer = func(ctx context.Context, network, addr string) (net.Conn, error)
+
+// Timeouts limit the wait for each step of a reply and of a request. 0 is no limit, and
+// with less no deadline is ever set on the socket.
+type Timeouts struct{ Read, Write time.Duration }
+
+// Config is a node's settings, with every default filled in.
+type Config struct {
+	// Invalid, unless it is nil, is why no connection is to be made.
+	Invalid error
+
+	Network, Addr string
+	Dial          Dialer
+	DialTimeout   time.Duration
+	TLS           *tls.Config
+
+	Protocol    int
+	Credentials func(context.Context) (user, password string, err error)
+	DB          int
+	ClientName  string
+	// Library and Version are for CLIENT SETINFO.
+	Library, Version string
+	// MayBeProxy leaves out the commands that a proxy might hang up on.
+	MayBeProxy bool
+	// OnConnect, unless it is nil, runs on each new connection after the handshake.
+	OnConnect func(context.Context, *Pinned) error
+
+	Timeouts
+	// Interruptible lets a context end a call that has been sent.
+	Interruptible bool
+	// ReplayWrites says that a write whose reply is lost is sent again.
+	ReplayWrites bool
+
+	ReadBufferSize int
+	// BatchBytes is the most that calls share in one write, or 0 if they are not to.
+	BatchBytes int
+	// Pool is the limits of the pool. Its Dial is left to the node.
+	Pool pool.Config
+
+	Membership
+}
+
+func (c *Config) batchConfig() batch.Config {
+	return batch.Config{ReadTimeout: c.Read, WriteTimeout: c.Write, Interruptible: c.Interruptible, MaxBytes: c.BatchBytes}
+}
+
+// Membership is what a node shares with the others of its client, and what that client
+// asks of it. Only Log and Cursors have to be set.
+type Membership struct {
+	Log     *eventlog.Logger
+	Cursors *CursorBook
+	Cache   *Cache // nil if the cache is off
+	// AbsentFor, unless it is 0, limits how long a missing key is cached. In a cluster
+	// nothing tells that it was created on the node that its slot has moved to.
+	AbsentFor time.Duration
+
+	// Shard is the address by which a Ring or a cluster knows the node.
+	Shard string
+	// OwnSlot returns any slot that a cluster's node serves.
+	OwnSlot func() int
+	// ReadsReplicas has READONLY sent, without which a cluster's replica serves nothing.
+	ReadsReplicas bool
+	// Retried says that a read which meets a dead connection is sent again.
+	Retried bool
+	// FindsMaster says that the client follows failovers, so the address is not to be watched.
+	FindsMaster bool
+
+	Gate Gate
+	Vet  Vet
+}
+
+// A Gate holds jobs back while servers change. It returns once j may be sent, or with the
+// reason why it will not be.
+type Gate func(ctx context.Context, j command.Job) error
+
+// Pass waits at the gate, if there is one.
+func (g Gate) Pass(ctx context.Context, j command.Job) error {
+	if g == nil {
+		return nil
+	}
+	return g(ctx, j)
+}
+
+// A Vet lets a client of several servers check who answers on each new connection, since
+// an address says nothing of who has it now. Any of the functions may be nil.
+type Vet struct {
+	// Check runs after the handshake, and may refuse the connection.
+	Check func(Line) error
+	// Ended is told how each attempt to connect went.
+	Ended func(error)
+	// MasterIsEmpty reports whether the master of this replica says that it has no keys.
+	MasterIsEmpty func() bool
+}

@@ -1,0 +1,131 @@
+// Package node talks to one server: it makes and checks the connections, puts a job on
+// the wire and gives each command its reply and its fate. It knows what a command needs of
+// its connection, such as to have it alone. It knows no other server, and never retries.
+package node
+
+import (
+	"context"
+	"errors"
+
+	"github.com/redwing-go/redis/internal/attempt"
+	"github.com/redwing-go/redis/internal/batch"
+	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/eventlog"
+	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/pool"
+)
+
+// Why a node may be closed while its client lives on. Unlike after pool.ErrClosed, the
+// calls that were not sent are then tried again.
+var (
+	ErrFailedOver = errors.New("redis: the client has moved to another server after a failover")
+	ErrRetired    = errors.New("redis: the node is no longer in use")
+)
+
+var errDemoted = errors.New("redis: the server has become a replica")
+
+// A Node is the connections to one address. It is an attempt.Server, and the Backend that
+// always picks itself.
+//
+// A copy with other timeouts shares everything that the fields point to.
+type Node struct {
+	cfg       *Config
+	connector *connector
+	pool      *pool.ConnPool
+	batcher   *batch.Batcher
+	unblocker *unblocker
+	tracker   *tracker // nil if the cache is off
+	writes    *writeLog
+	nameless  *Refusal      // the server will not say which process it is
+	primary   *PrimaryWatch // nil where the client has its own way to find the master
+}
+
+var _ Backend = (*Node)(nil)
+
+// New returns a node that has not dialled yet.
+func New(cfg Config) *Node {
+	n := &Node{cfg: &cfg, writes: new(writeLog), nameless: new(Refusal)}
+	n.connector = &connector{node: n, cfg: n.cfg}
+	cfg.Pool.Dial = n.Connect
+	n.pool = pool.New(cfg.Pool)
+	n.batcher = batch.New(n.pool, cfg.batchConfig())
+	n.unblocker = newUnblocker(n)
+	if cfg.Cache != nil {
+		n.tracker = newTracker(n)
+	}
+	if !cfg.FindsMaster {
+		n.primary = newPrimaryWatch(n)
+	}
+	return n
+}
+
+// Addr returns the server's address.
+func (n *Node) Addr() string { return n.cfg.Addr }
+
+// Timeouts returns the limits of the node's reads and writes.
+func (n *Node) Timeouts() Timeouts { return n.cfg.Timeouts }
+
+// Pool returns the node's connections. It also tells whether two Nodes are the same
+// but for their timeouts.
+func (n *Node) Pool() *pool.ConnPool { return n.pool }
+
+// Primary returns the watch on where the address leads, or nil if the client finds the
+// master itself.
+func (n *Node) Primary() *PrimaryWatch { return n.primary }
+
+// Connect returns a new connection, ready for commands, that belongs to no pool.
+func (n *Node) Connect(ctx context.Context) (*pool.Conn, error) { return n.connector.connect(ctx) }
+
+// Renew has the calls that follow use new connections, because the server has become a
+// replica. Its name may lead to the new master by now.
+func (n *Node) Renew() {
+	n.pool.Renew()
+	n.tracker.reset(errDemoted)
+}
+
+// Current implements Backend.
+func (n *Node) Current(context.Context) (*Node, error) { return n, nil }
+
+// Admit implements Backend.
+func (n *Node) Admit(ctx context.Context, j command.Job) error { return n.cfg.Gate.Pass(ctx, j) }
+
+// View implements attempt.Router.
+func (n *Node) View(ctx context.Context, j command.Job) (attempt.Picker, error) {
+	return n, n.cfg.Gate.Pass(ctx, j)
+}
+
+// Pick implements attempt.Picker.
+func (n *Node) Pick(command.Job) (attempt.Server, error) { return n, nil }
+
+// Heard implements attempt.Router.
+func (n *Node) Heard(_ attempt.Server, j command.Job) {
+	reachedReplica := func(c *command.State) bool {
+		return c.Blame() == command.Topology && fault.IsReadOnly(c.Err)
+	}
+	if j.Any(reachedReplica) {
+		n.Renew()
+	}
+}
+
+// Closing implements attempt.Router.
+func (n *Node) Closing() <-chan struct{} { return n.pool.Closing().Done() }
+
+// Cache implements Backend.
+func (n *Node) Cache() *Cache { return n.cfg.Cache }
+
+// Log implements Backend.
+func (n *Node) Log() *eventlog.Logger { return n.cfg.Log }
+
+// Stats implements Backend.
+func (n *Node) Stats() Stats { return Stats{Pool: n.pool.Stats(), Batch: n.batcher.Stats()} }
+
+// Close implements Backend.
+func (n *Node) Close(cause error) error {
+	err := n.pool.Close(cause)
+	n.unblocker.close(cause)
+	n.tracker.close(cause)
+	return err
+}
+
+// AwaitClosed implements Backend.
+func (n *Node) AwaitClosed() { n.unblocker.awaitClosed() }

@@ -1,0 +1,129 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/redwing-go/redis/internal/cmdinfo"
+	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/pool"
+)
+
+// Send implements attempt.Server.
+func (n *Node) Send(ctx context.Context, j command.Job) {
+	if n.tracker != nil {
+		n.sendThroughCache(ctx, j)
+	} else {
+		n.sendToServer(ctx, &j)
+	}
+}
+
+// sendToServer sends j on the kind of connection that its commands need.
+func (n *Node) sendToServer(ctx context.Context, j *command.Job) {
+	x := n.newExchange(j)
+	if x == nil {
+		return
+	}
+	defer x.release()
+	if x.has(cmdinfo.Publishes) {
+		n.primary.checkPool(ctx)
+	}
+	// A read that meets a dead connection is retried, which costs less than looking
+	// first every time.
+	isRetry := j.First().Attempts() > 0
+	x.Probe = !x.ReadOnly || !n.cfg.Retried || isRetry
+
+	switch {
+	case x.has(cmdinfo.Stateful) && j.Kind == command.Single:
+		x.settle(n.handOver(ctx, x))
+	case x.blocks || x.has(cmdinfo.Stateful|cmdinfo.Vouches|cmdinfo.Scans):
+		n.sendLeased(ctx, x)
+	case x.has(cmdinfo.Solo | cmdinfo.Unknown):
+		x.settle(n.batcher.Solo(ctx, &x.Call))
+	default:
+		x.settle(n.batcher.Do(ctx, &x.Call))
+	}
+}
+
+// handOver runs a single command that changes its connection, and leaves that to the
+// command's heir. Without one, the change would stick to some connection of the pool.
+func (n *Node) handOver(ctx context.Context, x *exchange) error {
+	heir := x.job.Heir()
+	if heir == nil {
+		facts := x.job.First().Facts()
+		return fault.Final(fmt.Errorf("redis: %s concerns one connection, and this client has a pool of them: use %s", facts.Name, facts.Instead))
+	}
+	heir.Inherit(nil, nil) // an earlier attempt's connection would count against MaxActiveConns
+	cn, err := n.pool.GetExtra(ctx)
+	if err != nil {
+		return err
+	}
+	heir.Inherit(cn, n.pool)
+	x.ReadOnly = true // all that it changes ends with the connection
+	return n.batcher.On(ctx, cn, &x.Call)
+}
+
+// sendLeased runs and settles x on a connection that it has to itself.
+func (n *Node) sendLeased(ctx context.Context, x *exchange) {
+	get := n.pool.Get
+	if x.blocks {
+		get = n.pool.GetExtra
+	}
+	started := time.Now()
+	cn, err := get(ctx)
+	x.Waited = time.Since(started)
+	if err != nil {
+		x.settle(err)
+		return
+	}
+	if x.has(cmdinfo.Stateful) {
+		defer n.pool.Discard(cn)
+	} else {
+		defer n.pool.Put(cn)
+	}
+	n.sendOn(ctx, cn, x)
+}
+
+// sendOn runs and settles x on a connection that the caller holds.
+func (n *Node) sendOn(ctx context.Context, cn *pool.Conn, x *exchange) {
+	if err := n.prepare(ctx, cn, x); err != nil {
+		x.settle(err)
+		return
+	}
+	j := &x.job
+	if x.blocks {
+		n.sendBlocking(ctx, cn, *j, x.Waited)
+	} else {
+		x.settle(n.batcher.On(ctx, cn, &x.Call))
+	}
+	if x.has(cmdinfo.Scans) {
+		n.checkOrigins(j, cn)
+	}
+	wasSent := j.First().Fate() != command.Unsent
+	if x.has(cmdinfo.Stateful) && j.Kind != command.Single && wasSent {
+		j.ForbidRetry() // a part of it would run without the state that the rest set
+	}
+}
+
+// prepare asks the server what the client needs to know, or tells it what it needs
+// to hear, before x is sent on cn.
+func (n *Node) prepare(ctx context.Context, cn *pool.Conn, x *exchange) error {
+	line := n.Line(cn)
+	if x.has(cmdinfo.Scans) {
+		if err := n.learnOrigin(ctx, line); err != nil {
+			return err
+		}
+	}
+	mayBeCutShort := x.blocks && (ctx.Done() != nil || x.job.Any(pops))
+	if mayBeCutShort {
+		if err := n.unblocker.prepare(ctx, line); err != nil {
+			return err
+		}
+	}
+	if x.has(cmdinfo.Vouches) {
+		return n.coverWrites(ctx, line)
+	}
+	return nil
+}
