@@ -1,5 +1,6 @@
 // Package batch lets concurrent callers share round trips: group commit over a
-// pool, with no timer and no background goroutine.
+// pool, with no timer and no background goroutine. It knows a request as bytes and
+// a number of replies. It does not know commands, and leaves retries to its caller.
 //
 // A caller adds its encoded request to the open batch, or opens one and leads
 // it. The leader lets other callers run, takes a connection, closes the batch,
@@ -21,7 +22,8 @@ import (
 // maxCalls caps a batch, so that its first reply does not wait on too many others.
 const maxCalls = 512
 
-// longCall is how many commands make a round trip worth its cost by themselves.
+// longCall is the number of commands from which a call gains too little by sharing
+// a round trip, and gets a connection to itself.
 const longCall = 32
 
 // Config is what a Batcher is made from.
@@ -49,13 +51,16 @@ type Batcher struct {
 	pool   *pool.ConnPool
 	shared *shared
 
-	_      [64]byte     // keeps what every call writes off the cache line above
+	// Every call reads the fields above and writes those below. The padding puts them
+	// on different cache lines, so that the writes do not slow down the reads.
+	_ [64]byte
+
 	active atomic.Int32 // callers in Do
 	waking atomic.Int32 // of those, the ones that have their replies and have yet to run
 
 	mu        sync.Mutex // guards the fields below, and open's calls, bytes, probe and stalled
 	open      *batch
-	lingering *Call // open's leader, if it is waiting to be roused
+	lingering *Call // open's leader, while it waits for more calls
 }
 
 // New returns a Batcher on p.
@@ -73,6 +78,7 @@ func (b *Batcher) Stats() Stats {
 	return Stats{Batches: b.shared.batches.Load(), Calls: b.shared.calls.Load()}
 }
 
+// count records one round trip.
 func (b *Batcher) count(calls int) {
 	b.shared.batches.Add(1)
 	b.shared.calls.Add(uint64(calls))
@@ -82,22 +88,24 @@ func (b *Batcher) count(calls int) {
 // of its replies were read; c.Sent and c.Received say how far it got. Once Do
 // has returned, nothing uses c.Receiver.
 func (b *Batcher) Do(ctx context.Context, c *Call) error {
-	if len(c.Request) > b.cfg.MaxBytes || c.Replies >= longCall {
+	tooBigToShare := len(c.Request) > b.cfg.MaxBytes || c.Replies >= longCall
+	if tooBigToShare {
 		return b.Solo(ctx, c)
 	}
-	known := b.shared.large.has(c.Request)
+	wasLarge := b.shared.large.has(c.Request)
 	var err error
-	if known {
+	if wasLarge {
 		err = b.Solo(ctx, c)
 	} else {
 		err = b.share(ctx, c)
 	}
-	if c.large != known && err == nil {
+	if c.large != wasLarge && err == nil {
 		b.shared.large.set(c.Request, c.large)
 	}
 	return err
 }
 
+// share runs c in a batch, or by itself if nobody else is calling.
 func (b *Batcher) share(ctx context.Context, c *Call) error {
 	alone := b.active.Add(1) == 1
 	defer b.active.Add(-1)
@@ -113,35 +121,44 @@ func (b *Batcher) share(ctx context.Context, c *Call) error {
 		b.linger(led, c)
 		b.lead(ctx, led, c, interruptible)
 	}
-	err := c.await(ctx, stalled || interruptible && isUrgent(ctx), interruptible)
+	watchContext := stalled || (interruptible && isUrgent(ctx))
+	err := c.await(ctx, watchContext, interruptible)
 	if c.woken {
 		b.awoke()
 	}
 	if err != nil && errors.Is(err, errEvicted) {
-		if c.Sent = false; !interruptible {
-			ctx = context.WithoutCancel(ctx) // it was sent, so it is to finish
+		c.Sent = false
+		if !interruptible {
+			// The call has been sent once, and from then on its context may not end it.
+			ctx = context.WithoutCancel(ctx)
 		}
 		return b.Solo(ctx, c)
 	}
 	return err
 }
 
-// join adds c to the open batch. It returns the batch if c opened it.
+// join adds c to the open batch. It returns the batch if c opened it, and reports
+// whether the batch is waiting for a connection.
 func (b *Batcher) join(c *Call) (led *batch, stalled bool) {
 	b.mu.Lock()
 	g := b.open
-	if g == nil || len(g.calls) >= maxCalls || g.bytes+len(c.Request) > b.cfg.MaxBytes {
+	hasRoom := g != nil && len(g.calls) < maxCalls && g.bytes+len(c.Request) <= b.cfg.MaxBytes
+	if !hasRoom {
 		b.rouse()
 		g = batches.Get().(*batch)
-		b.open, led = g, g
+		b.open = g
+		led = g
 	}
 	g.calls = append(g.calls, c)
 	g.bytes += len(c.Request)
-	g.probe = g.probe || c.Probe
+	if c.Probe {
+		g.probe = true
+	}
 	if b.lingering != nil && b.isWorthSending(g) {
 		b.rouse()
 	}
-	if stalled = g.stalled; stalled {
+	stalled = g.stalled
+	if stalled {
 		c.since = time.Now()
 	}
 	b.mu.Unlock()
@@ -157,10 +174,13 @@ func (b *Batcher) seal(g *batch) {
 	b.mu.Unlock()
 }
 
+// lead closes g and runs it. A goroutine does that if the leader, whose call is own,
+// has to stay free to leave.
 func (b *Batcher) lead(ctx context.Context, g *batch, own *Call, interruptible bool) {
 	b.seal(g)
 	g.batcher = b
-	switch g.conn = b.pool.TryGet(g.probe); {
+	g.conn = b.pool.TryGet(g.probe)
+	switch {
 	case g.conn == nil:
 		b.stall(g)
 		go b.connect(context.WithoutCancel(ctx), g)
@@ -180,7 +200,8 @@ func (b *Batcher) stall(g *batch) {
 		c.wake <- stalled
 	}
 	b.mu.Lock()
-	if g.stalled = true; b.open == nil {
+	g.stalled = true
+	if b.open == nil {
 		b.open = g
 	}
 	b.mu.Unlock()
@@ -189,8 +210,10 @@ func (b *Batcher) stall(g *batch) {
 // connect waits for a connection and runs g on it. Each call waits as long as
 // it would have on its own: those that joined late outlast the first timeout.
 func (b *Batcher) connect(ctx context.Context, g *batch) {
-	for patience := b.pool.Timeout(); ; {
-		started := time.Now()
+	patience := b.pool.Timeout()
+	for {
+		// An error is for the calls that were waiting by this time.
+		cutoff := time.Now()
 		cn, err := b.pool.GetWithin(ctx, patience)
 		b.seal(g)
 		if err == nil {
@@ -200,9 +223,10 @@ func (b *Batcher) connect(ctx context.Context, g *batch) {
 		}
 		timedOut := errors.Is(err, pool.ErrTimeout)
 		if timedOut {
-			started = time.Now().Add(-b.pool.Timeout())
+			cutoff = time.Now().Add(-b.pool.Timeout())
 		}
-		if g.dismiss(started, err); len(g.calls) == 0 {
+		g.dismiss(cutoff, err)
+		if len(g.calls) == 0 {
 			g.release()
 			return
 		}
@@ -217,7 +241,8 @@ func (b *Batcher) Solo(ctx context.Context, c *Call) error {
 		started := time.Now()
 		var err error
 		cn, err = b.pool.Get(ctx)
-		if c.Waited += time.Since(started); err != nil {
+		c.Waited += time.Since(started)
+		if err != nil {
 			return err
 		}
 	}
@@ -232,32 +257,36 @@ func (b *Batcher) On(ctx context.Context, cn *pool.Conn, c *Call) (err error) {
 	if b.cfg.Interruptible && ctx.Done() != nil {
 		stop := context.AfterFunc(ctx, func() { cn.Close(ctx.Err()) })
 		defer func() {
-			if !stop() {
+			contextEnded := !stop()
+			if contextEnded {
 				cn.Close(ctx.Err()) // so that cn is not pooled before the callback runs
 			}
 		}()
 	}
 	b.count(1)
-	err = errPanicked
+	err = errPanicked // stays only if exchange does not return
 	defer func() {
 		if err != nil {
 			cn.Close(err)
 		}
-		c.Sent, c.Garbled = cn.Sent() > 0, isGarbled(err)
+		c.Sent = cn.Sent() > 0
+		c.Garbled = isGarbled(err)
 	}()
 	return b.exchange(cn, c)
 }
 
+// exchange writes c's request and reads its replies. After an error cn is unusable.
 func (b *Batcher) exchange(cn *pool.Conn, c *Call) error {
 	if err := cn.Send(c.Request, b.cfg.WriteTimeout); err != nil {
 		return err
 	}
 	start := cn.Reader.Offset()
-	for ; c.Received < c.Replies; c.Received++ {
+	for c.Received < c.Replies {
 		cn.Expect(b.cfg.ReadTimeout)
 		if err := receive(cn, c.Receiver); err != nil {
 			return err
 		}
+		c.Received++
 	}
 	c.large = cn.Reader.Offset()-start > largeReply
 	return nil

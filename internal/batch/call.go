@@ -50,6 +50,7 @@ const (
 	abandoned        // the caller is gone, and the batch may still read Request and Replies
 )
 
+// A signal is what a waiting caller is woken with.
 type signal uint8
 
 const (
@@ -93,7 +94,7 @@ func (c *Call) await(ctx context.Context, watch, interruptible bool) error {
 				if c.abandon(interruptible) {
 					return ctx.Err()
 				}
-				watch = false
+				watch = false // it is too late to leave, so only the result can end the wait
 				continue
 			}
 		} else {
@@ -102,20 +103,24 @@ func (c *Call) await(ctx context.Context, watch, interruptible bool) error {
 		if s == done {
 			return c.err
 		}
-		watch = true
+		watch = true // the batch has stalled, or is slow
 	}
 }
 
-// abandon gives up the call's place, unless it is too late for that.
+// abandon gives up the call's place, and reports false if it is too late for that.
 func (c *Call) abandon(evenIfSent bool) bool {
 	for {
-		switch s := c.state.Load(); {
-		case s == claimed && evenIfSent:
-			runtime.Gosched()
-		case s != queued && (s != sent || !evenIfSent):
+		state := c.state.Load()
+		if state == claimed && evenIfSent {
+			runtime.Gosched() // the batch is about to move it on
+			continue
+		}
+		mayLeave := state == queued || (state == sent && evenIfSent)
+		if !mayLeave {
 			return false
-		case c.state.CompareAndSwap(s, abandoned):
-			c.Sent = s == sent
+		}
+		if c.state.CompareAndSwap(state, abandoned) {
+			c.Sent = state == sent
 			return true
 		}
 	}

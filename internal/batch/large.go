@@ -20,9 +20,11 @@ type largeSet struct {
 
 type largeBits [4096]atomic.Uint32
 
+// locate returns the word that holds request's bit, and the mask of that bit.
 func (b *largeBits) locate(request []byte) (word *atomic.Uint32, bit uint32) {
-	h := maphash.Bytes(seed, request)
-	return &b[(h>>5)%uint64(len(b))], 1 << (h & 31)
+	const bitsPerWord = 32
+	hash := maphash.Bytes(seed, request)
+	return &b[(hash/bitsPerWord)%uint64(len(b))], 1 << (hash % bitsPerWord)
 }
 
 func (s *largeSet) has(request []byte) bool {
@@ -38,7 +40,8 @@ func (s *largeSet) set(request []byte, large bool) {
 	if s.bits.Load() == nil {
 		s.bits.CompareAndSwap(nil, new(largeBits))
 	}
-	if word, bit := s.bits.Load().locate(request); large {
+	word, bit := s.bits.Load().locate(request)
+	if large {
 		word.Or(bit)
 	} else {
 		word.And(^bit)

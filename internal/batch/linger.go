@@ -2,9 +2,9 @@ package batch
 
 import "runtime"
 
-// linger lets g grow for as long as that costs its calls next to nothing. Callers
-// that were just woken often call again, so it waits until they have all run. With
-// none of those, it only lets others that are ready run first.
+// linger makes the leader wait a moment, so that more calls can join g. Callers that
+// an earlier batch has just woken often call again, so it waits until they have all
+// run. If there are none, it only yields the processor once.
 func (b *Batcher) linger(g *batch, leader *Call) {
 	b.mu.Lock()
 	wait := b.open == g && b.waking.Load() > 0 && !b.isWorthSending(g)

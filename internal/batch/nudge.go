@@ -14,7 +14,7 @@ const (
 	// nudgeAfter is how long a batch may run before callers that could leave it start
 	// to watch their contexts. Most batches end sooner, which spares them that cost.
 	nudgeAfter = 5 * time.Millisecond
-	// desertedCheck is how often a slower one looks whether any caller is left.
+	// desertedCheck is how often, after that, the batch checks whether any caller is left.
 	desertedCheck = 100 * time.Millisecond
 )
 
@@ -34,13 +34,16 @@ type nudger struct {
 	timer *time.Timer
 	conn  *pool.Conn
 	due   []*Call // not yet answered
-	told  bool
+	told  bool    // their callers have been told to watch their contexts
 }
 
 func (n *nudger) start(conn *pool.Conn, due []*Call, told bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.conn, n.due, n.told = conn, due, told; n.timer == nil {
+	n.conn = conn
+	n.due = due
+	n.told = told
+	if n.timer == nil {
 		n.timer = time.AfterFunc(nudgeAfter, n.nudge)
 	} else {
 		n.timer.Reset(nudgeAfter)
@@ -51,17 +54,19 @@ func (n *nudger) stop() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.timer.Stop()
-	n.conn, n.due = nil, nil
+	n.conn = nil
+	n.due = nil
 }
 
-// pass forgets the first call. It comes before that call is finished, since it
-// may then be used again.
+// pass forgets the first call, which has its replies. That must happen before the
+// call is finished, since its caller may then use it again.
 func (n *nudger) pass() {
 	n.mu.Lock()
 	n.due = n.due[1:]
 	n.mu.Unlock()
 }
 
+// nudge runs when the timer fires.
 func (n *nudger) nudge() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -73,9 +78,12 @@ func (n *nudger) nudge() {
 		for _, c := range n.due {
 			c.wake <- stalled
 		}
-	case !slices.ContainsFunc(n.due, func(c *Call) bool { return c.state.Load() != abandoned }):
+	case !slices.ContainsFunc(n.due, isAwaited):
 		n.conn.Close(errDeserted)
 		return
 	}
 	n.timer.Reset(desertedCheck)
 }
+
+// isAwaited reports whether c's caller is still there.
+func isAwaited(c *Call) bool { return c.state.Load() != abandoned }

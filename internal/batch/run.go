@@ -14,24 +14,25 @@ const holdUp = 10 * time.Millisecond
 // A batch is the calls that share one round trip.
 type batch struct {
 	calls   []*Call
-	bytes   int
-	probe   bool
-	stalled bool
+	bytes   int  // of their requests
+	probe   bool // one of them has Probe set
+	stalled bool // it has had to wait for a connection
 
 	batcher *Batcher
 	conn    *pool.Conn
-	wire    []byte
+	wire    []byte  // the requests of due
 	due     []*Call // the calls that were sent, in that order
 	next    int     // due[next] gets the next reply
-	replied int     // replies that it has had
+	replied int     // replies that due[next] has had
 
-	answered []*Call // still claimed, until wake
+	answered []*Call // have all their replies, and stay claimed until wake
 	nudger   *nudger
-	nudging  bool
+	nudging  bool // nudger has been started
 }
 
 var batches = sync.Pool{New: func() any { return &batch{nudger: new(nudger)} }}
 
+// release empties g and keeps it, with its memory, for a later batch.
 func (g *batch) release() {
 	clear(g.calls)
 	clear(g.due)
@@ -64,7 +65,8 @@ func (g *batch) run(leader *Call) {
 	if len(g.due) > 0 {
 		g.batcher.count(len(g.due))
 	}
-	if g.nudging = g.batcher.cfg.Interruptible; g.nudging {
+	g.nudging = g.batcher.cfg.Interruptible
+	if g.nudging {
 		g.nudger.start(g.conn, g.due, g.stalled)
 	}
 	if err := g.conn.Send(g.wire, g.batcher.cfg.WriteTimeout); err != nil {
@@ -74,9 +76,14 @@ func (g *batch) run(leader *Call) {
 	g.read(leader != nil)
 }
 
+// gather adds either the reads or the writes to what is sent. It leaves out the
+// calls whose callers have left.
 func (g *batch) gather(readOnly bool) {
 	for _, c := range g.calls {
-		if c.ReadOnly != readOnly || !c.state.CompareAndSwap(queued, claimed) {
+		if c.ReadOnly != readOnly {
+			continue
+		}
+		if !c.state.CompareAndSwap(queued, claimed) {
 			continue
 		}
 		if g.stalled {
@@ -97,7 +104,7 @@ func (g *batch) read(inCaller bool) {
 		cn.Expect(g.batcher.cfg.ReadTimeout)
 		framed := cn.Reader.Ready(largeReply)
 		if !framed {
-			g.wake()
+			g.wake() // those who have their replies need not wait for the network
 			_, framed = cn.Reader.Frame(largeReply)
 		}
 		var err error
@@ -107,6 +114,7 @@ func (g *batch) read(inCaller bool) {
 		case cn.Reader.Err() != nil:
 			err = cn.Reader.Err()
 		case inCaller:
+			// The reply is large, and must not keep the leader.
 			go g.read(false)
 			return
 		default:
@@ -134,8 +142,11 @@ func (g *batch) deliver(large bool) error {
 		}
 		return err
 	}
-	if g.replied++; last {
-		if g.next, g.replied = g.next+1, 0; g.nudging {
+	g.replied++
+	if last {
+		g.next++
+		g.replied = 0
+		if g.nudging {
 			g.nudger.pass()
 		}
 	}
@@ -143,7 +154,10 @@ func (g *batch) deliver(large bool) error {
 		return nil
 	}
 	c.Received++
-	c.Sent, c.large = true, c.large || large
+	c.Sent = true
+	if large {
+		c.large = true
+	}
 	if !last {
 		c.state.Store(sent)
 		return nil
@@ -173,18 +187,22 @@ func (g *batch) wake() {
 // deliverLarge is deliver for a reply that may take long. Meanwhile the reads
 // behind it are let go.
 func (g *batch) deliverLarge() error {
-	behind, evicted := g.due[g.next+1:], make(chan struct{})
+	behind := g.due[g.next+1:]
+	evicted := make(chan struct{})
 	timer := time.AfterFunc(holdUp, func() {
 		evict(behind)
 		close(evicted)
 	})
 	defer func() {
-		if !timer.Stop() {
+		fired := !timer.Stop()
+		if fired {
 			<-evicted
 		}
 	}()
 	r := g.conn.Reader
-	if g.batcher.cfg.Interruptible && g.due[g.next].state.Load() == sent {
+	callerMayLeave := g.batcher.cfg.Interruptible && g.due[g.next].state.Load() == sent
+	if callerMayLeave {
+		// It could not leave a claimed call, so the whole reply is buffered first.
 		if _, framed := r.Frame(0); !framed {
 			return r.Err()
 		}
@@ -192,9 +210,13 @@ func (g *batch) deliverLarge() error {
 	return g.deliver(true)
 }
 
+// evict sends the reads among calls out of their batch. Their replies are discarded.
 func evict(calls []*Call) {
 	for _, c := range calls {
-		if c.ReadOnly && c.state.CompareAndSwap(sent, claimed) {
+		if !c.ReadOnly {
+			continue
+		}
+		if c.state.CompareAndSwap(sent, claimed) {
 			c.err = errEvicted
 			c.state.Store(abandoned)
 			c.wake <- done
@@ -202,6 +224,7 @@ func evict(calls []*Call) {
 	}
 }
 
+// putConn gives the connection back, and returns how many bytes may have been sent on it.
 func (g *batch) putConn() (written int) {
 	written = g.conn.Sent()
 	g.batcher.pool.Put(g.conn)
@@ -222,7 +245,9 @@ func (g *batch) end(err error) {
 		written := g.putConn()
 		for i, c := range g.due[g.next:] {
 			if c.state.CompareAndSwap(sent, claimed) {
-				c.Sent, c.Garbled = written > c.offset, i == 0 && isGarbled(err)
+				wasBeingRead := i == 0
+				c.Sent = written > c.offset
+				c.Garbled = wasBeingRead && isGarbled(err)
 				c.finish(err)
 			}
 		}

@@ -19,6 +19,7 @@ const (
 	// progressStep is how many bytes of a large transfer renew its timeout.
 	progressStep = 64 << 10
 
+	// stillWriting is the value of Conn.wroteAt until a Send has ended.
 	stillWriting = math.MaxInt64
 )
 
@@ -96,6 +97,7 @@ func (c *Conn) Broken() bool { return c.cause.Load() != nil || c.Reader.Err() !=
 // Err returns why the connection is broken, or nil.
 func (c *Conn) Err() error { return c.explain(c.Reader.Err()) }
 
+// explain returns the cause that Close was given, or err if it has not been called.
 func (c *Conn) explain(err error) error {
 	if cause := c.cause.Load(); cause != nil {
 		return *cause
@@ -106,7 +108,8 @@ func (c *Conn) explain(err error) error {
 // Expect gives the next reply timeout to arrive; 0 or less is no limit. A large
 // reply gets that long for each 64 KiB.
 func (c *Conn) Expect(timeout time.Duration) {
-	c.readTimeout, c.readSince = timeout, progressStep
+	c.readTimeout = timeout
+	c.readSince = progressStep // makes the next read renew the deadline
 }
 
 // source is the io.Reader beneath a Conn's Reader.
@@ -117,7 +120,8 @@ func (s *source) Read(p []byte) (int, error) {
 	for {
 		if c.readSince >= progressStep {
 			c.readSince = 0
-			if t, moved := c.readDeadline.renew(c.readTimeout); moved {
+			t, moved := c.readDeadline.renew(c.readTimeout)
+			if moved {
 				if err := c.nc.SetReadDeadline(t); err != nil {
 					return 0, c.explain(err)
 				}
@@ -131,7 +135,7 @@ func (s *source) Read(p []byte) (int, error) {
 		if !c.waitingOnWriter(err) {
 			return 0, c.explain(err)
 		}
-		c.readSince = progressStep
+		c.readSince = progressStep // try again, with a new deadline
 	}
 }
 
@@ -145,8 +149,10 @@ func (c *Conn) waitingOnWriter(err error) bool {
 // Write writes all of p, with timeout for each 64 KiB. It closes the connection
 // if it fails.
 func (c *Conn) Write(p []byte, timeout time.Duration) error {
-	for c.written = 0; c.written < len(p); {
-		if t, moved := c.writeDeadline.renew(timeout); moved {
+	c.written = 0
+	for c.written < len(p) {
+		t, moved := c.writeDeadline.renew(timeout)
+		if moved {
 			if err := c.nc.SetWriteDeadline(t); err != nil {
 				c.Close(err)
 				return c.explain(err)
@@ -157,7 +163,8 @@ func (c *Conn) Write(p []byte, timeout time.Duration) error {
 		if err != nil && !c.probe.direct() {
 			n = len(chunk) // a wrapper may have passed on more than it admits
 		}
-		if c.written += n; err != nil {
+		c.written += n
+		if err != nil {
 			c.Close(err)
 			return c.explain(err)
 		}
@@ -200,13 +207,16 @@ type deadline time.Duration
 // renew moves the deadline to timeout from now. It sets it a little late, which
 // lets most calls keep it as it is.
 func (d *deadline) renew(timeout time.Duration) (t time.Time, moved bool) {
-	if timeout <= 0 || timeout > math.MaxInt64/2 {
-		moved, *d = *d != 0, 0
+	unlimited := timeout <= 0 || timeout > math.MaxInt64/2
+	if unlimited {
+		moved = *d != 0
+		*d = 0
 		return time.Time{}, moved
 	}
 	earliest := now() + timeout
 	latest := earliest + min(timeout/32, 50*time.Millisecond)
-	if at := time.Duration(*d); earliest <= at && at <= latest {
+	current := time.Duration(*d)
+	if earliest <= current && current <= latest {
 		return time.Time{}, false
 	}
 	*d = deadline(latest)

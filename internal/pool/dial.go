@@ -26,12 +26,15 @@ type dialState struct {
 // startDials dials for the waiters and for MinIdle, as far as the limits allow.
 func (p *ConnPool) startDials() {
 	for p.closed == nil && p.needsDial() {
-		ctx, interval := context.Background(), refillInterval
+		ctx := context.Background()
+		interval := refillInterval
 		if p.wanted() > 0 {
-			ctx, interval = context.WithoutCancel(p.newest().ctx), redialInterval
+			ctx = context.WithoutCancel(p.newest().ctx)
+			interval = redialInterval
 		}
 		t := now()
-		if due := p.dials.lastStart + interval; p.dials.failing && t < due {
+		due := p.dials.lastStart + interval
+		if p.dials.failing && t < due {
 			p.wakeBy(due)
 			return
 		}
@@ -49,19 +52,27 @@ func (p *ConnPool) newest() *waiter {
 	return p.forExtra.Back().Value.(*waiter)
 }
 
+// needsDial reports whether another connection is both wanted and allowed.
 func (p *ConnPool) needsDial() bool {
 	running := p.dials.running
 	total := len(p.conns) + running
 	switch {
-	case running >= p.cfg.MaxDials,
-		running >= coldDials && len(p.conns) == 0,
-		p.cfg.MaxActive > 0 && total >= p.cfg.MaxActive:
+	case running >= p.cfg.MaxDials:
+		return false
+	case running >= coldDials && len(p.conns) == 0:
+		return false
+	case p.cfg.MaxActive > 0 && total >= p.cfg.MaxActive:
 		return false
 	}
+	// spare is what will be idle once the dials have ended and the waiters are served.
 	spare := len(p.idle) + running - p.wanted()
-	return spare < 0 || spare < p.cfg.MinIdle && total < p.cfg.Size
+	if spare < 0 {
+		return true
+	}
+	return spare < p.cfg.MinIdle && total < p.cfg.Size
 }
 
+// dial makes one connection, and gives it to the pool.
 func (p *ConnPool) dial(ctx context.Context, started time.Duration, generation uint64) {
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(p.closing, cancel)
@@ -87,9 +98,9 @@ func (p *ConnPool) dial(ctx context.Context, started time.Duration, generation u
 	closeAll(surplus, errDropped)
 }
 
-// dialFailed decides who hears of a failed dial. One failure costs one caller.
-// A run of them speaks for the server, and fails all who were waiting when the
-// dial began; later callers get a dial that is younger than their call.
+// dialFailed decides who gets the error of a failed dial. A first failure goes to at
+// most one waiter. Repeated failures suggest that the server is down, and go to all
+// who were waiting when the dial began. Those who came later wait for a later dial.
 func (p *ConnPool) dialFailed(started time.Duration, err error) {
 	switch {
 	case p.dials.failing && len(p.conns) == 0:
@@ -103,6 +114,7 @@ func (p *ConnPool) dialFailed(started time.Duration, err error) {
 	p.dispatch()
 }
 
+// endOfLife returns when a connection that is made now expires, or 0 for never.
 func (p *ConnPool) endOfLife() time.Duration {
 	life := min(p.cfg.MaxLifetime, forever)
 	if life <= 0 {

@@ -37,16 +37,20 @@ func (p *ConnPool) expired(c *Conn, t time.Duration) bool {
 // wakeBy has the alarm ring no later than at, unless that is 0.
 func (p *ConnPool) wakeBy(at time.Duration) {
 	a := &p.alarm
-	if at == 0 || a.at != 0 && a.at <= at {
+	ringsInTime := a.at != 0 && a.at <= at
+	if at == 0 || ringsInTime {
 		return
 	}
-	if a.at = at; a.timer == nil {
+	a.at = at
+	if a.timer == nil {
 		a.timer = time.AfterFunc(at-now(), p.ring)
 	} else {
 		a.timer.Reset(at - now())
 	}
 }
 
+// ring closes the idle connections that have expired, starts the dials that are due,
+// and sets the alarm again.
 func (p *ConnPool) ring() {
 	p.mu.Lock()
 	p.alarm.at = 0

@@ -1,4 +1,5 @@
-// Package pool lends out connections. It knows no command.
+// Package pool lends out connections to one server. It knows their limits, ages and
+// deadlines, and whether they are alive. It knows no command, and not how to log in.
 //
 // A caller first takes one of Size turns, waiting in line for it if need be,
 // and then a connection: an idle one, or whichever comes first of a returned one
@@ -61,6 +62,7 @@ type lease struct {
 	expiresAt  time.Duration // 0 is never
 }
 
+// A waiter is a caller that is in line for a turn or for a connection.
 type waiter struct {
 	ctx   context.Context
 	extra bool
@@ -118,15 +120,18 @@ func (p *ConnPool) Timeout() time.Duration { return p.cfg.Timeout }
 // Unless probe is set, it trusts a connection that was in use a moment ago.
 func (p *ConnPool) TryGet(probe bool) *Conn { return p.tryGet(false, probe) }
 
+// tryGet is TryGet, and with extra it takes no turn.
 func (p *ConnPool) tryGet(extra, probe bool) *Conn {
 	for {
 		p.mu.Lock()
-		if len(p.idle) == 0 || !extra && p.turns >= p.cfg.Size {
+		lacksTurn := !extra && p.turns >= p.cfg.Size
+		if len(p.idle) == 0 || lacksTurn {
 			p.mu.Unlock()
 			return nil
 		}
 		c := p.popIdle()
-		if c.extra = extra; !extra {
+		c.extra = extra
+		if !extra {
 			p.turns++
 		}
 		p.stats.Hits++
@@ -136,8 +141,11 @@ func (p *ConnPool) tryGet(extra, probe bool) *Conn {
 		p.mu.Unlock()
 
 		t := now()
-		if !p.expired(c, t) && (!probe && t-c.idleSince < recentUse || c.Alive()) {
-			return c
+		if !p.expired(c, t) {
+			trusted := !probe && t-c.idleSince < recentUse
+			if trusted || c.Alive() {
+				return c
+			}
 		}
 		p.dropStale(c, true)
 	}
@@ -158,7 +166,8 @@ func (p *ConnPool) GetWithin(ctx context.Context, timeout time.Duration) (*Conn,
 func (p *ConnPool) GetExtra(ctx context.Context) (*Conn, error) { return p.get(ctx, true, 0) }
 
 func (p *ConnPool) get(ctx context.Context, extra bool, timeout time.Duration) (*Conn, error) {
-	for since := now(); ; {
+	began := now()
+	for {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -170,9 +179,13 @@ func (p *ConnPool) get(ctx context.Context, extra bool, timeout time.Duration) (
 		if err != nil {
 			return nil, err
 		}
-		c, err := p.wait(w, queued, timeout-(w.since-since))
-		if err != nil || c.fresh || c.Alive() {
-			return c, err
+		spent := w.since - began
+		c, err := p.wait(w, queued, timeout-spent)
+		if err != nil {
+			return nil, err
+		}
+		if c.fresh || c.Alive() {
+			return c, nil
 		}
 		p.dropStale(c, false)
 	}
@@ -201,6 +214,8 @@ func (p *ConnPool) enqueue(w *waiter) (queued bool, err error) {
 	return false, nil
 }
 
+// wait returns the connection that w is given. The timeout applies only while w is
+// queued for a turn.
 func (p *ConnPool) wait(w *waiter, queued bool, timeout time.Duration) (*Conn, error) {
 	var expired <-chan time.Time
 	if queued && p.cfg.Timeout > 0 {
@@ -234,7 +249,10 @@ func (p *ConnPool) wait(w *waiter, queued bool, timeout time.Duration) (*Conn, e
 	}
 }
 
-func (w *waiter) join(line *list.List) { w.line, w.place = line, line.PushBack(w) }
+func (w *waiter) join(line *list.List) {
+	w.line = line
+	w.place = line.PushBack(w)
+}
 
 func (w *waiter) leave() {
 	w.line.Remove(w.place)
@@ -255,6 +273,7 @@ func (p *ConnPool) neediest() *waiter {
 	return first(&p.forExtra)
 }
 
+// fail ends w's wait with err, and frees its turn if it has one.
 func (p *ConnPool) fail(w *waiter, err error) {
 	if w.line == &p.forConn {
 		p.turns--
@@ -279,7 +298,8 @@ func (p *ConnPool) dispatch() {
 		w := p.neediest()
 		w.leave()
 		w.conn = p.popIdle()
-		if w.conn.extra = w.extra; w.conn.fresh {
+		w.conn.extra = w.extra
+		if w.conn.fresh {
 			p.stats.Misses++
 		} else {
 			p.stats.Hits++
@@ -289,6 +309,8 @@ func (p *ConnPool) dispatch() {
 	p.startDials()
 }
 
+// popIdle takes the newest idle connection, or with FIFO the oldest. One that was just
+// dialed for a waiter always comes first.
 func (p *ConnPool) popIdle() *Conn {
 	i := len(p.idle) - 1
 	if p.cfg.FIFO && !p.idle[i].fresh {
@@ -302,7 +324,10 @@ func (p *ConnPool) popIdle() *Conn {
 // Put ends a lease. A connection that is broken, expired or not needed is
 // closed; Close it first to make sure that it is.
 func (p *ConnPool) Put(c *Conn) {
-	keep := !c.Broken() && (c.Reader.Buffered() == 0 || c.Alive())
+	keep := !c.Broken()
+	if keep && c.Reader.Buffered() > 0 {
+		keep = c.Alive() // the unread bytes may only be pushes
+	}
 	if keep {
 		c.Rest()
 	}
@@ -323,7 +348,8 @@ func (p *ConnPool) adopt(c *Conn, keep bool) (surplus []*Conn) {
 		keep = false
 		p.stats.Stale++
 	}
-	if keep = keep && p.closed == nil && c.generation == p.generation; keep {
+	isWelcome := p.closed == nil && c.generation == p.generation
+	if keep && isWelcome {
 		p.idle = append(p.idle, c)
 		p.wakeBy(p.expiry(c))
 	} else {
@@ -353,9 +379,12 @@ func (p *ConnPool) Discard(c *Conn) {
 	p.Put(c)
 }
 
+// dropStale discards a connection that proved expired or dead when it was to be lent.
+// If it was counted as a hit, that is taken back.
 func (p *ConnPool) dropStale(c *Conn, hit bool) {
 	p.mu.Lock()
-	if p.stats.Stale++; hit {
+	p.stats.Stale++
+	if hit {
 		p.stats.Hits--
 	}
 	p.mu.Unlock()
@@ -391,7 +420,8 @@ func (p *ConnPool) Stats() Stats {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s := p.stats
-	s.Total, s.Idle = uint32(len(p.conns)), uint32(len(p.idle))
+	s.Total = uint32(len(p.conns))
+	s.Idle = uint32(len(p.idle))
 	s.Pending = uint32(p.forTurn.Len() + p.wanted())
 	return s
 }

@@ -26,6 +26,7 @@ type probe struct {
 	pending chan earlyRead
 }
 
+// An earlyRead is the result of a one-byte read that was made before anybody asked.
 type earlyRead struct {
 	b   [1]byte
 	n   int
@@ -39,6 +40,7 @@ func newProbe(nc net.Conn) probe {
 	return probe{peek: socketPeeker(nc)}
 }
 
+// direct reports whether the probe can peek at the socket.
 func (p *probe) direct() bool { return p.peek != nil }
 
 func (p *probe) readable() bool {
@@ -49,13 +51,15 @@ func (p *probe) readable() bool {
 	return len(p.pending) > 0
 }
 
+// read reads from nc, starting with the result of the pending read if there is one.
 func (p *probe) read(nc net.Conn, dst []byte) (int, error) {
 	if p.pending == nil {
 		return nc.Read(dst)
 	}
 	early := <-p.pending
 	p.pending = nil
-	return copy(dst, early.b[:early.n]), early.err
+	n := copy(dst, early.b[:early.n])
+	return n, early.err
 }
 
 // Rest prepares the connection for a time without use, after which Alive can
@@ -65,7 +69,8 @@ func (c *Conn) Rest() {
 	if c.probe.direct() || c.probe.pending != nil {
 		return
 	}
-	if t, moved := c.readDeadline.renew(0); moved {
+	t, moved := c.readDeadline.renew(0)
+	if moved {
 		_ = c.nc.SetReadDeadline(t) // if it fails, so does the read
 	}
 	pending := make(chan earlyRead, 1)
@@ -81,12 +86,15 @@ func (c *Conn) Rest() {
 // messages, such as session tickets, do not count.
 func (c *Conn) arrived() bool {
 	for c.probe.readable() {
-		if !c.probe.secured || !c.probe.direct() {
+		seesRecords := c.probe.secured && c.probe.direct()
+		if !seesRecords {
 			return true
 		}
 		var early earlyRead
 		c.Expect(recordTimeout)
-		if early.n, early.err = (*source)(c).Read(early.b[:]); !errors.Is(early.err, os.ErrDeadlineExceeded) {
+		early.n, early.err = (*source)(c).Read(early.b[:])
+		heldNoData := errors.Is(early.err, os.ErrDeadlineExceeded)
+		if !heldNoData {
 			c.probe.pending = make(chan earlyRead, 1)
 			c.probe.pending <- early
 			return true
@@ -98,9 +106,14 @@ func (c *Conn) arrived() bool {
 // Alive reports whether a connection that owes no reply can take a command:
 // the server has not hung up, and has sent nothing but pushes.
 func (c *Conn) Alive() bool {
-	for !c.Broken() && (c.Reader.Buffered() > 0 || c.arrived()) {
+	for !c.Broken() {
+		hasInput := c.Reader.Buffered() > 0 || c.arrived()
+		if !hasInput {
+			break
+		}
 		c.Expect(pushTimeout)
-		if !c.Reader.SkipPush() {
+		wasPush := c.Reader.SkipPush()
+		if !wasPush {
 			return false
 		}
 	}

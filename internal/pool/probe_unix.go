@@ -26,5 +26,10 @@ func socketPeeker(nc net.Conn) func() bool {
 		_, _, err := syscall.Recvfrom(int(fd), b[:], syscall.MSG_PEEK)
 		readable = err != syscall.EAGAIN && err != syscall.EINTR
 	}
-	return func() bool { return raw.Control(peek) != nil || readable }
+	return func() bool {
+		if err := raw.Control(peek); err != nil {
+			return true // a read would fail at once
+		}
+		return readable
+	}
 }

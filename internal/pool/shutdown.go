@@ -2,7 +2,7 @@ package pool
 
 import "sync"
 
-// shutdown lets a holder finish an exchange that closing would cut at a loss.
+// shutdown lets a holder finish an exchange that would lose data if it were cut short.
 type shutdown struct {
 	mu     sync.Mutex // guards the fields below
 	windUp func(cause error)
@@ -44,5 +44,8 @@ func (c *Conn) endGuard() {
 // still be read. It reports whether the connection could do that.
 func (c *Conn) CloseWrite() bool {
 	half, ok := c.nc.(interface{ CloseWrite() error })
-	return ok && half.CloseWrite() == nil
+	if !ok {
+		return false
+	}
+	return half.CloseWrite() == nil
 }
