@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/redwing-go/redis/internal/proto"
@@ -23,8 +24,8 @@ var (
 type audit struct {
 	beats   int    // since the last look
 	counts  string // the lines of the untracked commands, at that look
-	looked  bool
-	refused bool // the server will not give them
+	looked  bool   // there has been a look
+	refused bool   // the server will not give them
 }
 
 // startAudit asks for the counts. s.mu is held.
@@ -51,21 +52,39 @@ func (s *Session) auditIfDue(hasEntries bool) (drop bool) {
 // readAudit reads the reply to an auditRequest.
 func (s *Session) readAudit(r *proto.Reader) {
 	text, err := proto.String(r)
-	passing := err != nil && (strings.HasPrefix(err.Error(), "BUSY") || strings.HasPrefix(err.Error(), "LOADING"))
+	known := strings.Contains(text, "# Commandstats")
+	counts := untrackedCounts(text)
+
+	s.mu.Lock()
+	mayHaveMoved := !known || s.audit.counts != counts
+	drop := s.audit.looked && mayHaveMoved
+	s.audit.counts = counts
+	s.audit.looked = true
+	s.audit.refused = !known && !isTemporaryRefusal(err)
+	s.mu.Unlock()
+	if drop {
+		s.store.drop(s)
+	}
+}
+
+// untrackedCounts returns the lines of the untracked commands in INFO's text.
+func untrackedCounts(info string) string {
 	var counts strings.Builder
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(info) {
 		for _, prefix := range untracked {
 			if strings.HasPrefix(line, prefix) {
 				counts.WriteString(line)
 			}
 		}
 	}
-	s.mu.Lock()
-	known := strings.Contains(text, "# Commandstats")
-	changed := s.audit.looked && (!known || s.audit.counts != counts.String())
-	s.audit.counts, s.audit.looked, s.audit.refused = counts.String(), true, !known && !passing
-	s.mu.Unlock()
-	if changed {
-		s.store.drop(s)
+	return counts.String()
+}
+
+// isTemporaryRefusal reports whether err is the reply of a server that will answer later.
+func isTemporaryRefusal(err error) bool {
+	var reply proto.RedisError
+	if !errors.As(err, &reply) {
+		return false
 	}
+	return strings.HasPrefix(string(reply), "BUSY") || strings.HasPrefix(string(reply), "LOADING")
 }

@@ -24,11 +24,12 @@ type Fetch struct {
 	entry   *entry // nil for a heartbeat or an audit
 	audit   bool
 	askedAt time.Duration
-	ttlsDue int
-	expires time.Duration
-	unsure  bool // a key's expiry is not known
+	ttlsDue int           // PTTL replies that are still to come
+	expires time.Duration // the earliest of its keys' expiries; 0 is never
+	unsure  bool          // a key's expiry is not known
 }
 
+// finished returns a Fetch that has already ended with reply.
 func finished(reply Reply) *Fetch {
 	f := &Fetch{Reply: reply, done: make(chan struct{})}
 	close(f.done)
@@ -60,15 +61,18 @@ func (f *Fetch) receive(s *Session, r *proto.Reader) (last bool) {
 		f.noteTTL(r, s.cfg.AbsentFor)
 		return false
 	}
-	if _, small := r.Frame(largeReply); !small {
-		defer s.watchLarge(f).Stop()
+	_, small := r.Frame(largeReply)
+	if !small {
+		timer := s.watchLarge(f)
+		defer timer.Stop()
 	}
-	kind, _ := r.Peek() // Raw fails too
+	kind, _ := r.Peek() // if this fails, so does Raw
 	reply, err := proto.Raw(r)
 	if err != nil {
 		return false
 	}
-	if f.unsure || kind == proto.KindError || kind == proto.KindBulkError {
+	isError := kind == proto.KindError || kind == proto.KindBulkError
+	if f.unsure || isError {
 		s.store.forget(f.entry)
 	} else {
 		s.store.keep(f.entry, reply, f.expires)
@@ -77,14 +81,17 @@ func (f *Fetch) receive(s *Session, r *proto.Reader) (last bool) {
 	return true
 }
 
-// noteTTL counts from when the request was made, so the entry ends before the key.
+// noteTTL reads the reply to a PTTL. It counts from when the request was made, so that
+// the entry expires before the key does.
 func (f *Fetch) noteTTL(r *proto.Reader, absentFor time.Duration) {
 	const absent = -2
-	switch ms, err := proto.Int(r); {
+	ms, err := proto.Int(r)
+	switch {
 	case err != nil:
 		f.unsure = true
 	case ms >= 0:
-		f.expires = earlier(f.expires, f.askedAt+time.Duration(min(ms, longest.Milliseconds()))*time.Millisecond)
+		ttl := time.Duration(min(ms, longest.Milliseconds())) * time.Millisecond
+		f.expires = earlier(f.expires, f.askedAt+ttl)
 	case ms == absent && absentFor > 0:
 		f.expires = earlier(f.expires, f.askedAt+absentFor)
 	}

@@ -1,5 +1,6 @@
 package cache
 
+// maxUses caps an entry's count of hits, each of which saves it from eviction once.
 const maxUses = 3
 
 // policy is S3-FIFO eviction. A new entry waits in a trial queue of a tenth of
@@ -10,6 +11,7 @@ type policy struct{ trial, main queue }
 func (p *policy) len() int     { return p.trial.len + p.main.len }
 func (p *policy) bytes() int64 { return p.trial.bytes + p.main.bytes }
 
+// touch counts a hit. Hits that race may count as one.
 func (e *entry) touch() {
 	if uses := e.uses.Load(); uses < maxUses {
 		e.uses.Store(uses + 1)
@@ -17,7 +19,9 @@ func (e *entry) touch() {
 }
 
 func (p *policy) admit(e *entry, t *table) {
-	if slot, mark := t.ghost(e); *slot == mark {
+	slot, mark := t.ghost(e)
+	failedTrialLately := *slot == mark
+	if failedTrialLately {
 		p.main.push(e)
 	} else {
 		p.trial.push(e)
@@ -29,7 +33,8 @@ func (p *policy) victim(t *table) *entry {
 	// The bound matters only if hits raise the counts as fast as they fall here.
 	for chances := p.len() * maxUses; ; chances-- {
 		q := &p.main
-		if p.main.len == 0 || p.trial.bytes*10 > p.bytes() {
+		trialIsFull := p.trial.bytes*10 > p.bytes()
+		if p.main.len == 0 || trialIsFull {
 			q = &p.trial
 		}
 		e := q.head
@@ -55,7 +60,9 @@ type queue struct {
 }
 
 func (q *queue) push(e *entry) {
-	e.queue, e.prev, e.next = q, q.tail, nil
+	e.queue = q
+	e.prev = q.tail
+	e.next = nil
 	if q.tail == nil {
 		q.head = e
 	} else {
@@ -77,7 +84,9 @@ func (q *queue) remove(e *entry) {
 	} else {
 		e.next.prev = e.prev
 	}
-	e.queue, e.prev, e.next = nil, nil, nil
+	e.queue = nil
+	e.prev = nil
+	e.next = nil
 	q.len--
 	q.bytes -= e.size
 }

@@ -43,9 +43,13 @@ func (s *Session) HeldUp() <-chan struct{} {
 	return s.heldUp
 }
 
-// holdUp lasts until the first Fetch in line has ended. s.mu is held.
+// holdUp marks the Session as held up until the first Fetch in line has ended. s.mu is held.
 func (s *Session) holdUp() {
-	if len(s.due) > 0 && !s.isHeldUp.Swap(true) {
+	if len(s.due) == 0 {
+		return
+	}
+	wasHeldUp := s.isHeldUp.Swap(true)
+	if !wasHeldUp {
 		s.due[0].first.Store(true)
 		close(s.heldUp)
 	}
@@ -53,7 +57,9 @@ func (s *Session) holdUp() {
 
 // moveOn notes that a Fetch has ended. s.mu is held.
 func (s *Session) moveOn() {
-	if s.large = false; s.isHeldUp.Swap(false) {
+	s.large = false
+	wasHeldUp := s.isHeldUp.Swap(false)
+	if wasHeldUp {
 		s.heldUp = make(chan struct{})
 	}
 }
@@ -72,6 +78,7 @@ func (s *Session) watchLarge(f *Fetch) *time.Timer {
 
 var pingRequest = proto.AppendCommand(nil, "ping")
 
+// heartbeat pings the server, and drops the entries if they can no longer be trusted.
 func (s *Session) heartbeat() {
 	hasEntries := s.store.holds(s)
 	s.mu.Lock()
@@ -80,14 +87,16 @@ func (s *Session) heartbeat() {
 		return
 	}
 	silent := s.ping != nil && !s.ping.Begun()
+	unaudited := false
 	if silent {
 		s.silence++
 		s.holdUp()
 	} else {
-		s.ping, s.silence = &Fetch{done: make(chan struct{})}, 0
+		s.ping = &Fetch{done: make(chan struct{})}
+		s.silence = 0
 		s.send(s.ping, pingRequest)
+		unaudited = s.auditIfDue(hasEntries)
 	}
-	unaudited := !silent && s.auditIfDue(hasEntries)
 	dead := s.cfg.ReadTimeout <= 0 && s.silence >= maxSilence && !s.large
 	s.beat.Reset(Heartbeat)
 	s.mu.Unlock()

@@ -66,7 +66,9 @@ func (s *Session) Get(id ID) (Reply, bool) { return s.store.hit(s, id) }
 // it was made for this caller. It returns nil if the read is to go past the
 // cache. It keeps none of its arguments.
 func (s *Session) Fetch(id ID, keys []string, request []byte) (f *Fetch, own bool) {
-	if f, own = s.store.miss(s, id, keys, !s.isHeldUp.Load()); !own {
+	mayAsk := !s.isHeldUp.Load()
+	f, own = s.store.miss(s, id, keys, mayAsk)
+	if !own {
 		return f, false
 	}
 	s.mu.Lock()
@@ -86,12 +88,14 @@ func (s *Session) Fetch(id ID, keys []string, request []byte) (f *Fetch, own boo
 	return f, true
 }
 
+// send puts f in line, and has its request written. s.mu is held.
 func (s *Session) send(f *Fetch, request []byte) {
 	s.out = append(s.out, request...)
 	s.due = append(s.due, f)
 	s.startFlush()
 }
 
+// startFlush runs flush, unless it is running or there is no connection yet. s.mu is held.
 func (s *Session) startFlush() {
 	if s.conn != nil && !s.flushing {
 		s.flushing = true
@@ -105,11 +109,14 @@ func (s *Session) flush() {
 	for {
 		s.mu.Lock()
 		out := s.out
-		s.out, s.flushing = nil, len(out) > 0
+		s.out = nil
+		s.flushing = len(out) > 0
 		s.mu.Unlock()
-		// A failed write closes the connection, which the reader notices.
-		if len(out) == 0 || s.conn.Write(out, s.cfg.WriteTimeout) != nil {
+		if len(out) == 0 {
 			return
+		}
+		if err := s.conn.Write(out, s.cfg.WriteTimeout); err != nil {
+			return // Write has closed the connection, which the reader notices
 		}
 	}
 }
@@ -123,8 +130,10 @@ func (s *Session) Run() {
 		return
 	}
 	s.mu.Lock()
-	if err = s.cause; err == nil {
-		s.conn, s.beat = cn, time.AfterFunc(Heartbeat, s.heartbeat)
+	err = s.cause // Close may have been called meanwhile
+	if err == nil {
+		s.conn = cn
+		s.beat = time.AfterFunc(Heartbeat, s.heartbeat)
 		s.startFlush()
 	}
 	s.mu.Unlock()
@@ -139,8 +148,10 @@ func (s *Session) Run() {
 
 // read handles one push or one reply.
 func (s *Session) read(cn *pool.Conn) error {
-	// A ping's reply is always due within a beat.
-	if cn.Expect(Heartbeat + s.cfg.ReadTimeout); s.cfg.ReadTimeout <= 0 {
+	if s.cfg.ReadTimeout > 0 {
+		// Even with nothing else to read, a ping goes out within a beat.
+		cn.Expect(Heartbeat + s.cfg.ReadTimeout)
+	} else {
 		cn.Expect(0)
 	}
 	r := cn.Reader
@@ -152,7 +163,8 @@ func (s *Session) read(cn *pool.Conn) error {
 		return err
 	}
 	if kind == proto.KindPush {
-		return errors.Join(s.readPush(r), r.Finish())
+		err := s.readPush(r)
+		return errors.Join(err, r.Finish())
 	}
 	r.KeepPushes = false
 
@@ -164,24 +176,33 @@ func (s *Session) read(cn *pool.Conn) error {
 	f := s.due[0]
 	s.mu.Unlock()
 	last := f.receive(s, r)
-	if err := r.Finish(); err != nil || !last {
+	if err := r.Finish(); err != nil {
 		return err
 	}
+	if !last {
+		return nil
+	}
 	s.mu.Lock()
-	s.due[0], s.due = nil, s.due[1:]
+	s.due[0] = nil // so that the array does not keep f alive
+	s.due = s.due[1:]
 	s.moveOn()
 	s.mu.Unlock()
 	close(f.done)
 	return nil
 }
 
+// readPush acts on an invalidation, and ignores any other push.
 func (s *Session) readPush(r *proto.Reader) error {
 	var kind string
 	if _, err := proto.Len(r); err != nil {
 		return err
 	}
-	if err := proto.Into(&kind, proto.String)(r); err != nil || kind != "invalidate" {
+	readKind := proto.Into(&kind, proto.String)
+	if err := readKind(r); err != nil {
 		return err
+	}
+	if kind != "invalidate" {
+		return nil
 	}
 	keys, err := proto.Slice(r, proto.String)
 	if errors.Is(err, proto.Nil) { // the server was flushed
@@ -210,12 +231,16 @@ func (s *Session) Close(cause error) {
 	s.store.drop(s)
 }
 
+// failDue ends every Fetch in line with the cause of the Session's end.
 func (s *Session) failDue(sent bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, f := range s.due {
-		f.Reply, f.Err, f.Sent = nil, s.cause, sent
+		f.Reply = nil
+		f.Err = s.cause
+		f.Sent = sent
 		close(f.done)
 	}
-	s.due, s.out = nil, nil
+	s.due = nil
+	s.out = nil
 }

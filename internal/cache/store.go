@@ -1,5 +1,6 @@
 // Package cache keeps replies in memory for as long as the server's CLIENT
-// TRACKING vouches for them.
+// TRACKING vouches for them. It knows a read as an encoded request and its keys. It
+// does not know which commands may be cached, or how to decode their replies.
 //
 // A Store holds one client's entries within its budget. A Session is one
 // connection that both fetches entries and hears of their invalidation, so the
@@ -37,6 +38,7 @@ const (
 	removed
 )
 
+// An entry is one read, from when it is asked for until it is removed.
 type entry struct {
 	session *Session
 	id      ID
@@ -112,15 +114,20 @@ func (s *Store) hit(session *Session, id ID) (Reply, bool) {
 // stripe returns a number that tends to differ between goroutines, and to stay the
 // same for each: a hash of where its stack is.
 func stripe() uint64 {
+	const (
+		smallestStack = 2 << 10
+		goldenRatio   = 0x9e3779b97f4a7c15 // the multiplier of Fibonacci hashing
+	)
 	var local byte
-	return uint64(uintptr(unsafe.Pointer(&local))>>11) * 0x9e3779b97f4a7c15 >> 32
+	stack := uint64(uintptr(unsafe.Pointer(&local))) / smallestStack
+	return (stack * goldenRatio) >> 32
 }
 
 func (e *entry) expired() bool { return e.expires != 0 && now() >= e.expires }
 
-// miss returns the Fetch that will answer id, and whether it is a new one that
-// the caller must send, which takes mayAsk. It returns nil if the read is to go
-// past the cache.
+// miss returns the Fetch that will answer id, and whether it is a new one that the
+// caller must send. It makes a new one only if mayAsk is set. It returns nil if the
+// read is to go past the cache.
 func (s *Store) miss(session *Session, id ID, keys []string, mayAsk bool) (f *Fetch, isNew bool) {
 	hash := maphash.String(seed, id.Rest)
 	s.mu.Lock()
@@ -129,17 +136,18 @@ func (s *Store) miss(session *Session, id ID, keys []string, mayAsk bool) (f *Fe
 	if s.isWriting(keys) {
 		return nil, false
 	}
-	switch e := s.table.find(session, id, hash); {
-	case e == nil:
-	case e.fetch != nil:
-		return e.fetch, false
-	case e.expired():
-		s.remove(e)
-	case e.reply == nil:
-		e.touch()
-		return nil, false
-	default: // stored since the caller looked
-		return finished(e.reply), false
+	if e := s.table.find(session, id, hash); e != nil {
+		switch {
+		case e.fetch != nil: // another caller has asked already
+			return e.fetch, false
+		case e.expired():
+			s.remove(e)
+		case e.reply == nil: // its reply was too large to keep
+			e.touch()
+			return nil, false
+		default: // stored since the caller looked
+			return finished(e.reply), false
+		}
 	}
 	if !mayAsk {
 		return nil, false
@@ -148,7 +156,7 @@ func (s *Store) miss(session *Session, id ID, keys []string, mayAsk bool) (f *Fe
 	e.fetch = &Fetch{entry: e, done: make(chan struct{}), askedAt: now(), ttlsDue: len(keys)}
 	for i, key := range keys {
 		if key == id.Rest {
-			key = e.id.Rest
+			key = e.id.Rest // one copy serves both
 		} else {
 			key = strings.Clone(key)
 		}
@@ -196,7 +204,7 @@ func (s *Store) keep(e *entry, reply Reply, expires time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	size := e.footprint() + allocated(cap(reply))
-	if size > s.maxBytes/8 {
+	if size > s.maxEntryBytes() {
 		s.remove(e)
 		s.noteTooLarge(e)
 		return
@@ -208,33 +216,43 @@ func (s *Store) keep(e *entry, reply Reply, expires time.Duration) {
 		expires = earlier(expires, e.fetch.askedAt+min(s.maxAge, longest))
 	}
 	s.pending.remove(e)
-	e.fetch, e.reply, e.expires, e.size = nil, reply, expires, size
+	e.fetch = nil
+	e.reply = reply
+	e.expires = expires
+	e.size = size
 	s.admit(e)
 }
+
+// maxEntryBytes keeps one entry from pushing out too many others.
+func (s *Store) maxEntryBytes() int64 { return s.maxBytes / 8 }
 
 // tooLargeFor is how long a read whose reply was too large goes past the cache.
 const tooLargeFor = time.Minute
 
-// noteTooLarge has the read take a pooled connection for a while, and not hold up
-// its session. The note depends on no key, and is made even if e was invalidated:
-// a large value mostly stays large, and a slow reply drops its own entry.
+// noteTooLarge stores an entry without a reply in e's place. While that lasts, the read
+// takes a pooled connection and does not hold up the session. The note depends on no
+// key, and is made even if e was invalidated: a large value mostly stays large, and a
+// reply that is slow enough to delay a heartbeat has its own entry dropped.
 func (s *Store) noteTooLarge(e *entry) {
 	if e.session.Ended() || s.table.find(e.session, e.id, e.hash) != nil {
 		return
 	}
 	note := &entry{session: e.session, id: e.id, hash: e.hash, expires: now() + tooLargeFor}
-	if note.size = note.footprint(); note.size <= s.maxBytes/8 {
+	note.size = note.footprint()
+	if note.size <= s.maxEntryBytes() {
 		s.table.insert(note)
 		s.admit(note)
 	}
 }
 
+// admit lets hits see e, whose reply and expiry must be set, and evicts what no longer fits.
 func (s *Store) admit(e *entry) {
 	e.session.kept++
 	e.state.Store(stored)
 	s.policy.admit(e, &s.table)
 	for s.bytes() > s.maxBytes && s.policy.len() > 0 {
-		s.remove(s.policy.victim(&s.table))
+		victim := s.policy.victim(&s.table)
+		s.remove(victim)
 		s.stats.Evictions++
 	}
 }
@@ -244,18 +262,24 @@ const longest = 50 * 365 * 24 * time.Hour
 
 // earlier returns the earlier of two times, where 0 is never.
 func earlier(a, b time.Duration) time.Duration {
-	if a == 0 || b != 0 && b < a {
+	switch {
+	case a == 0:
 		return b
+	case b == 0:
+		return a
 	}
-	return a
+	return min(a, b)
 }
 
-// allocated bounds what the runtime sets aside for n bytes.
-func allocated(n int) int64 { return int64(n+n/8+15) &^ 15 }
+// allocated bounds what the runtime sets aside for n bytes: an eighth more for the
+// size class, rounded up to a multiple of 16.
+func allocated(n int) int64 { return int64(n+n/8+15) / 16 * 16 }
 
 // footprint returns the memory of an entry, its reply aside.
 func (e *entry) footprint() int64 {
-	size := allocated(int(unsafe.Sizeof(*e))) + allocated(len(e.id.Rest)) + allocated(len(e.links)*int(unsafe.Sizeof(link{})))
+	size := allocated(int(unsafe.Sizeof(*e)))
+	size += allocated(len(e.id.Rest))
+	size += allocated(len(e.links) * int(unsafe.Sizeof(link{})))
 	for _, l := range e.links {
 		if l.key != e.id.Rest {
 			size += allocated(len(l.key))
@@ -272,10 +296,11 @@ func (s *Store) bytes() int64 {
 }
 
 func (s *Store) remove(e *entry) {
-	switch e.state.Swap(removed) {
-	case removed:
+	was := e.state.Swap(removed)
+	if was == removed {
 		return
-	case stored:
+	}
+	if was == stored {
 		e.session.kept--
 	}
 	s.table.remove(e)
@@ -283,13 +308,16 @@ func (s *Store) remove(e *entry) {
 	for i := range e.links {
 		s.unlink(&e.links[i])
 	}
-	if len(s.byKey) <= s.mostKeys/4 && (s.mostKeys > minBuckets || len(s.byKey) == 0) {
+	mostlyEmpty := len(s.byKey) <= s.mostKeys/4
+	worthShrinking := s.mostKeys > minBuckets || len(s.byKey) == 0
+	if mostlyEmpty && worthShrinking {
 		// A map keeps its size, and so does a clone of it.
 		smaller := make(map[string]*link, len(s.byKey))
 		for key, l := range s.byKey {
 			smaller[key] = l
 		}
-		s.byKey, s.mostKeys = smaller, len(smaller)
+		s.byKey = smaller
+		s.mostKeys = len(smaller)
 	}
 }
 
@@ -307,11 +335,14 @@ func (s *Store) invalidate(e *entry) {
 	s.remove(e)
 }
 
-// invalidateKey removes what depends on key. What a session has asked for and
-// not begun to hear is newer than an invalidation on that session, and is spared.
+// invalidateKey removes what depends on key. If the invalidation was heard on a session,
+// that session's entries whose replies have not begun are spared: those replies come
+// after the invalidation, and so have the new value.
 func (s *Store) invalidateKey(key string, heardOn *Session) {
 	for l := s.byKey[key]; l != nil; l = l.next {
-		if e := l.entry; e.session != heardOn || e.state.Load() != asked {
+		e := l.entry
+		isNewer := e.session == heardOn && e.state.Load() == asked
+		if !isNewer {
 			s.invalidate(e)
 		}
 	}
@@ -321,7 +352,9 @@ func (s *Store) invalidateKey(key string, heardOn *Session) {
 func (s *Store) invalidateAll(session *Session) {
 	queues := []*queue{&s.pending, &s.policy.trial, &s.policy.main}
 	if session != nil && session.kept == 0 {
-		queues = queues[:1] // each failed dial to one server must not search the others' entries
+		// Only pending can have any. Otherwise each failed dial to one server would
+		// search all the entries of the others.
+		queues = queues[:1]
 	}
 	for _, q := range queues {
 		for e := q.head; e != nil; {
@@ -334,6 +367,7 @@ func (s *Store) invalidateAll(session *Session) {
 	}
 }
 
+// heard acts on an invalidation of keys that arrived on session.
 func (s *Store) heard(session *Session, keys []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -342,6 +376,7 @@ func (s *Store) heard(session *Session, keys []string) {
 	}
 }
 
+// drop removes all of session's entries.
 func (s *Store) drop(session *Session) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -386,7 +421,8 @@ func (s *Store) EndWrite(keys []string, all bool) {
 		s.writingAll--
 	}
 	for _, key := range keys {
-		if s.writing[key]--; s.writing[key] == 0 {
+		s.writing[key]--
+		if s.writing[key] == 0 {
 			delete(s.writing, key)
 		}
 	}
@@ -403,7 +439,8 @@ func (s *Store) Stats() Stats {
 	for i := range s.hits {
 		stats.Hits += s.hits[i].Load()
 	}
-	if stats.Entries = int64(s.policy.len()); stats.Entries > 0 {
+	stats.Entries = int64(s.policy.len())
+	if stats.Entries > 0 {
 		stats.Bytes = s.bytes()
 	}
 	return stats

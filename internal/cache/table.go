@@ -14,20 +14,26 @@ type table struct {
 
 func (t *table) bucket(hash uint64) *atomic.Pointer[entry] {
 	buckets := *t.buckets.Load()
-	return &buckets[hash&uint64(len(buckets)-1)]
+	return &buckets[hash&uint64(len(buckets)-1)] // the length is a power of two
 }
 
 func (t *table) find(session *Session, id ID, hash uint64) *entry {
-	e := t.bucket(hash).Load()
-	for e != nil && (e.hash != hash || e.session != session || e.id != id) {
-		e = e.chain.Load()
+	for e := t.bucket(hash).Load(); e != nil; e = e.chain.Load() {
+		if e.hash == hash && e.session == session && e.id == id {
+			return e
+		}
 	}
-	return e
+	return nil
 }
 
+// bucketCount is for the goroutine that changes the table. Each bucket has one ghost.
+func (t *table) bucketCount() int { return len(t.ghosts) }
+
 func (t *table) insert(e *entry) {
-	if t.len++; t.len > len(t.ghosts)/2 { // each entry passed over costs a hit a cache miss
-		t.resize(2 * len(t.ghosts))
+	t.len++
+	// Chains are kept short, because a search waits for memory at each entry that it passes.
+	if t.len > t.bucketCount()/2 {
+		t.resize(2 * t.bucketCount())
 	}
 	t.put(e)
 }
@@ -44,15 +50,18 @@ func (t *table) remove(e *entry) {
 		at = &at.Load().chain
 	}
 	at.Store(e.chain.Load())
-	if t.len--; t.len < len(t.ghosts)/8 && len(t.ghosts) > minBuckets {
-		t.resize(len(t.ghosts) / 2)
+	t.len--
+	isSparse := t.len < t.bucketCount()/8
+	if isSparse && t.bucketCount() > minBuckets {
+		t.resize(t.bucketCount() / 2)
 	}
 }
 
 func (t *table) resize(n int) {
 	buckets := make([]atomic.Pointer[entry], n)
 	old := t.buckets.Swap(&buckets)
-	if t.ghosts = make([]uint32, n); old == nil {
+	t.ghosts = make([]uint32, n)
+	if old == nil {
 		return
 	}
 	for i := range *old {
@@ -64,8 +73,14 @@ func (t *table) resize(n int) {
 	}
 }
 
+// ghost returns where it is noted that e failed its trial, and the mark that says so.
 func (t *table) ghost(e *entry) (slot *uint32, mark uint32) {
-	return &t.ghosts[e.hash&uint64(len(t.ghosts)-1)], uint32(e.hash>>32) | 1
+	slot = &t.ghosts[e.hash&uint64(len(t.ghosts)-1)]
+	mark = uint32(e.hash>>32) | 1 // never 0, which is an empty slot
+	return slot, mark
 }
 
-func (t *table) bytes() int64 { return int64(len(t.ghosts)) * (8 + 4) }
+func (t *table) bytes() int64 {
+	const pointerSize, ghostSize = 8, 4
+	return int64(t.bucketCount()) * (pointerSize + ghostSize)
+}
