@@ -1,5 +1,5 @@
-// Package plainresp speaks just enough RESP2 to set up test servers. It shares no code with
-// the client, so that a fault in the client cannot hide in the tools that test it.
+// Package plainresp speaks just enough RESP2 to set up test servers. It knows neither RESP3
+// nor the client, so that a fault in the client cannot hide in the tools that test it.
 package plainresp
 
 import (
@@ -68,7 +68,8 @@ func Read(r *bufio.Reader) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
-	kind, text := line[0], strings.TrimSuffix(line[1:], "\r\n")
+	kind := line[0]
+	text := strings.TrimSuffix(line[1:], "\r\n")
 	switch kind {
 	case '+', ':':
 		return Value{Text: text}, nil
@@ -76,8 +77,9 @@ func Read(r *bufio.Reader) (Value, error) {
 		return Value{}, Error(text)
 	}
 	n, err := strconv.Atoi(text)
+	hasLength := kind == '$' || kind == '*'
 	switch {
-	case err != nil || kind != '$' && kind != '*':
+	case err != nil || !hasLength:
 		return Value{}, fmt.Errorf("not RESP2: %.40q", line)
 	case n < 0:
 		return Value{}, nil

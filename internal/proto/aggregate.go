@@ -3,12 +3,16 @@ package proto
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/big"
 )
 
 // capacity returns how many of n claimed elements to make room for. The rest
 // get theirs as they arrive.
-func (r *Reader) capacity(n int) int { return min(n, 1024, 16+r.Buffered()/3) }
+func (r *Reader) capacity(n int) int {
+	const smallestValue = len("_\r\n")
+	return min(n, 1024, 16+r.Buffered()/smallestValue)
+}
 
 // open consumes the token of an aggregate.
 func (r *Reader) open(want string) (token, error) {
@@ -29,7 +33,7 @@ func Len(r *Reader) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return int(min(t.values(), 1<<31-1)), nil
+	return int(min(t.values(), math.MaxInt32)), nil
 }
 
 // MapLen starts a map, or a flat list of keys and values, and returns the
@@ -52,8 +56,8 @@ func confined[T any](r *Reader, n int64, dec Decoder[T]) (T, error) {
 	return v, r.leave(outer, err)
 }
 
-// element is confined for one value within an aggregate, where a null is the
-// zero value and not a miss of the whole reply.
+// element reads one value within an aggregate, as confined does. A null there is the
+// zero value, since Nil would say that the whole reply is missing.
 func element[T any](r *Reader, dec Decoder[T]) (T, error) {
 	v, err := confined(r, 1, dec)
 	if err != nil && errors.Is(err, Nil) {
@@ -73,6 +77,7 @@ func Slice[T any](r *Reader, elem Decoder[T]) ([]T, error) {
 	return collect(r, n, func(r *Reader) (T, error) { return element(r, elem) })
 }
 
+// collect returns the results of n calls of next.
 func collect[T any](r *Reader, n int, next Decoder[T]) ([]T, error) {
 	out := make([]T, 0, r.capacity(n))
 	for range n {
@@ -102,7 +107,8 @@ func Map[T any](r *Reader, value Decoder[T]) (map[string]T, error) {
 		if err != nil {
 			return nil, err
 		}
-		if out[key], err = element(r, value); err != nil {
+		out[key], err = element(r, value)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -205,7 +211,9 @@ func Tuple(r *Reader, required int, fields ...Field) error {
 	if n < required {
 		return r.leave(outer, errShortReply)
 	}
-	return r.leave(outer, Seq(r, fields[:min(n, len(fields))]...))
+	present := fields[:min(n, len(fields))]
+	err = Seq(r, present...)
+	return r.leave(outer, err)
 }
 
 // Fields maps the names in a reply to where their values go.
@@ -214,18 +222,23 @@ type Fields map[string]Field
 // Record reads a map by name, and skips the names that fields lacks.
 func Record(r *Reader, fields Fields) error {
 	n, err := MapLen(r)
-	for ; err == nil && n > 0; n-- {
-		var name string
-		if name, err = String(r); err != nil {
-			break
+	if err != nil {
+		return err
+	}
+	for range n {
+		name, err := String(r)
+		if err != nil {
+			return err
 		}
 		field, known := fields[name]
 		if !known {
 			field = Skip
 		}
-		err = r.One(field)
+		if err := r.One(field); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // Skip is the Field that ignores its value.
@@ -290,7 +303,8 @@ func (r *Reader) anyMap(n, depth int) (map[any]any, error) {
 		case []any, map[any]any:
 			return nil, errors.New("redis: the reply has an aggregate as a map key, which Go cannot hold")
 		}
-		if out[key], err = r.element(depth); err != nil {
+		out[key], err = r.element(depth)
+		if err != nil {
 			return nil, err
 		}
 	}

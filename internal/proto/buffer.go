@@ -12,8 +12,8 @@ import (
 const (
 	unpinned = -1
 
-	// trustedLen is how much is allocated for a string on the word of its
-	// header. Beyond it, memory grows as the bytes arrive.
+	// trustedLen is the most that is allocated for a string just because its header
+	// says so. Beyond it, memory grows as the bytes arrive.
 	trustedLen = 2 << 20
 )
 
@@ -65,6 +65,7 @@ func (b *buffer) fail(err error) error {
 	return b.err
 }
 
+// moveTo makes dst the buffer, keeping the bytes from the index from on.
 func (b *buffer) moveTo(dst []byte, from int) {
 	b.end = copy(dst, b.buf[from:b.end])
 	b.pos -= from
@@ -75,11 +76,13 @@ func (b *buffer) moveTo(dst []byte, from int) {
 // rewind goes back to an offset at or after the pin.
 func (b *buffer) rewind(offset int64) { b.pos = int(offset - b.base) }
 
+// flushSpill writes the bytes consumed since the pin, and moves the pin past them.
 func (b *buffer) flushSpill() {
-	if s := b.spill; s.err == nil && b.pin < b.Offset() {
-		var n int
-		n, s.err = s.w.Write(b.buf[b.pin-b.base : b.pos])
+	s := b.spill
+	if s.err == nil && b.pin < b.Offset() {
+		n, err := s.w.Write(b.buf[b.pin-b.base : b.pos])
 		s.n += int64(n)
+		s.err = err
 	}
 	b.pin = b.Offset()
 }
@@ -116,7 +119,10 @@ func (b *buffer) read(p []byte) (int, error) {
 	}
 	n, err := io.ReadAtLeast(b.src, p, 1)
 	if err != nil {
-		if errors.Is(err, io.EOF) && (b.pos < b.end || b.pin != unpinned && b.pin < b.Offset()) {
+		hasUnread := b.pos < b.end
+		hasPinned := b.pin != unpinned && b.pin < b.Offset()
+		isMidValue := hasUnread || hasPinned
+		if isMidValue && errors.Is(err, io.EOF) {
 			err = io.ErrUnexpectedEOF
 		}
 		return 0, b.fail(err)
@@ -124,6 +130,7 @@ func (b *buffer) read(p []byte) (int, error) {
 	return n, nil
 }
 
+// ensure reads until n bytes are buffered.
 func (b *buffer) ensure(n int) error {
 	for b.Buffered() < n {
 		if err := b.fill(); err != nil {
@@ -135,11 +142,12 @@ func (b *buffer) ensure(n int) error {
 
 // line consumes a line and returns it without its CRLF.
 func (b *buffer) line() ([]byte, error) {
-	longest := 1 + MaxLine + 2
+	longest := len("+") + MaxLine + len("\r\n")
 	if b.LongLines {
 		longest = math.MaxInt32
 	}
-	for searched := 0; ; {
+	searched := 0
+	for {
 		i := bytes.IndexByte(b.buf[b.pos+searched:b.end], '\n')
 		if i >= 0 && searched+i < longest {
 			line := b.buf[b.pos : b.pos+searched+i]
@@ -149,7 +157,8 @@ func (b *buffer) line() ([]byte, error) {
 			b.pos += len(line) + 1
 			return line[:len(line)-1], nil
 		}
-		if searched = b.Buffered(); searched >= longest {
+		searched = b.Buffered()
+		if searched >= longest {
 			return nil, b.fail(ProtocolError(fmt.Sprintf("a line is longer than %d MiB", longest>>20)))
 		}
 		if err := b.fill(); err != nil {
@@ -161,7 +170,8 @@ func (b *buffer) line() ([]byte, error) {
 // payload consumes n bytes and a CRLF. The result is part of buf if shared is
 // true, and the caller's own otherwise.
 func (b *buffer) payload(n int) (p []byte, shared bool, err error) {
-	if n > b.Buffered()-2 && n > len(b.buf)-2 {
+	outgrowsBuffer := n > b.Buffered()-2 && n > len(b.buf)-2
+	if outgrowsBuffer {
 		p, err = b.large(n)
 		return p, false, err
 	}
@@ -173,13 +183,16 @@ func (b *buffer) payload(n int) (p []byte, shared bool, err error) {
 	return p, true, b.crlf()
 }
 
+// large is payload for a string that does not fit the buffer.
 func (b *buffer) large(n int) ([]byte, error) {
 	p := make([]byte, min(n, trustedLen))
-	for have := 0; ; {
+	have := 0
+	for {
 		if err := b.readFull(p[have:]); err != nil {
 			return nil, err
 		}
-		if have = len(p); have == n {
+		have = len(p)
+		if have == n {
 			return p, b.crlf()
 		}
 		grown := make([]byte, min(int64(n), 4*int64(have)))
@@ -190,13 +203,14 @@ func (b *buffer) large(n int) ([]byte, error) {
 
 // readFull fills p, past the buffer once that is empty. Nothing may be pinned.
 func (b *buffer) readFull(p []byte) error {
-	n := copy(p, b.buf[b.pos:b.end])
-	b.pos += n
-	for p = p[n:]; len(p) > 0; p = p[n:] {
-		var err error
-		if n, err = b.read(p); err != nil {
+	have := copy(p, b.buf[b.pos:b.end])
+	b.pos += have
+	for have < len(p) {
+		n, err := b.read(p[have:])
+		if err != nil {
 			return err
 		}
+		have += n
 		b.base += int64(n)
 	}
 	return nil

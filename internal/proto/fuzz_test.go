@@ -20,10 +20,14 @@ func FuzzReader(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		size, framed := proto.NewReader(bytes.NewReader(data), 64).Frame(0)
 		buffered := proto.NewReader(bytes.NewReader(data), 4096)
-		if buffered.Begin(); len(data) > 0 && data[0] != '|' && data[0] != '>' {
+		buffered.Begin()
+		startsWithValue := len(data) > 0 && data[0] != '|' && data[0] != '>'
+		if startsWithValue {
 			buffered.Peek()
 			quick, ready := buffered.Ready(4096), buffered.Buffered()
-			if quickSize, _ := buffered.Frame(4096); quick && framed && (quickSize != size || size > ready) {
+			quickSize, _ := buffered.Frame(4096)
+			isWhole := quickSize == size && size <= ready
+			if quick && framed && !isWhole {
 				t.Fatalf("a reply of %d bytes counts as ready with %d of %d", size, quickSize, ready)
 			}
 		}
@@ -39,7 +43,8 @@ func FuzzReader(f *testing.F) {
 			if (whole.Err() == nil) != (split.Err() == nil) {
 				t.Fatalf("decoder %d: %v whole, and %v split", i, whole.Err(), split.Err())
 			}
-			if whole.Err() == nil && (!framed || whole.Offset() != int64(size) || split.Offset() != int64(size)) {
+			endedWithFrame := framed && whole.Offset() == int64(size) && split.Offset() == int64(size)
+			if whole.Err() == nil && !endedWithFrame {
 				t.Fatalf("decoder %d ended at %d and %d; the frame (%t) at %d", i, whole.Offset(), split.Offset(), framed, size)
 			}
 		}

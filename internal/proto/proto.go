@@ -1,4 +1,5 @@
-// Package proto reads and writes RESP2 and RESP3. It knows no client.
+// Package proto reads and writes RESP2 and RESP3. It knows the shapes that values
+// have on the wire. It knows no command, connection or client.
 //
 // A reply is read between Reader.Begin and Reader.Finish by a Decoder. The
 // Reader counts the values that the reply still owes, so a decoder may stop
@@ -93,7 +94,8 @@ func AppendArrayLen(dst []byte, n int) []byte {
 
 // AppendString appends one argument.
 func AppendString(dst []byte, s string) []byte {
-	dst = append(appendHeader(dst, KindBulk, len(s)), s...)
+	dst = appendHeader(dst, KindBulk, len(s))
+	dst = append(dst, s...)
 	return append(dst, '\r', '\n')
 }
 
@@ -110,5 +112,7 @@ func appendHeader(dst []byte, k Kind, n int) []byte {
 	if n < 10 {
 		return append(dst, byte(k), '0'+byte(n), '\r', '\n')
 	}
-	return append(strconv.AppendInt(append(dst, byte(k)), int64(n), 10), '\r', '\n')
+	dst = append(dst, byte(k))
+	dst = strconv.AppendInt(dst, int64(n), 10)
+	return append(dst, '\r', '\n')
 }

@@ -8,11 +8,13 @@ import (
 const (
 	minBuffer = 16
 
-	// The strings of an aggregate or a pipeline that are at most smallString long share
-	// allocations of at most arenaSize, which is thus the most that keeping
-	// one of them pins.
+	// In an aggregate or a pipeline, strings of up to smallString bytes share an
+	// allocation, the arena. A caller who keeps one of them keeps the whole arena in
+	// memory, so that is at most arenaSize.
 	smallString = 256
 	arenaSize   = 4096
+	// typicalString is the room that an arena has for each value still to come.
+	typicalString = 64
 )
 
 var errShortReply = errors.New("redis: the reply has fewer elements than expected")
@@ -63,7 +65,11 @@ func Read[T any](r *Reader, dec Decoder[T]) (T, error) {
 func (r *Reader) Reply() (any, error) { return Read(r, Any) }
 
 // Begin starts a reply. It reads nothing.
-func (r *Reader) Begin() { r.owed, r.floor, r.Following = 1, 0, 0 }
+func (r *Reader) Begin() {
+	r.owed = 1
+	r.floor = 0
+	r.Following = 0
+}
 
 // Finish skips what is left of the reply. An error means that the stream is
 // unusable, and that whatever was decoded is void.
@@ -71,8 +77,9 @@ func (r *Reader) Finish() error {
 	if r.owed > 0 {
 		r.skipTo(0)
 	}
-	for ; r.openStreams > 0 && r.err == nil; r.openStreams-- {
+	for r.openStreams > 0 && r.err == nil {
 		_, _ = r.token() // an end marker that unstream has seen
+		r.openStreams--
 	}
 	if r.Following == 0 && r.arena != nil {
 		r.arena = nil
@@ -84,7 +91,8 @@ func (r *Reader) Finish() error {
 // leaves of it is skipped.
 func (r *Reader) One(fn func(*Reader) error) error {
 	outer := r.enter(1)
-	return r.leave(outer, fn(r))
+	err := fn(r)
+	return r.leave(outer, err)
 }
 
 // enter confines reading to the next n values, until leave.
@@ -94,6 +102,8 @@ func (r *Reader) enter(n int64) (outer int64) {
 	return outer
 }
 
+// leave skips what is left of the values that enter confined reading to. It returns
+// the stream's failure if there is one, and otherwise err.
 func (r *Reader) leave(outer int64, err error) error {
 	if r.owed > r.floor {
 		r.skipTo(r.floor)
@@ -105,11 +115,16 @@ func (r *Reader) leave(outer int64, err error) error {
 	return err
 }
 
+// skipTo skips values until only floor of them are owed. A failure is left in r.err.
 func (r *Reader) skipTo(floor int64) {
-	for ; r.owed > floor; r.owed-- {
-		if _, err := r.peek(); err != nil || r.skip(0) != nil {
+	for r.owed > floor {
+		if _, err := r.peek(); err != nil {
 			return
 		}
+		if err := r.skip(0); err != nil {
+			return
+		}
+		r.owed--
 	}
 }
 
@@ -125,7 +140,7 @@ func (r *Reader) Peek() (Kind, error) {
 // PeekNull reports whether the next value is a null of either protocol, without
 // consuming it.
 func (r *Reader) PeekNull() bool {
-	kind, _ := r.Peek() // the next read fails too
+	kind, _ := r.Peek() // if this fails, so does the next read
 	if kind != KindBulk && kind != KindArray {
 		return kind == KindNull
 	}
@@ -134,6 +149,8 @@ func (r *Reader) PeekNull() bool {
 	return ok && size == nullSize
 }
 
+// peek returns the kind of the next value. On the way it consumes what is no value:
+// asides, and the end markers of streamed aggregates.
 func (r *Reader) peek() (Kind, error) {
 	for {
 		k, err := r.peekByte()
@@ -166,7 +183,10 @@ func (r *Reader) skipAside() error {
 // a push, which leaves the stream aligned.
 func (r *Reader) SkipPush() bool {
 	k, err := r.peekByte()
-	return err == nil && k == KindPush && r.skipAside() == nil
+	if err != nil || k != KindPush {
+		return false
+	}
+	return r.skipAside() == nil
 }
 
 // next consumes the token of the next value. Nulls and error replies come back
@@ -202,7 +222,7 @@ func (r *Reader) next() (token, error) {
 	case KindArray, KindMap, KindSet, KindPush:
 		r.owed += t.values()
 	case kindEnd, kindChunk:
-		return t, r.skipBody(t, 0)
+		return t, r.skipBody(t, 0) // which fails, since these are out of place
 	}
 	return t, nil
 }
@@ -214,28 +234,36 @@ func (r *Reader) text(t token) (p []byte, shared bool, err error) {
 	case KindBulk, KindBulkError:
 		return r.payload(t.n)
 	case KindVerbatim:
-		if p, shared, err = r.payload(t.n); err != nil {
+		p, shared, err = r.payload(t.n)
+		if err != nil {
 			return nil, false, err
 		}
-		if len(p) < 4 || p[3] != ':' {
+		const prefix = len("txt:")
+		if len(p) < prefix || p[prefix-1] != ':' {
 			return nil, false, r.fail(ProtocolError("a verbatim string has no format"))
 		}
-		return p[4:], shared, nil
+		return p[prefix:], shared, nil
 	}
 	return t.text, true, nil
 }
 
 // keep copies p, a part of the buffer, into a string.
 func (r *Reader) keep(p []byte) string {
-	if len(p) > cap(r.arena)-len(r.arena) || len(p) == 0 {
-		more := r.owed + int64(r.Following)
-		if more == 0 || len(p) > smallString || len(p) == 0 {
+	if len(p) == 0 {
+		return ""
+	}
+	room := cap(r.arena) - len(r.arena)
+	if len(p) > room {
+		valuesToCome := r.owed + int64(r.Following)
+		if valuesToCome == 0 || len(p) > smallString {
 			return string(p)
 		}
-		r.arena = make([]byte, 0, min(int64(len(p)+r.Buffered()), int64(len(p))+more*64, arenaSize))
+		expected := min(int64(r.Buffered()), valuesToCome*typicalString)
+		r.arena = make([]byte, 0, min(int64(len(p))+expected, arenaSize))
 	}
+	start := len(r.arena)
 	r.arena = append(r.arena, p...)
-	return asString(r.arena[len(r.arena)-len(p):])
+	return asString(r.arena[start:])
 }
 
 // Ready reports whether all of the next reply is buffered, and is at most limit
@@ -258,17 +286,20 @@ func (r *Reader) Frame(limit int) (size int, ok bool) {
 	if _, err := r.peekByte(); err != nil {
 		return 0, false
 	}
-	if size = r.plainSize(limit); size > 0 {
+	size = r.plainSize(limit)
+	if size > 0 {
 		return size, true
 	}
 	start := r.Offset()
-	if r.pin = start; limit > 0 {
+	r.pin = start
+	if limit > 0 {
 		r.frameEnd = start + int64(limit)
 	}
 	err := r.skip(0)
 	size = int(r.Offset() - start)
 	r.rewind(start)
-	r.pin, r.frameEnd = unpinned, 0
+	r.pin = unpinned
+	r.frameEnd = 0
 	return size, err == nil
 }
 
@@ -279,13 +310,15 @@ func (r *Reader) CopyTo(w io.Writer) (int64, error) {
 		return 0, err
 	}
 	s := spill{w: w}
-	r.pin, r.spill = r.Offset(), &s
+	r.pin = r.Offset()
+	r.spill = &s
 	err := r.skip(0)
 	if err == nil {
 		r.flushSpill()
 		err = s.err
 	}
-	r.pin, r.spill = unpinned, nil
+	r.pin = unpinned
+	r.spill = nil
 	r.owed--
 	return s.n, err
 }

@@ -38,8 +38,11 @@ func (r *Reader) scalar(want string) (p []byte, shared bool, err error) {
 }
 
 func parseBool(p []byte) (bool, error) {
-	if s := asString(p); s == "t" || s == "f" {
-		return s == "t", nil
+	switch asString(p) {
+	case "t":
+		return true, nil
+	case "f":
+		return false, nil
 	}
 	return false, fmt.Errorf("redis: the reply %.40q is not a boolean", p)
 }
@@ -53,6 +56,8 @@ func String(r *Reader) (string, error) {
 	return r.string(p, shared), err
 }
 
+// string returns p as a string that outlasts the next read. It copies p only if that
+// is shared with the buffer.
 func (r *Reader) string(p []byte, shared bool) string {
 	switch {
 	case !shared:
@@ -119,10 +124,10 @@ func Raw(r *Reader) ([]byte, error) {
 // ViewString returns a whole reply as text if it is a bulk string of a stated
 // length. It does not copy, so nothing may ever modify reply.
 func ViewString(reply []byte) (string, bool) {
-	if len(reply) < 2 || Kind(reply[0]) != KindBulk || reply[1]-'0' > 9 {
+	if len(reply) < 2 || Kind(reply[0]) != KindBulk || !isDigit(reply[1]) {
 		return "", false
 	}
-	return asString(reply[bytes.IndexByte(reply, '\n')+1 : len(reply)-2]), true
+	return asString(reply[bytes.IndexByte(reply, '\n')+1 : len(reply)-len("\r\n")]), true
 }
 
 // IsNull reports whether a whole reply is RESP3's null.
@@ -146,7 +151,8 @@ func StringInto(r *Reader, dst []byte) (int, error) {
 		err = r.discard(t.n)
 	default:
 		var p []byte
-		if p, _, err = r.text(t); len(p) <= len(dst) {
+		p, _, err = r.text(t)
+		if len(p) <= len(dst) {
 			return copy(dst, p), err
 		}
 		t.n = len(p)

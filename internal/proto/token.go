@@ -10,6 +10,13 @@ import (
 // streamed is the length of a string or aggregate that does not announce one.
 const streamed = -1
 
+// shortDigits is the most digits that the fast paths read as a length. So few cannot
+// overflow, or exceed a limit.
+const shortDigits = 7
+
+// isDigit needs only one comparison, since a byte below '0' wraps around.
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
 var (
 	errTooDeep   = ProtocolError("it is nested deeper than 1,024 levels")
 	errTooLong   = ProtocolError("a string is longer than 2 GiB")
@@ -31,6 +38,7 @@ func (t token) values() int64 {
 	return int64(t.n)
 }
 
+// token consumes the first line of a value.
 func (r *Reader) token() (token, error) {
 	if r.err != nil {
 		return token{}, r.err
@@ -64,11 +72,14 @@ func (r *Reader) shortLength() (Kind, int, bool) {
 	if len(p) < 4 || p[0] != byte(KindBulk) {
 		return 0, 0, false
 	}
-	n, i := 0, 1
-	for ; i < 8 && i < len(p)-2 && p[i]-'0' <= 9; i++ {
+	n := 0
+	i := 1
+	for i <= shortDigits && i < len(p)-2 && isDigit(p[i]) {
 		n = n*10 + int(p[i]-'0')
+		i++
 	}
-	if i == 1 || p[i] != '\r' || p[i+1] != '\n' {
+	hasDigits := i > 1
+	if !hasDigits || p[i] != '\r' || p[i+1] != '\n' {
 		return 0, 0, false
 	}
 	r.pos += i + 2
@@ -84,7 +95,8 @@ func (r *Reader) bufferedBulk() ([]byte, bool) {
 	start := r.pos
 	_, n, ok := r.shortLength()
 	p := r.buf[r.pos:r.end]
-	if !ok || n+2 > len(p) || p[n] != '\r' || p[n+1] != '\n' {
+	isWhole := ok && n+2 <= len(p)
+	if !isWhole || p[n] != '\r' || p[n+1] != '\n' {
 		r.pos = start
 		return nil, false
 	}
@@ -97,23 +109,34 @@ func (r *Reader) bufferedBulk() ([]byte, bool) {
 // a bulk string, a flat aggregate of them, a status, an integer or a null. Else it
 // returns 0.
 func plainSize(p []byte) int {
-	if len(p) > 0 && (Kind(p[0]) == KindStatus || Kind(p[0]) == KindInt || Kind(p[0]) == KindNull) {
+	if len(p) == 0 {
+		return 0
+	}
+	switch Kind(p[0]) {
+	case KindStatus, KindInt, KindNull:
 		return bytes.IndexByte(p, '\n') + 1
 	}
-	at := 0
+	at := 0 // where the next value starts
 	for due := 1; due > 0; due-- {
-		n, i := 0, at+1
-		for ; i < at+8 && i < len(p) && p[i]-'0' <= 9; i++ {
+		n := 0
+		i := at + 1
+		for i <= at+shortDigits && i < len(p) && isDigit(p[i]) {
 			n = n*10 + int(p[i]-'0')
+			i++
 		}
-		if i == at+1 || i+2 > len(p) || p[i] != '\r' || p[i+1] != '\n' {
+		hasDigits := i > at+1
+		body := i + 2
+		if !hasDigits || body > len(p) || p[i] != '\r' || p[i+1] != '\n' {
 			return 0
 		}
-		switch k := Kind(p[at]); {
-		case k == KindBulk && i+2+n+2 <= len(p):
-			at = i + 2 + n + 2
-		case at == 0 && (k == KindArray || k == KindSet || k == KindMap):
-			at, due = i+2, due+int(token{kind: k, n: n}.values())
+		k := Kind(p[at])
+		isOutermost := at == 0
+		switch {
+		case k == KindBulk && body+n+2 <= len(p):
+			at = body + n + 2
+		case isOutermost && (k == KindArray || k == KindSet || k == KindMap):
+			at = body
+			due += int(token{kind: k, n: n}.values())
 		default:
 			return 0
 		}
@@ -121,6 +144,7 @@ func plainSize(p []byte) int {
 	return at
 }
 
+// length returns the token of a string or an aggregate whose length reads digits.
 func (r *Reader) length(k Kind, digits []byte, limit int64) (token, error) {
 	switch s := asString(digits); {
 	case s == "-1" && (k == KindBulk || k == KindArray):
@@ -132,10 +156,11 @@ func (r *Reader) length(k Kind, digits []byte, limit int64) (token, error) {
 	}
 	var n int64
 	for _, c := range digits {
-		if c-'0' > 9 {
+		if !isDigit(c) {
 			return token{}, r.fail(ProtocolError("a length is negative or not a number"))
 		}
-		if n = n*10 + int64(c-'0'); n > limit {
+		n = n*10 + int64(c-'0')
+		if n > limit {
 			if k.IsAggregate() || k == kindAttribute {
 				return token{}, r.fail(ProtocolError("a length overflows"))
 			}
@@ -157,7 +182,7 @@ func (r *Reader) peekByte() (Kind, error) {
 
 // isAside reports whether values of kind k are no part of the reply.
 func (r *Reader) isAside(k Kind) bool {
-	return k == kindAttribute || k == KindPush && !r.KeepPushes
+	return k == kindAttribute || (k == KindPush && !r.KeepPushes)
 }
 
 // skip consumes one value and the asides before it. depth is the number of
@@ -165,17 +190,22 @@ func (r *Reader) isAside(k Kind) bool {
 func (r *Reader) skip(depth int) error {
 	for {
 		t, err := r.token()
-		if err == nil {
-			err = r.skipBody(t, depth)
-		}
-		if err != nil || !r.isAside(t.kind) {
+		if err != nil {
 			return err
+		}
+		if err := r.skipBody(t, depth); err != nil {
+			return err
+		}
+		if !r.isAside(t.kind) {
+			return nil
 		}
 	}
 }
 
+// skipBody consumes the rest of the value that t began.
 func (r *Reader) skipBody(t token, depth int) error {
-	if r.frameEnd > 0 && r.Offset()+int64(t.n) > r.frameEnd {
+	overFrame := r.frameEnd > 0 && r.Offset()+int64(t.n) > r.frameEnd
+	if overFrame {
 		return errOverFrame
 	}
 	switch t.kind {
@@ -220,9 +250,10 @@ func (r *Reader) skipStream(depth int) (values int, err error) {
 	}
 }
 
-// chunks has consume take each part of a streamed string.
+// chunks reads a streamed string. It calls consume to read each part, of n bytes.
 func (r *Reader) chunks(consume func(n int) error) error {
-	for total := int64(0); ; {
+	var total int64
+	for {
 		t, err := r.token()
 		total += int64(t.n)
 		switch {
@@ -259,8 +290,10 @@ func (r *Reader) unstream(t token) (token, error) {
 	r.rewind(r.pin)
 	r.pin = unpinned
 	r.openStreams++
-	if t.n = n; t.kind == KindMap {
-		if t.n = n / 2; n%2 != 0 {
+	t.n = n
+	if t.kind == KindMap {
+		t.n = n / 2
+		if n%2 != 0 {
 			err = r.fail(ProtocolError("a streamed map has a key without a value"))
 		}
 	}
