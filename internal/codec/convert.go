@@ -29,10 +29,12 @@ func convert(src, dst reflect.Value, m mode, depth int) error {
 	if depth > maxDepth {
 		return errTooDeep
 	}
-	if src = concrete(src); isNil(src) {
+	src = concrete(src)
+	if isNil(src) {
 		return convertNil(dst)
 	}
-	if src.Type() == dst.Type() || dst.Kind() == reflect.Interface && src.Type().Implements(dst.Type()) {
+	fitsInterface := dst.Kind() == reflect.Interface && src.Type().Implements(dst.Type())
+	if src.Type() == dst.Type() || fitsInterface {
 		return copyInto(dst, src, depth)
 	}
 	if err := asError(src); err != nil {
@@ -51,13 +53,16 @@ func convert(src, dst reflect.Value, m mode, depth int) error {
 		return convert(src.Elem(), dst, m, depth+1)
 	case src.Kind() == reflect.Struct && src.Type().AssignableTo(dst.Type()):
 		return copyInto(dst, src, depth)
-	case !isList(src) && src.Kind() != reflect.Map:
-	case isList(dst):
-		return convertList(src, dst, depth+1)
-	case dst.Kind() == reflect.Map:
-		return convertMap(src, dst, depth+1)
-	case dst.Kind() == reflect.Struct:
-		return convertStruct(src, dst, depth+1)
+	}
+	if isList(src) || src.Kind() == reflect.Map {
+		switch dst.Kind() {
+		case reflect.Slice, reflect.Array:
+			return convertList(src, dst, depth+1)
+		case reflect.Map:
+			return convertMap(src, dst, depth+1)
+		case reflect.Struct:
+			return convertStruct(src, dst, depth+1)
+		}
 	}
 	return fmt.Errorf("a reply of type %s does not fit %s", src.Type(), dst.Type())
 }
@@ -82,10 +87,12 @@ func convertPointer(src, dst reflect.Value, m mode, depth int) error {
 }
 
 func convertList(src, dst reflect.Value, depth int) error {
-	n, at := src.Len(), src.Index
+	n := src.Len()
+	at := src.Index
 	if src.Kind() == reflect.Map {
 		flat := flatPairs(src)
-		n, at = len(flat), func(i int) reflect.Value { return flat[i] }
+		n = len(flat)
+		at = func(i int) reflect.Value { return flat[i] }
 	}
 	if dst.Kind() == reflect.Slice {
 		dst.Set(reflect.MakeSlice(dst.Type(), n, n))
@@ -121,7 +128,8 @@ func flatPairs(src reflect.Value) []reflect.Value {
 func convertMap(src, dst reflect.Value, depth int) error {
 	t := dst.Type()
 	dst.Set(reflect.MakeMap(t))
-	k, v := reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()
+	k := reflect.New(t.Key()).Elem()
+	v := reflect.New(t.Elem()).Elem()
 	return eachPair(src, func(key, value reflect.Value) error {
 		k.SetZero()
 		v.SetZero()
@@ -223,6 +231,7 @@ func keyName(key reflect.Value) string {
 	return s
 }
 
+// concrete returns what v holds if it is an interface, and otherwise v.
 func concrete(v reflect.Value) reflect.Value {
 	if v.Kind() == reflect.Interface {
 		return v.Elem()
@@ -232,7 +241,7 @@ func concrete(v reflect.Value) reflect.Value {
 
 func isNil(v reflect.Value) bool {
 	v = concrete(v)
-	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
+	return !v.IsValid() || (v.Kind() == reflect.Pointer && v.IsNil())
 }
 
 func isList(v reflect.Value) bool { return v.Kind() == reflect.Slice || v.Kind() == reflect.Array }
@@ -244,7 +253,8 @@ func isPair(v reflect.Value) bool {
 
 // asError returns v if it is an error.
 func asError(v reflect.Value) error {
-	if v = concrete(v); isNil(v) || v.NumMethod() == 0 {
+	v = concrete(v)
+	if isNil(v) || v.NumMethod() == 0 {
 		return nil
 	}
 	err, _ := v.Interface().(error)

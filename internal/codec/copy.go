@@ -11,7 +11,8 @@ func copyInto(dst, src reflect.Value, depth int) error {
 	if depth > maxDepth {
 		return errTooDeep
 	}
-	if src = concrete(src); !src.IsValid() {
+	src = concrete(src)
+	if !src.IsValid() {
 		dst.SetZero()
 		return nil
 	}

@@ -126,7 +126,7 @@ func boolText(b bool) string {
 	return "0"
 }
 
-// format follows pointers and interfaces to a value and spells it. A nil
+// format follows pointers and interfaces to a value, and returns its text. A nil
 // pointer to anything but a marshaler stands for the zero value.
 func format(v reflect.Value) (string, error) {
 	for range maxIndirections {
@@ -138,7 +138,9 @@ func format(v reflect.Value) (string, error) {
 		case v.Kind() != reflect.Pointer:
 			return formatValue(v)
 		case formOf(v.Type().Elem()) == formMarshaler:
-			b, err := marshal(v.Convert(reflect.PointerTo(v.Type().Elem())).Interface())
+			// A named pointer type has no methods, so v becomes a plain pointer.
+			plain := v.Convert(reflect.PointerTo(v.Type().Elem()))
+			b, err := marshal(plain.Interface())
 			return string(b), err
 		case v.IsNil():
 			v = reflect.Zero(v.Type().Elem())
@@ -177,14 +179,15 @@ func formatValue(v reflect.Value) (string, error) {
 // marshal calls the method of p, a marshaler. MarshalBinary is called on a nil
 // pointer too, as in go-redis, because some types give that a meaning.
 func marshal(p any) (_ []byte, err error) {
-	defer recoverNilPointer(&err)
 	switch m := p.(type) {
 	case encoding.BinaryMarshaler:
+		defer recoverNilReceiver(p, binaryMarshalerType, &err)
 		return m.MarshalBinary()
 	case encoding.TextMarshaler:
 		if isNil(reflect.ValueOf(p)) {
 			return nil, errNilPointer
 		}
+		defer recoverNilReceiver(p, textMarshalerType, &err)
 		return m.MarshalText()
 	}
 	return nil, errNoMarshaler

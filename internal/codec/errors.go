@@ -1,10 +1,6 @@
 package codec
 
-import (
-	"errors"
-	"runtime"
-	"strings"
-)
+import "errors"
 
 const (
 	// maxIndirections ends the walk along a pointer that leads back to itself.
@@ -23,23 +19,6 @@ var (
 	errTooDeep       = errors.New("the reply is cyclic or nested too deeply")
 	errNoFields      = errors.New(`no exported field has a redis:"name" tag`)
 )
-
-// recoverNilPointer, deferred around a user's method, reports a nil receiver
-// or a nil embedded pointer as an error. Any other panic is the method's own
-// and goes on.
-func recoverNilPointer(err *error) {
-	r := recover()
-	if r == nil {
-		return
-	}
-	if e, ok := r.(runtime.Error); ok {
-		if msg := e.Error(); strings.Contains(msg, "nil pointer") || strings.Contains(msg, "called using nil") {
-			*err = errNilPointer
-			return
-		}
-	}
-	panic(r)
-}
 
 func excerpt(s string) string {
 	if len(s) <= maxExcerpt {

@@ -106,14 +106,17 @@ func flattenStruct(dst []any, v reflect.Value) ([]any, error) {
 	}
 	dst = slices.Grow(dst, 2*len(p.fields))
 	for _, f := range p.fields {
-		fv, nilEmbedded := v.FieldByIndexErr(f.index)
 		if !f.exported {
 			continue
 		}
 		if err := f.ambiguity(); err != nil {
 			return nil, fmt.Errorf("%s: %w", f.describe(v.Type()), err)
 		}
-		if nilEmbedded != nil || f.omitEmpty && isEmpty(fv) {
+		fv, err := v.FieldByIndexErr(f.index)
+		if err != nil {
+			continue // the field is behind a nil embedded pointer
+		}
+		if f.omitEmpty && isEmpty(fv) {
 			continue
 		}
 		arg, err := fieldArg(fv)

@@ -34,14 +34,17 @@ var (
 	forms sync.Map // reflect.Type to form
 )
 
-// formOf counts the methods of both t and *t. It does not follow pointers.
+// formOf returns the form of t, which depends on the methods of both t and *t. It does
+// not follow pointers.
 func formOf(t reflect.Type) form {
 	if f, ok := forms.Load(t); ok {
 		return f.(form)
 	}
 	f := plainForm(t)
-	if p := reflect.PointerTo(t); t != timeType && t != ipType &&
-		(p.Implements(binaryMarshalerType) || p.Implements(textMarshalerType)) {
+	p := reflect.PointerTo(t)
+	hasMarshaler := p.Implements(binaryMarshalerType) || p.Implements(textMarshalerType)
+	hasOwnForm := t == timeType || t == ipType
+	if hasMarshaler && !hasOwnForm {
 		f = formMarshaler
 	}
 	forms.Store(t, f)
@@ -94,7 +97,8 @@ func pointee(t reflect.Type) reflect.Type {
 // KindOf returns the kind of what t finally points to, or reflect.String if that
 // is written as one string.
 func KindOf(t reflect.Type) reflect.Kind {
-	if t = pointee(t); formOf(t) != formNone && !isCollection(t) {
+	t = pointee(t)
+	if formOf(t) != formNone && !isCollection(t) {
 		return reflect.String
 	}
 	return t.Kind()

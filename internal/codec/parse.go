@@ -26,7 +26,8 @@ func parse(s string, v reflect.Value, m mode) error {
 		return parsePointer(s, v, m)
 	}
 	if t := v.Type(); t != timeType && t != ipType {
-		if handled, err := unmarshal(s, v, m); handled {
+		handled, err := unmarshal(s, v, m)
+		if handled {
 			return err
 		}
 	}
@@ -118,7 +119,9 @@ func parseIP(s string, m mode) ([]byte, error) {
 	if s == "" {
 		return nil, nil
 	}
-	if len(s) == net.IPv4len || len(s) == net.IPv6len && m != modeField {
+	// A field tries sixteen characters as text first, and a lone value does not.
+	isRaw := len(s) == net.IPv4len || (len(s) == net.IPv6len && m != modeField)
+	if isRaw {
 		return []byte(s), nil
 	}
 	if ip := net.ParseIP(s); ip != nil {
@@ -144,7 +147,9 @@ func parseTime(s string) (time.Time, error) {
 		standIn := 2000 + year%400
 		if t, err := time.Parse(time.RFC3339Nano, strconv.Itoa(standIn)+"-"+rest); err == nil {
 			_, offset := t.Zone()
-			if t = t.In(time.FixedZone("", offset)).AddDate(year-standIn, 0, 0); t.Year() == year {
+			t = t.In(time.FixedZone("", offset))
+			t = t.AddDate(year-standIn, 0, 0)
+			if t.Year() == year { // and so has not overflowed
 				return t, nil
 			}
 		}

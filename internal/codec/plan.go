@@ -44,7 +44,8 @@ func planOf(t reflect.Type) *plan {
 func newPlan(t reflect.Type) *plan {
 	p := &plan{byName: map[string]*field{}}
 	seen := map[reflect.Type]bool{}
-	for level := []*field{{typ: t}}; len(level) > 0; {
+	level := []*field{{typ: t}}
+	for len(level) > 0 {
 		for _, owner := range level {
 			seen[owner.typ] = true
 		}
@@ -85,20 +86,26 @@ func (p *plan) addFieldsOf(owner *field) (embedded []*field) {
 	return embedded
 }
 
+// add lists f, unless a shallower field has its name. If an equally deep field of another
+// struct has it, that field becomes ambiguous instead.
 func (p *plan) add(f *field) {
 	if old := p.byName[f.name]; old != nil {
-		owner := len(f.index) - 1
-		if len(old.index) < len(f.index) {
+		isShadowed := len(old.index) < len(f.index)
+		if isShadowed {
 			return
 		}
-		if !slices.Equal(old.index[:owner], f.index[:owner]) {
+		depth := len(f.index) - 1
+		inSameStruct := slices.Equal(old.index[:depth], f.index[:depth])
+		if !inSameStruct {
 			old.rival = f.path
 			return
 		}
 	}
 	p.byName[f.name] = f
 	p.fields = append(p.fields, f)
-	p.writable = p.writable || f.exported
+	if f.exported {
+		p.writable = true
+	}
 }
 
 func (f *field) ambiguity() error {

@@ -20,7 +20,8 @@ import (
 func randomBytes(r *rand.Rand, n int) []byte {
 	b := make([]byte, n)
 	for i := range b {
-		if b[i] = byte(r.Uint32()); r.IntN(3) == 0 {
+		b[i] = byte(r.Uint32())
+		if r.IntN(3) == 0 {
 			b[i] = "\r\n\x00$"[r.IntN(4)]
 		}
 	}
@@ -46,7 +47,8 @@ func same(a, b any) bool {
 	switch v := reflect.Indirect(reflect.ValueOf(a)); {
 	case v.CanFloat():
 		w := reflect.Indirect(reflect.ValueOf(b))
-		return v.Float() == w.Float() || math.IsNaN(v.Float()) && math.IsNaN(w.Float())
+		bothNaN := math.IsNaN(v.Float()) && math.IsNaN(w.Float())
+		return v.Float() == w.Float() || bothNaN
 	case v.CanConvert(reflect.TypeFor[time.Time]()):
 		s := v.Convert(reflect.TypeFor[time.Time]()).Interface().(time.Time)
 		t := reflect.Indirect(reflect.ValueOf(b)).Convert(reflect.TypeFor[time.Time]()).Interface().(time.Time)
@@ -87,7 +89,9 @@ func roundTrips[T any](random func(r *rand.Rand) T) {
 				Expect(err).NotTo(HaveOccurred())
 				name := args[i].(string)
 				hash[name] = text
-				names, values, flat = append(names, name), append(values, text), append(flat, name, text)
+				names = append(names, name)
+				values = append(values, text)
+				flat = append(flat, name, text)
 			}
 			Expect(codec.Scan(s, &lone)).To(Succeed())
 			Expect(codec.Convert(s, &converted)).To(Succeed())

@@ -3,12 +3,19 @@ package codec
 import (
 	"encoding"
 	"reflect"
+	"runtime"
 )
 
 // Scanner is a type that reads itself from a Redis string.
 type Scanner interface {
 	ScanRedis(s string) error
 }
+
+var (
+	scannerType           = reflect.TypeFor[Scanner]()
+	binaryUnmarshalerType = reflect.TypeFor[encoding.BinaryUnmarshaler]()
+	textUnmarshalerType   = reflect.TypeFor[encoding.TextUnmarshaler]()
+)
 
 // unmarshal lets the methods of the addressable v read s. If handled is false,
 // s is to be parsed by v's kind.
@@ -20,24 +27,43 @@ func unmarshal(s string, v reflect.Value, m mode) (handled bool, err error) {
 	if scanner == nil && binary == nil && text == nil {
 		return false, nil
 	}
-	handled = true
-	defer recoverNilPointer(&err)
-	switch {
-	case scanner != nil && (m == modeField || binary == nil):
-		return true, scanner.ScanRedis(s)
-	case binary != nil && (text == nil || isBinary(s, v.Type(), m)):
-		err = binary.UnmarshalBinary([]byte(s))
-	default:
-		err = text.UnmarshalText([]byte(s))
+	prefersScanner := m == modeField || binary == nil
+	if scanner != nil && prefersScanner {
+		return true, scanRedis(scanner, s)
+	}
+	readsBinary := binary != nil && (text == nil || isBinary(s, v.Type(), m))
+	if readsBinary {
+		err = unmarshalBinary(binary, s)
+	} else {
+		err = unmarshalText(text, s)
+	}
+	if err == nil {
+		return true, nil
 	}
 	// A type with no marshaler was written by its kind, which its unmarshaler
 	// need not know: a level that parses "debug" is stored as "1".
-	if form := formOf(v.Type()); err != nil && (form == formInt || form == formUint || form == formFloat) {
-		if parsePlain(s, v, m) == nil {
+	switch formOf(v.Type()) {
+	case formInt, formUint, formFloat:
+		if plainErr := parsePlain(s, v, m); plainErr == nil {
 			return true, nil
 		}
 	}
 	return true, err
+}
+
+func scanRedis(dst Scanner, s string) (err error) {
+	defer recoverNilReceiver(dst, scannerType, &err)
+	return dst.ScanRedis(s)
+}
+
+func unmarshalBinary(dst encoding.BinaryUnmarshaler, s string) (err error) {
+	defer recoverNilReceiver(dst, binaryUnmarshalerType, &err)
+	return dst.UnmarshalBinary([]byte(s))
+}
+
+func unmarshalText(dst encoding.TextUnmarshaler, s string) (err error) {
+	defer recoverNilReceiver(dst, textUnmarshalerType, &err)
+	return dst.UnmarshalText([]byte(s))
 }
 
 // isBinary chooses for a type t that has both unmarshalers. It tries them on
@@ -47,33 +73,50 @@ func unmarshal(s string, v reflect.Value, m mode) (handled bool, err error) {
 // A field is read as text if it can be, as in go-redis, unless only the binary
 // reading is written back as s.
 func isBinary(s string, t reflect.Type, m mode) bool {
-	asBinary, asText := reflect.New(t).Interface(), reflect.New(t).Interface()
-	binaryOK := succeeds(asBinary.(encoding.BinaryUnmarshaler).UnmarshalBinary, s)
-	_, writesBinary := asBinary.(encoding.BinaryMarshaler)
+	asBinary := reflect.New(t).Interface().(encoding.BinaryUnmarshaler)
+	asText := reflect.New(t).Interface().(encoding.TextUnmarshaler)
+	binaryMarshaler, writesBinary := asBinary.(encoding.BinaryMarshaler)
 	textMarshaler, writesText := asText.(encoding.TextMarshaler)
-	if m != modeField && binaryOK && (writesBinary || !writesText) {
+	isLone := m != modeField
+	writesOnlyText := writesText && !writesBinary
+
+	binaryOK := reads(asBinary.UnmarshalBinary, s)
+	if isLone && binaryOK && !writesOnlyText {
 		return true
 	}
-	if !succeeds(asText.(encoding.TextUnmarshaler).UnmarshalText, s) {
-		return binaryOK || m != modeField
+	textOK := reads(asText.UnmarshalText, s)
+	if !textOK {
+		return binaryOK || isLone
 	}
 	// netip's binary form takes any long string for an address with a zone.
 	if !binaryOK || !writesBinary || t.PkgPath() == "net/netip" {
 		return false
 	}
-	if writesText {
-		if b, err := textMarshaler.MarshalText(); err == nil && string(b) == s {
-			return false
-		}
+	if writesText && writes(textMarshaler.MarshalText, s) {
+		return false
 	}
-	written, err := marshal(asBinary)
+	return writes(binaryMarshaler.MarshalBinary, s)
+}
+
+// reads reports whether a scratch value's unmarshaler accepts s.
+func reads(unmarshal func([]byte) error, s string) bool {
+	defer recoverScratch()
+	return unmarshal([]byte(s)) == nil
+}
+
+// writes reports whether a scratch value's marshaler gives s.
+func writes(marshal func() ([]byte, error), s string) bool {
+	defer recoverScratch()
+	written, err := marshal()
 	return err == nil && string(written) == s
 }
 
-func succeeds(unmarshal func([]byte) error, s string) bool {
-	err := func() (err error) {
-		defer recoverNilPointer(&err)
-		return unmarshal([]byte(s))
-	}()
-	return err == nil
+// recoverScratch is deferred around a call of a scratch value's method, and makes a runtime
+// error count as a no. Such a value starts as zero, which the user's methods need not expect.
+func recoverScratch() {
+	r := recover()
+	_, isRuntimeError := r.(runtime.Error)
+	if r != nil && !isRuntimeError {
+		panic(r)
+	}
 }

@@ -1,0 +1,43 @@
+package codec
+
+import (
+	"reflect"
+	"runtime"
+)
+
+// recoverNilReceiver is deferred around a call of a user's method on receiver, where iface
+// is the interface that declares the method. It turns a runtime error into errNilPointer
+// if the method was called on nil. Any other panic is the method's own, and goes on.
+func recoverNilReceiver(receiver any, iface reflect.Type, err *error) {
+	r := recover()
+	if r == nil {
+		return
+	}
+	_, isRuntimeError := r.(runtime.Error)
+	if !isRuntimeError || !leadsToNil(reflect.ValueOf(receiver), iface, 0) {
+		panic(r)
+	}
+	*err = errNilPointer
+}
+
+// leadsToNil reports whether v is nil, or embeds something nil that has iface's method.
+func leadsToNil(v reflect.Value, iface reflect.Type, depth int) bool {
+	if depth > maxIndirections {
+		return false
+	}
+	switch v.Kind() {
+	case reflect.Func:
+		return v.IsNil()
+	case reflect.Pointer, reflect.Interface:
+		return v.IsNil() || leadsToNil(v.Elem(), iface, depth+1)
+	case reflect.Struct:
+		for i := range v.NumField() {
+			f := v.Type().Field(i)
+			hasMethod := f.Type.Implements(iface) || reflect.PointerTo(f.Type).Implements(iface)
+			if f.Anonymous && hasMethod && leadsToNil(v.Field(i), iface, depth+1) {
+				return true
+			}
+		}
+	}
+	return false
+}
