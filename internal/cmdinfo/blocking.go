@@ -53,7 +53,8 @@ func (c *Command) ReadsFromNow(args []any) bool {
 	if !blocks || first == 0 {
 		return false
 	}
-	ids := args[first+(len(args)-first)/2:]
+	streams := (len(args) - first) / 2 // their keys come first, and then an ID for each
+	ids := args[first+streams:]
 	return slices.ContainsFunc(ids, func(id any) bool { return text(id) == "$" || text(id) == "+" })
 }
 
@@ -77,7 +78,9 @@ func (c *Command) blocks(args []any) (time.Duration, bool) {
 		return 0, true
 	}
 	// Rounding to a nanosecond first drops the error of a binary fraction.
-	if ns := math.Round(number(args[pos]) * float64(c.timeout.unit)); ns > 0 && ns < float64(forever) {
+	ns := math.Round(number(args[pos]) * float64(c.timeout.unit))
+	isFinite := ns > 0 && ns < float64(forever)
+	if isFinite {
 		return (time.Duration(ns) + time.Millisecond - 1).Truncate(time.Millisecond), true
 	}
 	return 0, true

@@ -26,7 +26,11 @@ func (s *keySpec) span(opts *options, args []any) (first, end int) {
 	if s.keyword != "" {
 		first = opts.operand(args, s.keyword)
 	}
-	if first == 0 || first >= len(args) || s.unless != "" && opts.operand(args, s.unless) != 0 {
+	if first == 0 || first >= len(args) {
+		return 0, 0
+	}
+	isCancelled := s.unless != "" && opts.operand(args, s.unless) != 0
+	if isCancelled {
 		return 0, 0
 	}
 	switch {

@@ -22,7 +22,8 @@ func Resolve(announced, origin string, aliases map[string]string) string {
 		host = cmp.Or(aliases["hostname"], aliases["ip"])
 	}
 	// Loopback means the announcer's machine, which need not be ours.
-	if host == "" || isLoopback(host) && !isLoopback(originHost) {
+	isRemoteLoopback := isLoopback(host) && !isLoopback(originHost)
+	if host == "" || isRemoteLoopback {
 		host = originHost
 	}
 	if port == "0" { // it listens only for TLS, and announces its plain port
@@ -32,6 +33,9 @@ func Resolve(announced, origin string, aliases map[string]string) string {
 }
 
 func isLoopback(host string) bool {
+	if strings.EqualFold(host, "localhost") {
+		return true
+	}
 	ip, err := netip.ParseAddr(host)
-	return err == nil && ip.IsLoopback() || strings.EqualFold(host, "localhost")
+	return err == nil && ip.IsLoopback()
 }

@@ -20,10 +20,17 @@ type Node struct {
 
 // The fields of a line.
 const (
-	idField, addrField, flagsField, linkField, firstSlotField = 0, 1, 2, 7, 8
+	idField        = 0
+	addrField      = 1
+	flagsField     = 2
+	linkField      = 7
+	firstSlotField = 8
 )
 
-// ParseNodes reads the reply to CLUSTER NODES, less the lines that it cannot.
+// outOfTouch are the flags of a node that the one that was asked cannot reach.
+var outOfTouch = []string{"fail", "fail?", "handshake", "noaddr"}
+
+// ParseNodes reads the reply to CLUSTER NODES. It skips lines that it cannot read.
 func ParseNodes(text string) (nodes []Node) {
 	for line := range strings.Lines(text) {
 		fields := strings.Fields(line)
@@ -37,7 +44,8 @@ func ParseNodes(text string) (nodes []Node) {
 		if colon < 0 {
 			continue
 		}
-		flagged := func(flag string) bool { return slices.Contains(strings.Split(fields[flagsField], ","), flag) }
+		flags := strings.Split(fields[flagsField], ",")
+		flagged := func(flag string) bool { return slices.Contains(flags, flag) }
 		isOwned := func(slots string) bool { return !strings.HasPrefix(slots, "[") } // and not only being imported
 		n := Node{
 			ID:        fields[idField],
@@ -46,7 +54,7 @@ func ParseNodes(text string) (nodes []Node) {
 			Myself:    flagged("myself"),
 			Master:    flagged("master"),
 			HasSlots:  slices.ContainsFunc(fields[firstSlotField:], isOwned),
-			Reachable: fields[linkField] == "connected" && !slices.ContainsFunc([]string{"fail", "fail?", "handshake", "noaddr"}, flagged),
+			Reachable: fields[linkField] == "connected" && !slices.ContainsFunc(outOfTouch, flagged),
 		}
 		if len(names) > 1 {
 			n.Hostname = names[1]

@@ -23,6 +23,7 @@ type Reloader struct {
 	running, next *round
 }
 
+// A round is one load, which any number of callers may wait for.
 type round struct {
 	done chan struct{}
 	err  error
@@ -49,7 +50,7 @@ func (r *Reloader) Refresh(ctx context.Context) error {
 	return r.wait(ctx, next)
 }
 
-// Join is Refresh, but content with a load that is already running.
+// Join waits for the load that is running. If none is, it does as Refresh does.
 func (r *Reloader) Join(ctx context.Context) error {
 	r.mu.Lock()
 	current := r.running
@@ -73,6 +74,8 @@ func (r *Reloader) Settle(ctx context.Context) {
 	}
 }
 
+// schedule returns the next round, asking for one if need be. An urgent one does not
+// wait for Spacing. r.mu is held.
 func (r *Reloader) schedule(urgent bool) *round {
 	r.start.Do(func() { go r.run() })
 	if r.next == nil {
@@ -117,7 +120,9 @@ func (r *Reloader) run() {
 			return
 		}
 		next := r.loadOnce()
-		if spaced, due = time.After(Spacing), nil; next > 0 {
+		spaced = time.After(Spacing)
+		due = nil
+		if next > 0 {
 			due = time.After(next)
 		}
 	}
@@ -126,9 +131,10 @@ func (r *Reloader) run() {
 func (r *Reloader) loadOnce() (next time.Duration) {
 	r.mu.Lock()
 	current := r.next
-	r.running, r.next = current, nil
+	r.running = current
+	r.next = nil
 	select {
-	case <-r.urged:
+	case <-r.urged: // it was about this round, and must not hurry the next
 	default:
 	}
 	r.mu.Unlock()

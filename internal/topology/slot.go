@@ -1,5 +1,6 @@
 // Package topology holds the parts of sharding that need no connection: where a
 // key belongs, how an announced address is read, and when a map is reloaded.
+// It knows no client, and sends no command.
 package topology
 
 import (
@@ -26,7 +27,7 @@ func HashTag(key string) string {
 func Slot(key string) int {
 	var crc uint16
 	for _, b := range []byte(HashTag(key)) {
-		crc = crc<<8 ^ crcTable[byte(crc>>8)^b]
+		crc = (crc << 8) ^ crcTable[byte(crc>>8)^b]
 	}
 	return int(crc % Slots)
 }
@@ -37,7 +38,8 @@ func TagOf(slot int) string { return strconv.Itoa(int(tags()[slot])) }
 // tags holds, for each slot, the least positive number that hashes to it.
 var tags = sync.OnceValue(func() *[Slots]uint32 {
 	var table [Slots]uint32
-	for n, missing := 1, Slots; missing > 0; n++ {
+	missing := Slots
+	for n := 1; missing > 0; n++ {
 		if slot := Slot(strconv.Itoa(n)); table[slot] == 0 {
 			table[slot] = uint32(n)
 			missing--
@@ -52,7 +54,11 @@ var crcTable = func() (table [256]uint16) {
 	for i := range table {
 		crc := uint16(i) << 8
 		for range 8 {
-			crc = crc<<1 ^ crc>>15*polynomial
+			topBitSet := crc&0x8000 != 0
+			crc <<= 1
+			if topBitSet {
+				crc ^= polynomial
+			}
 		}
 		table[i] = crc
 	}

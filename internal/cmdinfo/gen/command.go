@@ -44,7 +44,10 @@ func (t table) complete() error {
 	}
 	errs := []error{
 		t.apply(extraFlags, func(c *command, flag string) { c.flags = append(c.flags, flag) }),
-		t.apply(stateful, func(c *command, use string) { c.flags, c.instead = append(c.flags, "Stateful"), use }),
+		t.apply(stateful, func(c *command, use string) {
+			c.flags = append(c.flags, "Stateful")
+			c.instead = use
+		}),
 		t.apply(fanouts, func(c *command, fanout string) { c.fanout = fanout }),
 		t.apply(merges, func(c *command, merge string) { c.merge = merge }),
 		t.apply(timeouts, func(c *command, spec string) { c.timeout = spec }),
@@ -54,7 +57,9 @@ func (t table) complete() error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(t)) {
 		c := t[name]
-		if c.is("ReplicaOK") && len(c.keys) > 0 && !c.volatile && !c.is("Blocking") && !c.is("Script") {
+		readsKeys := c.is("ReplicaOK") && len(c.keys) > 0
+		dependsOnMore := c.volatile || c.is("Blocking") || c.is("Script")
+		if readsKeys && !dependsOnMore {
 			c.flags = append(c.flags, "Cacheable")
 		}
 		if err := c.check(); err != nil {
@@ -100,7 +105,8 @@ func (t table) each(list string, do func(*command)) error {
 
 // check catches a command that needs a hand-kept fact and has none.
 func (c *command) check() error {
-	if c.is("Blocking") != (c.timeout != "") {
+	hasTimeout := c.timeout != ""
+	if c.is("Blocking") != hasTimeout {
 		return errors.New("blocking commands, and only they, need an entry in timeouts")
 	}
 	for _, k := range c.keys {
@@ -108,7 +114,8 @@ func (c *command) check() error {
 			return fmt.Errorf("keyword %q needs an entry in grammars", k.keyword)
 		}
 	}
-	if c.fanout == "ByKey" && (len(c.keys) != 1 || c.keys[0] != keySpec{index: 1, last: -1, step: c.keys[0].step}) {
+	keysFillTheCall := len(c.keys) == 1 && c.keys[0] == keySpec{index: 1, last: -1, step: c.keys[0].step}
+	if c.fanout == "ByKey" && !keysFillTheCall {
 		return errors.New("cannot be split by key, so needs an entry in fanouts")
 	}
 	return nil

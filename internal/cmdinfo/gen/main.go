@@ -1,5 +1,6 @@
 // Command gen writes the table of package cmdinfo to the file that it is given.
 // It starts a throwaway Redis, as package redistest does, and asks it for COMMAND.
+// What that reply does not say, it knows only from the lists in facts.go and modules.go.
 package main
 
 import (

@@ -9,7 +9,11 @@ import (
 
 // Positions in an element of the COMMAND reply.
 const (
-	nameField, flagsField, tipsField, keysField, subsField = 0, 2, 7, 8, 9
+	nameField  = 0
+	flagsField = 2
+	tipsField  = 7
+	keysField  = 8
+	subsField  = 9
 )
 
 var (
@@ -56,7 +60,8 @@ func (t table) parse(reply any) error {
 func (c *command) parseTips(tips any) error {
 	for _, tip := range list(tips) {
 		known := true
-		switch kind, policy, _ := strings.Cut(str(tip), ":"); kind {
+		kind, policy, _ := strings.Cut(str(tip), ":")
+		switch kind {
 		case "request_policy":
 			c.fanout, known = requestPolicies[policy]
 		case "response_policy":
@@ -73,8 +78,11 @@ func (c *command) parseTips(tips any) error {
 
 func (c *command) parseKeys(specs any) error {
 	for _, spec := range list(specs) {
-		flags, begin, find := field(spec, "flags"), field(spec, "begin_search"), field(spec, "find_keys")
-		from, run := field(begin, "spec"), field(find, "spec")
+		flags := field(spec, "flags")
+		begin := field(spec, "begin_search")
+		find := field(spec, "find_keys")
+		from := field(begin, "spec")
+		run := field(find, "spec")
 		k := keySpec{
 			index:   integer(from, "index"),
 			keyword: strings.ToLower(str(field(from, "keyword"))),
@@ -84,7 +92,8 @@ func (c *command) parseKeys(specs any) error {
 			step:    integer(run, "keystep"),
 			notKey:  has(flags, "not_key"),
 		}
-		unknown := k.step < 1 || k.index == 0 && k.keyword == ""
+		hasStart := k.index != 0 || k.keyword != ""
+		unknown := k.step < 1 || !hasStart
 		oddCount := k.counted && (integer(run, "keynumidx") != 0 || integer(run, "firstkey") != 1)
 		if unknown || oddCount || has(flags, "incomplete") {
 			return errors.New("its keys need an entry in keyOverrides")

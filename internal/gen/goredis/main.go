@@ -1,6 +1,7 @@
 // Command goredis writes goredis/redis_gen.go: an alias, a constant, a variable
 // or a forwarding function for each exported name of the root package. It runs
-// in the root, and only parses it.
+// in the root, and only parses it: it knows declarations as they are written, and
+// not the types that they resolve to.
 package main
 
 import (

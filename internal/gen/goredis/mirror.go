@@ -112,9 +112,11 @@ func (m mirror) addImports(file *ast.File, owner *ast.Ident, lists ...*ast.Field
 	}
 	for _, spec := range file.Imports {
 		importPath := strings.Trim(spec.Path.Value, `"`)
-		name, source := path.Base(importPath), spec.Path.Value
+		name := path.Base(importPath)
+		source := spec.Path.Value
 		if spec.Name != nil {
-			name, source = spec.Name.Name, spec.Name.Name+" "+source
+			name = spec.Name.Name
+			source = name + " " + source
 		}
 		if !used[name] {
 			continue
@@ -172,12 +174,8 @@ func nameArguments(params *ast.FieldList) string {
 			field.Names = []*ast.Ident{ast.NewIdent("_")}
 		}
 		for _, name := range field.Names {
-			switch {
-			case name.Name != "_":
-			case len(args) == 0 && types.ExprString(field.Type) == "context.Context":
-				name.Name = "ctx"
-			default:
-				name.Name = fmt.Sprint("arg", len(args))
+			if name.Name == "_" {
+				name.Name = parameterName(len(args), field.Type)
 			}
 			args = append(args, name.Name)
 		}
@@ -186,6 +184,14 @@ func nameArguments(params *ast.FieldList) string {
 		}
 	}
 	return strings.Join(args, ", ")
+}
+
+// parameterName makes up a name for the parameter at a position.
+func parameterName(position int, typ ast.Expr) string {
+	if position == 0 && types.ExprString(typ) == "context.Context" {
+		return "ctx"
+	}
+	return fmt.Sprint("arg", position)
 }
 
 // comment returns a doc comment without its directives, for editors to show.
