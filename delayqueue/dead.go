@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -12,6 +13,9 @@ import (
 
 // maxPage keeps one call from holding up the server.
 const maxPage = 1000
+
+// deadFields is the length of a dead job in a reply: its description, error and time of death.
+const deadFields = jobFields + 2
 
 // A DeadJob is a job that has used up its attempts.
 type DeadJob struct {
@@ -27,24 +31,27 @@ func (q *Queue) Dead(ctx context.Context, offset, count int) ([]DeadJob, error) 
 	switch {
 	case q.err != nil:
 		return nil, q.err
-	case offset < 0 || offset+maxPage < 0:
+	case offset < 0 || offset > math.MaxInt-maxPage:
 		return nil, fmt.Errorf("delayqueue: the offset %d is out of range", offset)
 	case count < 1 || count > maxPage:
 		return nil, fmt.Errorf("delayqueue: the count must be from 1 to %d, not %d", maxPage, count)
 	}
 	cmd, _ := q.resolve(ctx, deadScript, offset, offset+count-1)
-	for cmd.Err() == redis.Nil { // the ranks have shifted
+	for cmd.Err() == redis.Nil { // it removed ids that had no data, which shifted the ranks
 		cmd, _ = q.resolve(ctx, deadScript, offset, offset+count-1)
 	}
 	reply, err := cmd.StringSlice()
-	if err != nil || len(reply)%(jobFields+2) != 0 {
+	if err != nil || len(reply)%deadFields != 0 {
 		return nil, wrap("dead letters", cmp.Or(err, errReply))
 	}
 	var jobs []DeadJob
-	for fields := range slices.Chunk(reply, jobFields+2) {
-		job, jobErr := parseJob(fields)
+	for fields := range slices.Chunk(reply, deadFields) {
+		job, err := parseJob(fields)
+		if err != nil {
+			return nil, wrap("dead letters", err)
+		}
 		died, err := parseTime(fields[jobFields+1])
-		if err = cmp.Or(jobErr, err); err != nil {
+		if err != nil {
 			return nil, wrap("dead letters", err)
 		}
 		jobs = append(jobs, DeadJob{Job: job, Error: fields[jobFields], DiedAt: died})

@@ -1,4 +1,5 @@
-// Package delayqueue runs jobs at a given time, on any number of workers.
+// Package delayqueue runs jobs at a given time, on any number of workers. It knows when
+// a job is due and how its attempts went, and nothing of what its payload means.
 //
 //	q := delayqueue.New(rdb, "reminders")
 //	id, err := q.Add(ctx, []byte("order 17"), time.Now().Add(time.Hour))
@@ -86,9 +87,11 @@ func (q *Queue) Add(ctx context.Context, payload []byte, at time.Time) (id strin
 	if at.Before(time.Time{}) {
 		at = time.Time{}
 	}
-	return q.add(ctx, payload, at.Add(time.Microsecond-1).UnixMicro(), false)
+	roundedUp := at.Add(time.Microsecond - 1).UnixMicro() // so that the job is never early
+	return q.add(ctx, payload, roundedUp, false)
 }
 
+// lastTime is the last nanosecond of the year 9999.
 var lastTime = time.Date(10000, 1, 1, 0, 0, 0, -1, time.UTC)
 
 // AddAfter is Add for a job that is due after a delay, by the server's clock.
@@ -102,7 +105,8 @@ func (q *Queue) add(ctx context.Context, payload []byte, when int64, relative bo
 	}
 	id := rand.Text()
 	cmd, _ := q.resolve(ctx, addScript, id, payload, when, relative)
-	if cmd.Err() != nil && !errors.Is(cmd.Err(), redis.ErrOutcomeUnknown) {
+	mayBeStored := cmd.Err() == nil || errors.Is(cmd.Err(), redis.ErrOutcomeUnknown)
+	if !mayBeStored {
 		id = ""
 	}
 	return id, wrap("add", cmd.Err())
@@ -115,7 +119,8 @@ func (q *Queue) Cancel(ctx context.Context, id string) (bool, error) {
 	return q.change(ctx, "cancel", cancelScript, id)
 }
 
-// change runs a script that answers yes only the first time.
+// change runs a script that answers yes only the first time. So after a lost reply, a no
+// says nothing.
 func (q *Queue) change(ctx context.Context, op string, script *redis.Script, id string) (bool, error) {
 	if q.err != nil {
 		return false, q.err

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -33,6 +34,7 @@ func (q *Queue) Run(ctx context.Context, handle func(context.Context, Job) error
 	return wrap("run", w.Run(ctx))
 }
 
+// A claimer gets jobs for one Run.
 type claimer struct {
 	q      *Queue
 	handle func(context.Context, Job) error
@@ -50,33 +52,33 @@ func (c *claimer) fetch(ctx context.Context, n int) ([]recipe.Task, time.Duratio
 	q := c.q
 	longestWait := min(q.poll, time.Hour)
 	reply, err := claimScript.Run(ctx, q.rdb, q.keys, c.claim, n, micros(q.lease), q.maxAttempts, micros(longestWait)).StringSlice()
-	if err != nil || len(reply)%(1+jobFields) != claimFields {
+	if err != nil || len(reply)%leasedFields != claimFields {
 		return nil, 0, cmp.Or(err, errReply)
 	}
 	wait, err := strconv.ParseInt(reply[0], 10, 64)
 	if err != nil {
 		return nil, 0, err
 	}
-	if reply[1] != "0" {
-		q.log().WarnContext(ctx, "took back jobs whose lease ran out", "count", reply[1])
+	if expired := reply[1]; expired != "0" {
+		q.log().WarnContext(ctx, "took back jobs whose lease ran out", "count", expired)
 	}
-	if reply[2] != "0" {
-		q.log().ErrorContext(ctx, "jobs are lost: their data was evicted or deleted", "count", reply[2])
+	if lost := reply[2]; lost != "0" {
+		q.log().ErrorContext(ctx, "jobs are lost: their data was evicted or deleted", "count", lost)
 	}
 	var tasks []recipe.Task
-	for rest := reply[claimFields:]; len(rest) > 0; rest = rest[1+jobFields:] {
-		job, err := parseJob(rest[1:])
+	for fields := range slices.Chunk(reply[claimFields:], leasedFields) {
+		job, err := parseJob(fields[1:])
 		if err != nil {
 			return nil, 0, err
 		}
-		tasks = append(tasks, &attempt{q: q, handle: c.handle, lease: rest[0], job: job})
+		tasks = append(tasks, &attempt{q: q, handle: c.handle, lease: fields[0], job: job})
 	}
 	c.claim = rand.Text()
 	return tasks, time.Duration(wait) * time.Microsecond, nil
 }
 
 // sweep looks now and then for jobs whose place in the queue was evicted, and goes on
-// at once while it finds any. The work can go on without that.
+// at once while it finds any. A failure is only logged, since other jobs can still run.
 func (c *claimer) sweep(ctx context.Context) {
 	q := c.q
 	if time.Now().Before(c.sweepAt) {
@@ -89,9 +91,9 @@ func (c *claimer) sweep(ctx context.Context) {
 		return
 	}
 	c.cursor = reply[0]
-	if reply[1] != "0" {
+	if restored := reply[1]; restored != "0" {
 		c.sweepAt = time.Time{}
-		q.log().WarnContext(ctx, "put back jobs whose place in the queue was evicted or deleted", "count", reply[1])
+		q.log().WarnContext(ctx, "put back jobs whose place in the queue was evicted or deleted", "count", restored)
 	}
 }
 
@@ -102,12 +104,14 @@ const (
 	claimFields = 3
 	// jobFields is the length of a job's description in a reply.
 	jobFields = 4
+	// leasedFields is the length of a job in a claim's reply: its lease and its description.
+	leasedFields = 1 + jobFields
 )
 
 func parseJob(fields []string) (Job, error) {
 	at, atErr := parseTime(fields[2])
-	attempts, err := strconv.Atoi(fields[3])
-	if err = cmp.Or(atErr, err); err != nil {
+	attempts, attemptsErr := strconv.Atoi(fields[3])
+	if err := cmp.Or(atErr, attemptsErr); err != nil {
 		return Job{}, fmt.Errorf("job %s is damaged: %w", fields[0], err)
 	}
 	return Job{ID: fields[0], Payload: []byte(fields[1]), At: at, Attempt: attempts}, nil
@@ -138,7 +142,8 @@ func (a *attempt) Finish(ctx context.Context, failure error) (bool, error) {
 	if failure == nil {
 		return a.run(ctx, doneScript)
 	}
-	return a.run(ctx, failScript, fmt.Sprint(failure), a.q.maxAttempts, micros(a.q.backoff.After(a.job.Attempt)))
+	pause := a.q.backoff.After(a.job.Attempt)
+	return a.run(ctx, failScript, fmt.Sprint(failure), a.q.maxAttempts, micros(pause))
 }
 
 func (a *attempt) GiveBack(ctx context.Context) (bool, error) { return a.run(ctx, giveBackScript) }

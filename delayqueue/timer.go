@@ -41,11 +41,13 @@ func (q *Queue) Every(ctx context.Context, timer string, interval time.Duration,
 		if err != nil || len(reply) != 2 {
 			return cmp.Or(err, errReply)
 		}
-		awaited, wait = reply[0], time.Duration(reply[1])*time.Microsecond
+		awaited = reply[0]
+		wait = time.Duration(reply[1]) * time.Microsecond
 		return nil
 	}
 	for recipe.Sleep(ctx, min(wait, clockCheck)) {
-		if err := recipe.Persist(ctx, log, "a tick failed", tick); err != nil && ctx.Err() == nil {
+		err := recipe.Persist(ctx, log, "a tick failed", tick)
+		if err != nil && ctx.Err() == nil {
 			return wrap("timer", err)
 		}
 	}

@@ -31,7 +31,8 @@ func newLock(ctx context.Context, clients []redis.UniversalClient, log *slog.Log
 	l := &Lock{ttl: ttl, log: log.With("lock", key)}
 	l.ctx, l.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	// An owner is never used twice, so a late release cannot hit a later attempt.
-	keys, owner := []string{recipe.Key("lock", key)}, rand.Text()
+	owner := rand.Text()
+	keys := []string{recipe.Key("lock", key)}
 	for _, rdb := range clients {
 		l.seats = append(l.seats, &seat{rdb: rdb, keys: keys, owner: owner, ttl: ttl, turn: make(chan struct{}, 1)})
 	}
@@ -55,8 +56,10 @@ func (l *Lock) Release(ctx context.Context) error {
 	l.end(nil)
 	ctx, cancel := recipe.Linger(ctx, releaseGrace)
 	defer cancel()
-	count := l.free().await(ctx, true)
-	switch cause := context.Cause(l.ctx); {
+	count := l.free()
+	count.await(ctx, untilAllAnswer)
+	cause := context.Cause(l.ctx)
+	switch {
 	case errors.Is(cause, ErrNotHeld):
 		return cause
 	case count.won():
@@ -75,11 +78,13 @@ func (l *Lock) acquire(ctx context.Context) error {
 	until := l.safeUntil()
 	ctx, cancel := context.WithDeadlineCause(ctx, until, fmt.Errorf("no answer within the ttl of %v", l.ttl))
 	defer cancel()
-	count := l.ask(l.ctx, take).await(ctx, false)
+	count := l.ask(l.ctx, take)
+	count.await(ctx, untilDecided)
 	l.token = count.token
 	if count.won() && len(l.seats) > 1 {
 		// The next holder's majority overlaps with the one that stores the token.
-		count = l.ask(l.ctx, l.extend).await(ctx, false)
+		count = l.ask(l.ctx, l.extend)
+		count.await(ctx, untilDecided)
 	}
 	switch {
 	case count.won() && time.Now().Before(until):
@@ -101,7 +106,8 @@ func (l *Lock) keep(until time.Time) {
 	defer expiry.Stop()
 	renew := func(ctx context.Context) (bool, error) {
 		next := l.safeUntil()
-		count := l.ask(ctx, l.extend).await(ctx, false)
+		count := l.ask(ctx, l.extend)
+		count.await(ctx, untilDecided)
 		switch {
 		case !time.Now().Before(until):
 			l.end(errExpired)
@@ -117,7 +123,8 @@ func (l *Lock) keep(until time.Time) {
 	}
 	// Acquiring may have used up so much of the lease that a renewal is due.
 	if time.Until(until) < l.ttl-l.ttl/3 {
-		if _, err := renew(l.ctx); err != nil && l.ctx.Err() == nil {
+		_, err := renew(l.ctx)
+		if err != nil && l.ctx.Err() == nil {
 			l.log.WarnContext(l.ctx, "renewing a lease failed", "error", err)
 		}
 	}
@@ -127,12 +134,13 @@ func (l *Lock) keep(until time.Time) {
 	}
 }
 
-// abandon frees what a failed attempt has taken, or may yet.
+// abandon frees what a failed attempt has taken, or may still take by a call under way.
 func (l *Lock) abandon(ctx context.Context) {
 	l.end(nil)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stragglerGrace)
 	defer cancel()
-	l.free().await(ctx, true)
+	count := l.free()
+	count.await(ctx, untilAllAnswer)
 }
 
 // free asks every server to release the lock, whose context must have ended.

@@ -1,5 +1,5 @@
 // Package lock is a distributed lock with a lease that renews itself and a fencing
-// token.
+// token. It knows who holds a key and until when, and nothing of what the lock protects.
 //
 //	held, err := lock.New(rdb).Acquire(ctx, "report", 10*time.Second)
 //	if err != nil {

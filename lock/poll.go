@@ -50,26 +50,37 @@ func (l *Lock) ask(ctx context.Context, question func(context.Context, *seat) vo
 	return p
 }
 
-// await counts votes until the result is certain, or if thorough until all are in.
-// Either way, a minority that is silent gets only a short time.
-func (p *poll) await(ctx context.Context, thorough bool) *poll {
-	var impatience <-chan time.Time
-	for p.yes+p.no+len(p.errs) < cap(p.votes) && (thorough || !p.decided()) {
+// A waitRule says when await has heard enough.
+type waitRule int
+
+const (
+	untilDecided waitRule = iota
+	untilAllAnswer
+)
+
+// await counts votes for as long as rule says. Under either rule, a minority that is
+// silent gets only a short time.
+func (p *poll) await(ctx context.Context, rule waitRule) {
+	var graceOver <-chan time.Time
+	for !p.allAnswered() {
+		if rule == untilDecided && p.decided() {
+			return
+		}
 		select {
 		case v := <-p.votes:
 			p.count(v)
-		case <-impatience:
+		case <-graceOver:
 			p.stopped = errors.New("no majority, and the other servers are silent")
-			return p
+			return
 		case <-ctx.Done():
 			p.stopped = context.Cause(ctx)
-			return p
+			return
 		}
-		if impatience == nil && p.yes+p.no >= p.majority() {
-			impatience = time.After(max(stragglerGrace, time.Since(p.began)))
+		majorityVoted := p.yes+p.no >= p.majority()
+		if graceOver == nil && majorityVoted {
+			graceOver = time.After(max(stragglerGrace, time.Since(p.began)))
 		}
 	}
-	return p
 }
 
 func (p *poll) count(v vote) {
@@ -84,10 +95,12 @@ func (p *poll) count(v vote) {
 	}
 }
 
-func (p *poll) majority() int { return cap(p.votes)/2 + 1 }
+func (p *poll) servers() int      { return cap(p.votes) }
+func (p *poll) majority() int     { return p.servers()/2 + 1 }
+func (p *poll) allAnswered() bool { return p.yes+p.no+len(p.errs) >= p.servers() }
 
 // blocks reports whether n servers leave too few for a majority.
-func (p *poll) blocks(n int) bool { return cap(p.votes)-n < p.majority() }
+func (p *poll) blocks(n int) bool { return p.servers()-n < p.majority() }
 
 func (p *poll) won() bool         { return p.yes >= p.majority() }
 func (p *poll) refused() bool     { return p.blocks(p.no) }

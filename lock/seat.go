@@ -73,8 +73,8 @@ func (s *seat) inTurn(ctx context.Context, question func(context.Context, *seat)
 
 func take(ctx context.Context, s *seat) vote { return s.hold(ctx, 0, true) }
 
-// extend renews the lease. A server that said no while the lock lived on is in the
-// minority, and is taken if it is free, so that the lock can bear to lose another.
+// extend renews the lease. On a server that refused the last time, it also takes the lock
+// if that has become free there, so that the holder can afford to lose another server.
 func (s *seat) extend(ctx context.Context, token int64) vote { return s.hold(ctx, token, s.denied) }
 
 func (s *seat) hold(ctx context.Context, leastToken int64, mayTake bool) vote {
@@ -83,7 +83,8 @@ func (s *seat) hold(ctx context.Context, leastToken int64, mayTake bool) vote {
 	})
 	token, err := cmd.Int64()
 	if err == nil {
-		s.claimed, s.denied = token > 0, token == 0
+		s.claimed = token > 0
+		s.denied = token == 0
 	} else if errors.Is(err, redis.ErrOutcomeUnknown) {
 		s.claimed = true
 	}
@@ -97,5 +98,6 @@ func release(ctx context.Context, s *seat) vote {
 	cmd, doubt := recipe.Resolve(ctx, func() *redis.Cmd { return releaseScript.Run(ctx, s.rdb, s.keys, s.owner) })
 	freed, err := cmd.Bool()
 	s.claimed = err != nil
+	// If a reply was lost, an earlier try may be what freed the lock.
 	return vote{yes: freed || doubt != nil, err: err}
 }

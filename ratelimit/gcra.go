@@ -55,11 +55,12 @@ func NewGCRA(rdb redis.UniversalClient, limit int, period time.Duration, opts ..
 		burst = *l.burst
 	}
 	micros := recipe.Ceil(period, time.Microsecond)
+	refill := float64(micros) / float64(limit) * float64(burst)
 	switch {
-	case l.err != nil:
+	case l.err != nil: // that error stands
 	case burst < 1 || int64(burst) > maxBurst:
 		l.err = fmt.Errorf("ratelimit: the burst, by default the limit, must be from 1 to %d, not %d", maxBurst, burst)
-	case float64(micros)/float64(limit)*float64(burst) > maxRefill:
+	case refill > maxRefill:
 		l.err = fmt.Errorf("ratelimit: a burst of %d at %d in %v takes more than 290 years to come back", burst, limit, period)
 	default:
 		g := &gcra{rdb: rdb, suffix: fmt.Sprintf(":gcra:%d:%d:%d", limit, micros, burst)}
@@ -67,7 +68,8 @@ func NewGCRA(rdb redis.UniversalClient, limit int, period time.Duration, opts ..
 		g.capacity = g.cost * int64(burst)
 		g.rate = float64(g.cost) / float64(micros) * float64(limit)
 		g.rateArg = strconv.FormatFloat(g.rate, 'f', -1, 64)
-		l.most, l.decide = burst, g.decide
+		l.most = burst
+		l.decide = g.decide
 	}
 	return l
 }
@@ -93,7 +95,8 @@ func (g *gcra) decide(ctx context.Context, key string, n int) (Result, error) {
 	if res.Allowed {
 		debt += cost
 	} else {
-		res.RetryAfter = time.Duration(min(math.Ceil(float64(debt-room)/g.rate), maxRefill)) * time.Microsecond
+		microsToDrain := math.Ceil(float64(debt-room) / g.rate)
+		res.RetryAfter = time.Duration(min(microsToDrain, maxRefill)) * time.Microsecond
 	}
 	res.Remaining = int(max(g.capacity-debt, 0) / g.cost)
 	return res, nil

@@ -28,11 +28,12 @@ func (l *Limiter) Middleware(keyOf func(*http.Request) string) func(http.Handler
 			if err != nil && !gone {
 				cmp.Or(l.logger, slog.Default()).ErrorContext(r.Context(), "rate limiter failed", "error", err)
 			}
+			failsOpen := err != nil && l.failOpen && !gone
 			status := http.StatusServiceUnavailable
 			switch {
-			case l.decide == nil:
+			case l.decide == nil: // its settings are bad
 				status = http.StatusInternalServerError
-			case res.Allowed, err != nil && l.failOpen && !gone:
+			case res.Allowed || failsOpen:
 				next.ServeHTTP(w, r)
 				return
 			case err == nil:

@@ -1,5 +1,5 @@
 // Package ratelimit limits how often something happens, across processes and by the
-// server's clock.
+// server's clock. It counts events by key, and knows nothing of what a key stands for.
 //
 //	limiter := ratelimit.NewGCRA(rdb, 100, time.Minute)
 //	res, err := limiter.Allow(ctx, "user:1")

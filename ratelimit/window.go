@@ -49,7 +49,8 @@ func NewSlidingWindow(rdb redis.UniversalClient, limit int, window time.Duration
 	suffix := fmt.Sprintf(":window:%d:%d", limit, micros)
 	l.most = min(limit, maxWindowEvents)
 	l.decide = func(ctx context.Context, key string, n int) (Result, error) {
-		keys, id := []string{recipe.Key("ratelimit", key) + suffix}, rand.Text()
+		keys := []string{recipe.Key("ratelimit", key) + suffix}
+		id := rand.Text()
 		cmd, _ := recipe.Resolve(ctx, func() *redis.Cmd { return windowScript.Run(ctx, rdb, keys, limit, micros, n, id) })
 		reply, err := cmd.Int64Slice()
 		if err != nil {
@@ -58,9 +59,11 @@ func NewSlidingWindow(rdb redis.UniversalClient, limit int, window time.Duration
 		if len(reply) != 3 {
 			return Result{}, fmt.Errorf("unexpected reply %v", reply)
 		}
-		res := Result{Allowed: reply[0] == 1, Remaining: max(limit-int(reply[1]), 0)}
+		used := int(reply[1])
+		res := Result{Allowed: reply[0] == 1, Remaining: max(limit-used, 0)}
 		if !res.Allowed {
-			res.RetryAfter = max(window-time.Duration(max(reply[2], 0))*time.Microsecond, time.Microsecond)
+			age := time.Duration(max(reply[2], 0)) * time.Microsecond
+			res.RetryAfter = max(window-age, time.Microsecond)
 		}
 		return res, nil
 	}

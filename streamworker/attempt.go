@@ -14,7 +14,7 @@ import (
 // searchDepth is how many dead letters are searched for one that may be there already.
 const searchDepth = 100
 
-// unburiedClaims is how many times ClaimAfter a lastFailure is kept.
+// A lastFailure is kept for unburiedClaims times ClaimAfter.
 const unburiedClaims = 100
 
 // fatalCount is the attempt of a message that a consumer has given up with XNACK FATAL.
@@ -68,7 +68,8 @@ type lastFailure struct {
 // another consumer has claimed them.
 func (c *consumer) forgetUnburied() {
 	c.unburied.Range(func(id, last any) bool {
-		if time.Since(last.(lastFailure).at)/unburiedClaims > c.ClaimAfter {
+		age := time.Since(last.(lastFailure).at)
+		if age/unburiedClaims > c.ClaimAfter { // multiplying could overflow
 			c.unburied.Delete(id)
 		}
 		return true
@@ -114,14 +115,18 @@ func (a *attempt) bury(ctx context.Context, failure error) error {
 	c := a.c
 	fields, err := a.run(ctx, fieldsScript).Slice()
 	if err == redis.Nil {
-		return nil
-	} else if err != nil {
+		return nil // the message is no longer held
+	}
+	if err != nil {
 		return err
 	}
 	if a.maybeBuried {
 		recent, err := c.rdb.XRevRangeN(ctx, c.DeadLetterStream, "+", "-", searchDepth).Result()
-		if err != nil || slices.ContainsFunc(recent, a.isOwnLetter) {
+		if err != nil {
 			return err
+		}
+		if slices.ContainsFunc(recent, a.isOwnLetter) {
+			return nil
 		}
 	}
 	if len(fields) == 0 { // trimmed meanwhile
@@ -129,8 +134,13 @@ func (a *attempt) bury(ctx context.Context, failure error) error {
 			fields = append(fields, name, a.msg.Values[name])
 		}
 	}
-	fields = append(fields, "redwing:stream", c.Stream, "redwing:group", c.Group, "redwing:id", a.msg.ID,
-		"redwing:attempts", min(a.number, int64(c.MaxAttempts)), "redwing:error", fmt.Sprint(failure))
+	fields = append(fields,
+		"redwing:stream", c.Stream,
+		"redwing:group", c.Group,
+		"redwing:id", a.msg.ID,
+		"redwing:attempts", min(a.number, int64(c.MaxAttempts)),
+		"redwing:error", fmt.Sprint(failure),
+	)
 	a.maybeBuried = true
 	return c.rdb.XAdd(ctx, &redis.XAddArgs{Stream: c.DeadLetterStream, Values: fields}).Err()
 }

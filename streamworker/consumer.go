@@ -38,7 +38,8 @@ func (c *consumer) fetch(ctx context.Context, n int) ([]recipe.Task, time.Durati
 	}
 	tasks, err := next(ctx, n)
 	if err != nil {
-		c.claimAt = time.Time{} // to find what was delivered without a reply
+		// A lost reply may have held messages, which only a claim can find.
+		c.claimAt = time.Time{}
 	}
 	if recipe.Replied(err, "NOGROUP") {
 		err = c.createGroup(ctx)
@@ -87,7 +88,8 @@ func (c *consumer) claim(ctx context.Context, n int) (tasks []recipe.Task, err e
 	c.joined = true
 	messages := make([]redis.XMessage, len(reply)-1)
 	for i, item := range reply[1:] {
-		if messages[i], err = parseClaimed(item); err != nil {
+		messages[i], err = parseClaimed(item)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -98,20 +100,24 @@ func (c *consumer) claim(ctx context.Context, n int) (tasks []recipe.Task, err e
 			tasks = append(tasks, c.begin(msg))
 		}
 	}
-	if c.cursor = fmt.Sprint(reply[0]); c.cursor == "-" && len(messages) < n {
+	c.cursor = fmt.Sprint(reply[0])
+	foundAll := c.cursor == "-" && len(messages) < n
+	if foundAll {
 		c.claimAt = time.Now().Add(min(c.ClaimAfter/4, time.Second))
 	}
 	return tasks, nil
 }
 
-// prune deletes dead consumers now and then. The work can go on without that.
+// prune deletes dead consumers now and then. A failure is only logged, since messages
+// can still be handled.
 func (c *consumer) prune(ctx context.Context) {
 	if !c.joined || time.Now().Before(c.pruneAt) {
 		return
 	}
 	c.pruneAt = time.Now().Add(c.ClaimAfter)
 	c.forgetUnburied()
-	if err := c.run(ctx, pruneScript).Err(); err != nil && ctx.Err() == nil {
+	err := c.run(ctx, pruneScript).Err()
+	if err != nil && ctx.Err() == nil {
 		c.Logger.WarnContext(ctx, "deleting idle consumers failed", "error", err)
 	}
 }
@@ -128,8 +134,8 @@ func parseClaimed(item any) (redis.XMessage, error) {
 		return redis.XMessage{}, errReply
 	}
 	msg := redis.XMessage{ID: id, Values: make(map[string]any, len(fields)/2), DeliveredCount: attempt - 1}
-	for ; len(fields) >= 2; fields = fields[2:] {
-		msg.Values[fmt.Sprint(fields[0])] = fields[1]
+	for i := 0; i+1 < len(fields); i += 2 {
+		msg.Values[fmt.Sprint(fields[i])] = fields[i+1]
 	}
 	return msg, nil
 }
@@ -146,7 +152,8 @@ func (c *consumer) leave(ctx context.Context) {
 	}
 	ctx, cancel := recipe.Linger(ctx, recipe.StopGrace)
 	defer cancel()
-	if err := c.run(ctx, leaveScript, c.appendActive(nil)...).Err(); err != nil && !recipe.Replied(err, "NOGROUP") {
+	err := c.run(ctx, leaveScript, c.appendActive(nil)...).Err()
+	if err != nil && !recipe.Replied(err, "NOGROUP") {
 		c.Logger.WarnContext(ctx, "leaving the group failed", "error", err)
 	}
 }

@@ -1,4 +1,5 @@
-// Package streamworker handles a stream's messages in a consumer group.
+// Package streamworker handles a stream's messages in a consumer group. It knows who
+// has a message and how often it was delivered, and nothing of what its fields mean.
 //
 //	err := streamworker.Run(ctx, rdb, streamworker.Config{Stream: "orders", Group: "billing"},
 //		func(ctx context.Context, msg redis.XMessage) error {

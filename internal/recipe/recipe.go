@@ -1,5 +1,6 @@
 // Package recipe holds what the packages lock, ratelimit, delayqueue and
-// streamworker share. Like them, it uses only the client's public API.
+// streamworker share. It knows how their keys are named, and how to retry a step
+// and keep a lease. It knows none of their data, and only the client's public API.
 package recipe
 
 import (
@@ -36,5 +37,5 @@ local function int(n) return string.format('%d', n) end
 // IsNil reports whether there is no client behind rdb.
 func IsNil(rdb redis.UniversalClient) bool {
 	v := reflect.ValueOf(rdb)
-	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
+	return !v.IsValid() || (v.Kind() == reflect.Pointer && v.IsNil())
 }

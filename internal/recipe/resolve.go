@@ -11,7 +11,8 @@ import (
 
 const (
 	resolveTries = 8
-	// resolveFor spares a caller more than two of a hung server's timeouts.
+	// resolveFor ends the tries early if they are slow, so that a caller does not wait
+	// through more than two timeouts of a hung server.
 	resolveFor = 2 * time.Second
 )
 
@@ -22,12 +23,18 @@ var resolveBackoff = Backoff{Min: time.Millisecond, Max: 100 * time.Millisecond}
 // as doubt. If the command failed and there is doubt, its error wraps that too.
 func Resolve(ctx context.Context, step func() *redis.Cmd) (cmd *redis.Cmd, doubt error) {
 	began := time.Now()
-	if cmd = step(); !errors.Is(cmd.Err(), redis.ErrOutcomeUnknown) {
+	cmd = step()
+	if !errors.Is(cmd.Err(), redis.ErrOutcomeUnknown) {
 		return cmd, nil
 	}
 	doubt = cmd.Err()
-	for tries := 1; tries < resolveTries && Sleep(ctx, resolveBackoff.After(tries)); tries++ {
-		if cmd = step(); cmd.Err() == nil || isFatal(cmd.Err()) || time.Since(began) > resolveFor {
+	for tries := 1; tries < resolveTries; tries++ {
+		if !Sleep(ctx, resolveBackoff.After(tries)) {
+			break
+		}
+		cmd = step()
+		isSettled := cmd.Err() == nil || isFatal(cmd.Err())
+		if isSettled || time.Since(began) > resolveFor {
 			break
 		}
 	}

@@ -47,9 +47,14 @@ type Backoff struct{ Min, Max time.Duration }
 // After returns the pause after the given number of failures, from 1. It is up to
 // half as long again at random, within Max, to part those who failed together.
 func (b Backoff) After(failures int) time.Duration {
-	d := b.Max - b.Max/3
-	if shift := max(failures-1, 0); b.Min <= d>>shift {
-		d = b.Min << shift
+	ceiling := b.Max - b.Max/3 // leaves room for the random part
+	doublings := max(failures-1, 0)
+	pause := ceiling
+	// Halving the ceiling cannot overflow, as doubling Min could.
+	if b.Min <= ceiling>>doublings {
+		pause = b.Min << doublings
 	}
-	return max(b.Min, d+rand.N(min(d/2, b.Max-d)+1))
+	mostJitter := min(pause/2, b.Max-pause)
+	pause += rand.N(mostJitter + 1)
+	return max(b.Min, pause)
 }

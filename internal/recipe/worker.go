@@ -62,30 +62,35 @@ func (w *Worker) Run(parent context.Context) error {
 		once    sync.Once
 		fatal   error
 	)
-	abort := func(err error) {
+	abortOn := func(err error) {
 		if err != nil && parent.Err() == nil {
 			once.Do(func() { fatal = err })
 			stop()
 		}
 	}
-	busy := make(chan struct{}, w.Concurrency)
+	busy := make(chan struct{}, w.Concurrency) // holds a token for each running task
 	for ctx.Err() == nil {
+		// Wait until there is room. It stays free, since only this loop adds tokens.
 		select {
 		case busy <- struct{}{}:
-			<-busy // there is room, and only this loop takes any
+			<-busy
 		case <-ctx.Done():
 			continue
 		}
 		var tasks []Task
 		var pause time.Duration
-		abort(Persist(ctx, w.Log, "fetching failed", func() (err error) {
-			tasks, pause, err = w.Fetch(ctx, min(cap(busy)-len(busy), maxBatch))
+		fetch := func() (err error) {
+			room := cap(busy) - len(busy)
+			tasks, pause, err = w.Fetch(ctx, min(room, maxBatch))
 			return err
-		}))
+		}
+		err := Persist(ctx, w.Log, "fetching failed", fetch)
+		abortOn(err)
 		for _, task := range tasks {
 			busy <- struct{}{}
 			running.Go(func() {
-				abort(w.attempt(ctx, task))
+				err := w.attempt(ctx, task)
+				abortOn(err)
 				<-busy
 			})
 		}
@@ -116,7 +121,9 @@ func (w *Worker) attempt(ctx context.Context, task Task) error {
 		} else {
 			held, err = task.Finish(ctx, failure)
 		}
-		doubt = doubt || errors.Is(err, redis.ErrOutcomeUnknown)
+		if errors.Is(err, redis.ErrOutcomeUnknown) {
+			doubt = true // this try may have ended the lease, so that the next finds it gone
+		}
 		return err
 	})
 	if err != nil {
@@ -132,7 +139,7 @@ func (w *Worker) handle(ctx context.Context, log *slog.Logger, task Task) error 
 	renewCtx, handled := context.WithCancel(context.WithoutCancel(ctx))
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	failure := errGoexit
+	failure := errGoexit // stays only if the handler neither returns nor panics
 	go func() {
 		defer handled()
 		defer func() {
@@ -143,7 +150,8 @@ func (w *Worker) handle(ctx context.Context, log *slog.Logger, task Task) error 
 		}()
 		failure = task.Handle(ctx)
 	}()
-	if !KeepLease(renewCtx, log, w.Lease, task.Renew) {
+	kept := KeepLease(renewCtx, log, w.Lease, task.Renew)
+	if !kept {
 		cancel(errLeaseLost)
 	}
 	<-renewCtx.Done()
@@ -154,11 +162,14 @@ func (w *Worker) handle(ctx context.Context, log *slog.Logger, task Task) error 
 // It returns true when ctx ends, or false as soon as renew does.
 func KeepLease(ctx context.Context, log *slog.Logger, lease time.Duration, renew func(context.Context) (bool, error)) bool {
 	retry := Backoff{Min: min(outageBackoff.Min, lease/10), Max: lease / 10}
-	for pause, failures := lease/3, 0; Sleep(ctx, pause); {
+	pause := lease / 3
+	failures := 0
+	for Sleep(ctx, pause) {
 		began := time.Now()
 		held, err := renew(ctx)
 		switch {
 		case ctx.Err() != nil:
+			return true
 		case err != nil:
 			log.WarnContext(ctx, "renewing a lease failed", "error", err)
 			failures++
@@ -166,7 +177,8 @@ func KeepLease(ctx context.Context, log *slog.Logger, lease time.Duration, renew
 		case !held:
 			return false
 		default:
-			pause, failures = lease/3-time.Since(began), 0
+			pause = lease/3 - time.Since(began)
+			failures = 0
 		}
 	}
 	return true
@@ -187,9 +199,11 @@ func Persist(ctx context.Context, log *slog.Logger, msg string, step func() erro
 	}
 }
 
+// isFatal reports whether waiting will not cure err.
 func isFatal(err error) bool {
-	return errors.Is(err, redis.ErrClosed) || redis.IsAuthError(err) || redis.IsPermissionError(err) ||
-		Replied(err, "WRONGTYPE") || Replied(err, "The user executing the script") || Replied(err, "ACL failure in script")
+	deniedInScript := Replied(err, "The user executing the script") || Replied(err, "ACL failure in script")
+	denied := redis.IsAuthError(err) || redis.IsPermissionError(err) || deniedInScript
+	return denied || errors.Is(err, redis.ErrClosed) || Replied(err, "WRONGTYPE")
 }
 
 // Replied reports whether err is an error reply that holds text. Redis 6.2 puts a
