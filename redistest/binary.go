@@ -32,7 +32,8 @@ var (
 var valkeyLevel = version{7, 2, 4}
 
 func findBinary(name string) (binary, error) {
-	if name = cmp.Or(name, os.Getenv("REDIS_SERVER")); name != "" {
+	name = cmp.Or(name, os.Getenv("REDIS_SERVER"))
+	if name != "" {
 		path, err := exec.LookPath(name)
 		if err != nil {
 			return binary{}, fmt.Errorf("redistest: the server named by WithBinary or REDIS_SERVER: %w", err)
@@ -59,7 +60,8 @@ func inspect(path string) (binary, error) {
 	if match == nil {
 		return binary{}, fmt.Errorf("redistest: %s is not a Redis or Valkey server: its version is %.80q", path, out)
 	}
-	b := binary{path: path, version: valkeyLevel, valkey: match[1] == ""}
+	saysRedis := match[1] != ""
+	b := binary{path: path, version: valkeyLevel, valkey: !saysRedis}
 	if !b.valkey {
 		b.version, _ = parseVersion(match[2])
 	}
@@ -71,7 +73,8 @@ func inspect(path string) (binary, error) {
 type version [3]int
 
 func parseVersion(s string) (v version, ok bool) {
-	for i, part := range strings.SplitN(strings.TrimPrefix(strings.TrimSpace(s), "v"), ".", len(v)) {
+	s = strings.TrimPrefix(strings.TrimSpace(s), "v")
+	for i, part := range strings.SplitN(s, ".", len(v)) {
 		n, err := strconv.Atoi(part)
 		if err != nil {
 			return version{}, false

@@ -45,7 +45,8 @@ func LaunchCluster(masters, replicasEach int, opts ...Option) (*Cluster, error) 
 }
 
 func (c *Cluster) boot(cfg *config, masters int) error {
-	if err := c.nodes.each(func(i int, node *Server) error { return bootNode(cfg, node, i, masters) }); err != nil {
+	start := func(i int, node *Server) error { return bootNode(cfg, node, i, masters) }
+	if err := c.nodes.each(start); err != nil {
 		return err
 	}
 	// Introducing every pair is quicker than gossip.
@@ -59,13 +60,15 @@ func (c *Cluster) boot(cfg *config, masters int) error {
 
 	replicas := c.nodes[masters:]
 	masterOf := func(replica int) *Server { return c.nodes[replica%masters] }
-	if err := replicas.await(func(i int, replica *Server) error {
+	replicate := func(i int, replica *Server) error {
 		id, err := masterOf(i).do("CLUSTER", "MYID")
-		if err == nil {
-			_, err = replica.do("CLUSTER", "REPLICATE", id.Text)
+		if err != nil {
+			return err
 		}
+		_, err = replica.do("CLUSTER", "REPLICATE", id.Text)
 		return err
-	}); err != nil {
+	}
+	if err := replicas.await(replicate); err != nil {
 		return err
 	}
 	if err := replicas.awaitReplication(masterOf); err != nil {
@@ -81,8 +84,12 @@ func bootNode(cfg *config, node *Server, i, masters int) error {
 	if err := node.boot(cfg.args, directives); err != nil {
 		return err
 	}
-	if _, err := node.do("CLUSTER", "SET-CONFIG-EPOCH", strconv.Itoa(i+1)); err != nil || i >= masters {
+	if _, err := node.do("CLUSTER", "SET-CONFIG-EPOCH", strconv.Itoa(i+1)); err != nil {
 		return err
+	}
+	isMaster := i < masters
+	if !isMaster {
+		return nil
 	}
 	args := []string{"CLUSTER", "ADDSLOTS"}
 	for slot := i * slotCount / masters; slot < (i+1)*slotCount/masters; slot++ {
@@ -108,7 +115,7 @@ func (c *Cluster) formed(node *Server) error {
 	}
 	listed := 0
 	for _, r := range ranges.Items {
-		listed += len(r.Items[2:])
+		listed += len(r.Items[2:]) // the nodes follow the range's first and last slot
 	}
 	if listed != len(c.nodes) {
 		return fmt.Errorf("%s lists %d of %d nodes", node.Addr(), listed, len(c.nodes))

@@ -57,11 +57,13 @@ func newConfig(opts []Option) (*config, error) {
 		return nil, errors.New("redistest: a server cannot speak TLS on a Unix socket")
 	}
 	var err error
-	if c.binary, err = findBinary(c.binaryName); err != nil {
+	c.binary, err = findBinary(c.binaryName)
+	if err != nil {
 		return nil, err
 	}
 	if c.useTLS {
-		if c.cert, err = newCertificate(); err != nil {
+		c.cert, err = newCertificate()
+		if err != nil {
 			return nil, fmt.Errorf("redistest: making a certificate: %w", err)
 		}
 	}

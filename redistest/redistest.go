@@ -1,4 +1,5 @@
-// Package redistest starts real, throwaway Redis servers for tests.
+// Package redistest starts real, throwaway Redis servers for tests. It knows how to set them
+// up and make them fail. It knows no client, so it serves the tests of any.
 //
 //	func TestCache(t *testing.T) {
 //		server := redistest.Start(t)

@@ -45,21 +45,24 @@ func LaunchSentinel(replicas, sentinels int, opts ...Option) (*Sentinel, error) 
 }
 
 func (s *Sentinel) boot(cfg *config) error {
-	master, replicas := s.nodes[0], s.nodes[1:]
+	master := s.nodes[0]
+	replicas := s.nodes[1:]
 	if err := master.boot(cfg.args, cfg.dataDirectives()); err != nil {
 		return err
 	}
-	if err := replicas.each(func(_ int, replica *Server) error {
+	bootReplica := func(_ int, replica *Server) error {
 		return replica.boot(cfg.args, append(cfg.dataDirectives(), "replicaof "+hostAndPort(master)))
-	}); err != nil {
+	}
+	if err := replicas.each(bootReplica); err != nil {
 		return err
 	}
 	if err := replicas.awaitReplication(func(int) *Server { return master }); err != nil {
 		return err
 	}
-	if err := s.sentinels.each(func(i int, sentinel *Server) error {
+	bootSentinel := func(i int, sentinel *Server) error {
 		return sentinel.boot([]string{"--sentinel"}, s.directives(cfg, i))
-	}); err != nil {
+	}
+	if err := s.sentinels.each(bootSentinel); err != nil {
 		return err
 	}
 	return s.sentinels.await(func(_ int, sentinel *Server) error { return canFailOver(sentinel) })
@@ -71,7 +74,8 @@ func (s *Sentinel) directives(cfg *config, self int) []string {
 	lines := []string{"sentinel myid " + id(self)}
 	set := func(name, value string) { lines = append(lines, "sentinel "+name+" "+masterName+" "+value) }
 
-	set("monitor", hostAndPort(s.nodes[0])+" "+strconv.Itoa(len(s.sentinels)/2+1))
+	quorum := len(s.sentinels)/2 + 1
+	set("monitor", hostAndPort(s.nodes[0])+" "+strconv.Itoa(quorum))
 	set("down-after-milliseconds", "1000")
 	set("failover-timeout", "3000")
 	if cfg.password != "" {
@@ -104,8 +108,10 @@ func canFailOver(sentinel *Server) error {
 			return err
 		}
 		for _, peer := range peers.Items {
-			flags, link := peer.Field("flags"), peer.Field("master-link-status")
-			if flags != kind.flags || link == "err" || peer.Field("runid") == "" {
+			flags := peer.Field("flags")
+			isHealthy := flags == kind.flags && peer.Field("master-link-status") != "err"
+			hasAnswered := peer.Field("runid") != ""
+			if !isHealthy || !hasAnswered {
 				return fmt.Errorf("sentinel %s is not yet in touch with %s (%s)", sentinel.Addr(), peer.Field("name"), flags)
 			}
 		}

@@ -100,7 +100,8 @@ func (s *Server) run() error {
 	if err != nil {
 		return err
 	}
-	s.proc, s.paused = proc, false
+	s.proc = proc
+	s.paused = false
 	return proc.Await(s.serving)
 }
 

@@ -16,8 +16,10 @@ func (c *Cluster) MasterOf(slot int) *Server {
 	var owner *Server
 	newest := -1
 	for _, node := range c.nodes.responsive() {
-		if epoch, ok := claim(node, slot); ok && epoch > newest {
-			owner, newest = node, epoch
+		epoch, ok := claim(node, slot)
+		if ok && epoch > newest {
+			owner = node
+			newest = epoch
 		}
 	}
 	return owner
@@ -29,7 +31,11 @@ func claim(node *Server, slot int) (epoch int, ok bool) {
 	if err != nil {
 		return 0, false
 	}
-	const flagsField, epochField, slotsField = 2, 6, 8
+	const (
+		flagsField = 2
+		epochField = 6
+		slotsField = 8
+	)
 	for line := range strings.Lines(table.Text) {
 		fields := strings.Fields(line)
 		if len(fields) <= slotsField || !strings.Contains(fields[flagsField], "myself") {
@@ -37,8 +43,11 @@ func claim(node *Server, slot int) (epoch int, ok bool) {
 		}
 		for _, span := range fields[slotsField:] {
 			var first, last int
-			n, _ := fmt.Sscanf(span, "%d-%d", &first, &last)
-			if n > 0 && first <= slot && slot <= max(first, last) {
+			numbers, _ := fmt.Sscanf(span, "%d-%d", &first, &last)
+			if numbers == 1 { // a single slot
+				last = first
+			}
+			if numbers > 0 && first <= slot && slot <= last {
 				epoch, err = strconv.Atoi(fields[epochField])
 				return epoch, err == nil
 			}
@@ -57,7 +66,8 @@ func (c *Cluster) MigrateSlot(slot int, to *Server) error {
 }
 
 func (c *Cluster) migrate(slot int, to *Server) error {
-	masters, from := group(c.Masters()), c.MasterOf(slot)
+	masters := group(c.Masters())
+	from := c.MasterOf(slot)
 	switch {
 	case !slices.Contains(masters, to):
 		return errors.New("the target is not a running master of this cluster")
@@ -68,9 +78,10 @@ func (c *Cluster) migrate(slot int, to *Server) error {
 	}
 	setSlot := func(on *Server, state string, node *Server) error {
 		id, err := node.do("CLUSTER", "MYID")
-		if err == nil {
-			_, err = on.do("CLUSTER", "SETSLOT", strconv.Itoa(slot), state, id.Text)
+		if err != nil {
+			return err
 		}
+		_, err = on.do("CLUSTER", "SETSLOT", strconv.Itoa(slot), state, id.Text)
 		return err
 	}
 	if err := setSlot(to, "IMPORTING", from); err != nil {
@@ -120,8 +131,11 @@ func moveKeys(slot int, from, to *Server) error {
 	}
 	for {
 		keys, err := from.do("CLUSTER", "GETKEYSINSLOT", strconv.Itoa(slot), "100")
-		if err != nil || len(keys.Items) == 0 {
+		if err != nil {
 			return err
+		}
+		if len(keys.Items) == 0 {
+			return nil
 		}
 		if _, err := from.do(slices.Concat(migrate, []string{"KEYS"}, keys.Strings())...); err != nil {
 			return err

@@ -37,10 +37,12 @@ func ReservePort() (*Port, error) {
 	for range 100 {
 		number := firstPort + rand.IntN(portCount)
 		p := &Port{Number: number, Second: number + pairOffset}
-		if p.lock, err = net.ListenPacket("udp", p.Addr()); err != nil {
+		p.lock, err = net.ListenPacket("udp", p.Addr())
+		if err != nil {
 			continue
 		}
-		if err = errors.Join(probe(p.Number), probe(p.Second)); err == nil {
+		err = errors.Join(probe(p.Number), probe(p.Second))
+		if err == nil {
 			return p, nil
 		}
 		p.Release()

@@ -1,4 +1,5 @@
-// Package serverproc runs throwaway server processes on reserved loopback ports.
+// Package serverproc runs throwaway server processes on reserved loopback ports. It knows
+// processes and ports. It knows no protocol, so its caller says when a server is ready.
 package serverproc
 
 import (
@@ -35,7 +36,9 @@ func Start(dir, binary string, args ...string) (*Process, error) {
 	defer log.Close()
 
 	p := &Process{cmd: exec.Command(binary, args...), log: log.Name(), done: make(chan struct{})}
-	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = dir, log, log
+	p.cmd.Dir = dir
+	p.cmd.Stdout = log
+	p.cmd.Stderr = log
 	p.cmd.SysProcAttr = attributes()
 
 	started := make(chan error)
@@ -95,6 +98,7 @@ func (p *Process) Await(ready func() error) error {
 	}
 	p.Kill()
 	output, _ := os.ReadFile(p.log)
+	// A server tells why it could not start only in its log.
 	if strings.Contains(strings.ToLower(string(output)), "already in use") {
 		err = ErrPortTaken
 	}
