@@ -30,17 +30,23 @@ func run(ctx context.Context, out io.Writer, race time.Duration) (err error) {
 	}
 	defer server.Close()
 	t := &tour{
-		rdb: redis.NewClient(server.Options), opt: *server.Options,
-		out: log.New(out, "", 0), prefix: "redwing-demo:" + rand.Text()[:6] + ":", race: race,
+		rdb:    redis.NewClient(server.Options),
+		opt:    *server.Options,
+		out:    log.New(out, "", 0),
+		prefix: "redwing-demo:" + rand.Text()[:6] + ":",
+		race:   race,
 	}
 	defer t.rdb.Close()
 	t.out.Printf("Using %s.", server.Description)
 	if err := t.rdb.Ping(ctx).Err(); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, t.rdb.Del(ctx, t.keys...).Err()) }()
+	defer func() {
+		cleanupErr := t.rdb.Del(ctx, t.keys...).Err()
+		err = errors.Join(err, cleanupErr)
+	}()
 
-	for i, stop := range []struct {
+	stops := []struct {
 		title string
 		visit func(context.Context) error
 	}{
@@ -49,7 +55,8 @@ func run(ctx context.Context, out io.Writer, race time.Duration) (err error) {
 		{"A pipeline", t.pipeline},
 		{"A WATCH transaction", t.transaction},
 		{"64 goroutines, with batching and without", t.batching},
-	} {
+	}
+	for i, stop := range stops {
 		t.out.Printf("\n%d. %s", i+1, stop.title)
 		if err := stop.visit(ctx); err != nil {
 			return fmt.Errorf("%s: %w", stop.title, err)

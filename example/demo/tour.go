@@ -68,9 +68,11 @@ func (t *tour) hook(ctx context.Context) error {
 }
 
 func (t *tour) pipeline(ctx context.Context) error {
-	key, pipe := t.key("queue"), t.rdb.Pipeline()
+	key := t.key("queue")
+	pipe := t.rdb.Pipeline()
 	pipe.RPush(ctx, key, "wash", "dry", "fold")
-	first, rest := pipe.LPop(ctx, key), pipe.LRange(ctx, key, 0, -1)
+	first := pipe.LPop(ctx, key)
+	rest := pipe.LRange(ctx, key, 0, -1)
 	_, err := pipe.Exec(ctx)
 	t.out.Printf("   three commands in one round trip: took %q, left %q", first.Val(), rest.Val())
 	return err
@@ -121,7 +123,8 @@ func (t *tour) rate(ctx context.Context, key string, disableBatching bool) (floa
 
 	var calls atomic.Int64
 	var wg sync.WaitGroup
-	errs, started := make([]error, 64), time.Now()
+	errs := make([]error, 64)
+	started := time.Now()
 	for i := range errs {
 		wg.Go(func() {
 			for errs[i] == nil && time.Since(started) < t.race {

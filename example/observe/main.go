@@ -111,7 +111,8 @@ func serveMetrics(ctx context.Context, out *log.Logger, registry *prometheus.Reg
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	web := &http.Server{Handler: mux, ReadHeaderTimeout: 5 * time.Second}
-	defer context.AfterFunc(ctx, func() { _ = web.Close() })() // Serve reports how it ended
+	stop := context.AfterFunc(ctx, func() { _ = web.Close() }) // Serve reports how it ended
+	defer stop()
 
 	out.Printf("\nMetrics are at http://%s/metrics until Ctrl-C.", listener.Addr())
 	if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

@@ -26,19 +26,23 @@ type call struct {
 }
 
 func commandCall(cmd redis.Cmder) call {
-	return call{cmp.Or(strings.ToUpper(redis.OperationOf(cmd)), other), []redis.Cmder{cmd}}
+	name := strings.ToUpper(redis.OperationOf(cmd))
+	return call{operation: cmp.Or(name, other), cmds: []redis.Cmder{cmd}}
 }
 
 func pipelineCall(cmds []redis.Cmder) call {
 	c := call{"PIPELINE", cmds}
-	if last := len(cmds) - 1; last > 0 && redis.OperationOf(cmds[0]) == "multi" && redis.OperationOf(cmds[last]) == "exec" {
+	last := len(cmds) - 1
+	isTransaction := last > 0 && redis.OperationOf(cmds[0]) == "multi" && redis.OperationOf(cmds[last]) == "exec"
+	if isTransaction {
 		c = call{"MULTI", cmds[1:last]}
 	}
 	if len(c.cmds) == 0 {
 		return c
 	}
 	name := redis.OperationOf(c.cmds[0])
-	if name != "" && !slices.ContainsFunc(c.cmds, func(cmd redis.Cmder) bool { return redis.OperationOf(cmd) != name }) {
+	differs := func(cmd redis.Cmder) bool { return redis.OperationOf(cmd) != name }
+	if name != "" && !slices.ContainsFunc(c.cmds, differs) {
 		c.operation += " " + strings.ToUpper(name)
 	}
 	return c
@@ -54,7 +58,11 @@ func (c call) execution() (sum redis.Execution) {
 		if e.Addr != sum.Addr {
 			sum.Addr = ""
 		}
-		sum.Attempts, sum.Waited, sum.Cached = max(sum.Attempts, e.Attempts), max(sum.Waited, e.Waited), sum.Cached && e.Cached
+		sum.Attempts = max(sum.Attempts, e.Attempts)
+		sum.Waited = max(sum.Waited, e.Waited)
+		if !e.Cached {
+			sum.Cached = false
+		}
 	}
 	return sum
 }

@@ -19,7 +19,9 @@ import (
 const scopeName = "github.com/redwing-go/redis/extra/redisotel"
 
 func checkClient(rdb redis.UniversalClient) error {
-	if v := reflect.ValueOf(rdb); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+	v := reflect.ValueOf(rdb)
+	isNilPointer := v.Kind() == reflect.Pointer && v.IsNil()
+	if rdb == nil || isNilPointer {
 		return errors.New("redisotel: the client is nil")
 	}
 	return nil

@@ -1,5 +1,6 @@
 // Package redisotel reports a Redis client's calls as OpenTelemetry spans and
-// metrics, by the semantic conventions for databases and for Redis.
+// metrics, by the semantic conventions for databases and for Redis. It knows a call
+// only as a hook sees it, and nothing of where spans and metrics are exported to.
 //
 //	rdb := redis.NewClient(&redis.Options{Addr: "localhost:6379"})
 //	err := errors.Join(redisotel.InstrumentTracing(rdb), redisotel.InstrumentMetrics(rdb))

@@ -35,15 +35,18 @@ var clientErrors = []struct {
 
 func failed(err error) bool { return err != nil && !errors.Is(err, redis.Nil) }
 
+// replyText returns the text of the server's error reply in err, or "" if there is none.
 func replyText(err error) string {
-	if reply := redis.Error(nil); errors.As(err, &reply) {
+	var reply redis.Error
+	if errors.As(err, &reply) {
 		return reply.Error()
 	}
 	return ""
 }
 
 func replyCode(err error) string {
-	if code, _, _ := strings.Cut(replyText(err), " "); slices.Contains(replyCodes, code) {
+	code, _, _ := strings.Cut(replyText(err), " ")
+	if slices.Contains(replyCodes, code) {
 		return code
 	}
 	return ""
@@ -59,10 +62,11 @@ func errorType(err error) string {
 	if code := replyCode(err); code != "" {
 		return code
 	}
-	switch netErr := net.Error(nil); {
-	case !errors.As(err, &netErr):
+	var netErr net.Error
+	if !errors.As(err, &netErr) {
 		return other
-	case netErr.Timeout():
+	}
+	if netErr.Timeout() {
 		return "timeout"
 	}
 	return "network"
@@ -71,11 +75,14 @@ func errorType(err error) string {
 // describe returns as much of err's text as cannot hold a secret. That of a hook,
 // a Dialer or a credentials provider could hold anything.
 func describe(err error, withReply bool) string {
-	// "unknown command" quotes a command of OnConnect as readily as the call's own.
-	if text := replyText(err); text != "" && withReply && !strings.Contains(text, "unknown command") {
+	text := replyText(err)
+	// This reply quotes its command, which may be a login in OnConnect and not the call's own.
+	quotesCommand := strings.Contains(text, "unknown command")
+	if withReply && text != "" && !quotesCommand {
 		return cut(text)
 	}
-	if opErr := (*net.OpError)(nil); errors.As(err, &opErr) {
+	var opErr *net.OpError
+	if errors.As(err, &opErr) {
 		return cut(opErr.Error())
 	}
 	return errorType(err)

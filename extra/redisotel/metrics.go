@@ -45,7 +45,9 @@ func InstrumentMetrics(rdb redis.UniversalClient, opts ...MetricsOption) error {
 		return h
 	}
 	h := &metricsHook{
-		stop: c.stop, common: common, pool: metric.WithAttributes(pool...),
+		stop:     c.stop,
+		common:   common,
+		pool:     metric.WithAttributes(pool...),
 		duration: histogram("db.client.operation.duration", "Duration of database client operations."),
 		wait:     histogram("db.client.connection.wait_time", "The time that a call waited for a connection."),
 		create:   histogram("db.client.connection.create_time", "The time that it took to open a connection."),
@@ -119,8 +121,10 @@ func (h *metricsHook) record(ctx context.Context, took time.Duration, c call, er
 		return
 	}
 	e := c.execution()
-	attrs := append(make([]attribute.KeyValue, 0, len(h.common)+5), h.common...)
-	attrs = appendOutcome(append(attrs, semconv.DBOperationName(c.operation)), e, err)
+	attrs := make([]attribute.KeyValue, 0, len(h.common)+5)
+	attrs = append(attrs, h.common...)
+	attrs = append(attrs, semconv.DBOperationName(c.operation))
+	attrs = appendOutcome(attrs, e, err)
 	h.duration.Record(ctx, took.Seconds(), metric.WithAttributeSet(attribute.NewSet(attrs...)))
 	if e.Attempts > 0 {
 		h.wait.Record(ctx, e.Waited.Seconds(), h.pool)

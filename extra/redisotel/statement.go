@@ -36,9 +36,10 @@ func statement(cmds []redis.Cmder) string {
 			if len(b) > maxStatementBytes {
 				return string(b) + "..."
 			}
-			b = append(appendWord(b, argText(word)), ' ')
+			b = appendWord(b, argText(word))
+			b = append(b, ' ')
 		}
-		b[len(b)-1] = '\n'
+		b[len(b)-1] = '\n' // in place of the last space
 	}
 	return strings.TrimSuffix(string(b), "\n")
 }
@@ -47,10 +48,15 @@ func appendWord(b []byte, word string) []byte {
 	if len(word) > maxTextBytes {
 		word = word[:maxTextBytes] + "..."
 	}
-	if word == "" || strings.ContainsFunc(word, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' }) {
+	if word == "" || strings.ContainsFunc(word, needsQuotes) {
 		return strconv.AppendQuote(b, word)
 	}
 	return append(b, word...)
+}
+
+func needsQuotes(r rune) bool {
+	isVisibleASCII := r > ' ' && r <= '~'
+	return !isVisibleASCII || r == '"' || r == '\''
 }
 
 // argText returns the start of a plain argument. It gives "?" for one that encodes

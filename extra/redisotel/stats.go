@@ -33,7 +33,8 @@ func (in *instruments) level(name, unit, description string) metric.Int64Observa
 }
 
 func (in *instruments) keep(o metric.Int64Observable, err error) metric.Int64Observable {
-	in.all, in.err = append(in.all, o), errors.Join(in.err, err)
+	in.all = append(in.all, o)
+	in.err = errors.Join(in.err, err)
 	return o
 }
 
@@ -75,7 +76,8 @@ func observeStats(meter metric.Meter, rdb redis.UniversalClient, attrs []attribu
 			o.ObserveInt64(stale, int64(p.StaleConns), pool)
 		}
 		if rdb, ok := rdb.(fullStats); ok {
-			b, c := rdb.BatchStats(), rdb.CacheStats()
+			b := rdb.BatchStats()
+			c := rdb.CacheStats()
 			o.ObserveInt64(trips, int64(b.Batches), pool)
 			o.ObserveInt64(calls, int64(b.Calls), pool)
 			o.ObserveInt64(hits, int64(c.Hits), pool)

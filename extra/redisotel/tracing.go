@@ -70,7 +70,8 @@ func (h *tracingHook) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 func (h *tracingHook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
 	return func(ctx context.Context, cmds []redis.Cmder) error {
 		c := pipelineCall(cmds)
-		if h.skipPipeline != nil && h.skipPipeline(cmds) || !slices.ContainsFunc(c.cmds, h.keeps) {
+		isFiltered := h.skipPipeline != nil && h.skipPipeline(cmds)
+		if isFiltered || !slices.ContainsFunc(c.cmds, h.keeps) {
 			return next(ctx, cmds)
 		}
 		return h.trace(ctx, c, func(ctx context.Context) error { return next(ctx, cmds) })
@@ -79,6 +80,9 @@ func (h *tracingHook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.
 
 func (h *tracingHook) skips(cmd redis.Cmder) bool { return h.skipCommand != nil && h.skipCommand(cmd) }
 func (h *tracingHook) keeps(cmd redis.Cmder) bool { return !h.skips(cmd) }
+
+// isPrivate reports whether cmd's arguments must stay out of spans, even as quoted in a reply.
+func (h *tracingHook) isPrivate(cmd redis.Cmder) bool { return mayHoldPassword(cmd) || h.skips(cmd) }
 
 func (h *tracingHook) trace(ctx context.Context, c call, run func(context.Context) error) error {
 	name := c.operation
@@ -97,7 +101,8 @@ func (h *tracingHook) trace(ctx context.Context, c call, run func(context.Contex
 	err := run(ctx)
 
 	e := c.execution()
-	if attrs = appendOutcome(attrs, e, err); !e.Cached {
+	attrs = appendOutcome(attrs, e, err)
+	if !e.Cached {
 		attrs = appendAddr(attrs, e.Addr, semconv.NetworkPeerAddressKey, semconv.NetworkPeerPortKey)
 	}
 	if e.Attempts > 1 {
@@ -105,7 +110,7 @@ func (h *tracingHook) trace(ctx context.Context, c call, run func(context.Contex
 	}
 	span.SetAttributes(attrs...)
 	if failed(err) {
-		withReply := h.statements && !slices.ContainsFunc(c.cmds, func(cmd redis.Cmder) bool { return mayHoldPassword(cmd) || h.skips(cmd) })
+		withReply := h.statements && !slices.ContainsFunc(c.cmds, h.isPrivate)
 		span.SetStatus(codes.Error, describe(err, withReply))
 	}
 	return err
@@ -126,23 +131,28 @@ func (h *tracingHook) appendRequest(attrs []attribute.KeyValue, c call) []attrib
 	if name := procedure(c.cmds[0]); name != "" && len(c.cmds) == 1 {
 		attrs = append(attrs, semconv.DBStoredProcedureName(name))
 	}
-	return append(attrs, semconv.DBQueryText(statement(slices.DeleteFunc(slices.Clone(c.cmds), h.skips))))
+	shown := slices.DeleteFunc(slices.Clone(c.cmds), h.skips)
+	return append(attrs, semconv.DBQueryText(statement(shown)))
 }
 
 // appendCaller appends the code that called the client: the first frame past the
 // hooks, and then past the client.
 func appendCaller(attrs []attribute.KeyValue) []attribute.KeyValue {
+	const ownFrames = 3 // runtime.Callers, this function and appendRequest
 	var pcs [32]uintptr
-	frames := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs[:])])
-	for entered, more := false, true; more; {
-		var frame runtime.Frame
-		frame, more = frames.Next()
+	n := runtime.Callers(ownFrames, pcs[:])
+	frames := runtime.CallersFrames(pcs[:n])
+	pastHooks := false
+	for {
+		frame, more := frames.Next()
 		inClient := strings.HasPrefix(frame.Function, "github.com/redwing-go/redis.")
 		inHook := strings.Contains(frame.Function, ".ProcessHook.") || strings.Contains(frame.Function, ".ProcessPipelineHook.")
-		if entered && !inClient {
+		if pastHooks && !inClient {
 			return append(attrs, semconv.CodeFunctionName(frame.Function), semconv.CodeFilePath(frame.File), semconv.CodeLineNumber(frame.Line))
 		}
-		entered = inClient && !inHook
+		if !more {
+			return attrs
+		}
+		pastHooks = inClient && !inHook
 	}
-	return attrs
 }

@@ -1,4 +1,5 @@
-// Package redisprometheus exposes a Redis client's statistics to Prometheus.
+// Package redisprometheus exposes a Redis client's statistics to Prometheus. It knows
+// the client's counters and what a hook sees, and nothing of the servers' own statistics.
 //
 //	collector := redisprometheus.NewCollector("shop", "redis", rdb)
 //	prometheus.MustRegister(collector)
@@ -84,8 +85,12 @@ func NewCollector(namespace, subsystem string, getter StatGetter) *Collector {
 		return prometheus.NewDesc(prometheus.BuildFQName(namespace, subsystem, name), help, nil, nil)
 	}
 	return &Collector{
-		getter: getter, pool: poolStats(desc), batch: batchStats(desc), cache: cacheStats(desc),
-		now: time.Now, servers: &servers{limit: maxServers, byAddr: map[string]*usage{}},
+		getter:  getter,
+		pool:    poolStats(desc),
+		batch:   batchStats(desc),
+		cache:   cacheStats(desc),
+		now:     time.Now,
+		servers: &servers{limit: maxServers, byAddr: map[string]*usage{}},
 		duration: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Namespace: namespace, Subsystem: subsystem, Name: "command_duration_seconds",
 			Help:    "Duration of calls, with their retries and any time that they block.",

@@ -40,19 +40,25 @@ func (c *Collector) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Pr
 		if len(all) == 0 {
 			return err
 		}
-		command, cmds := "pipeline", all
-		if last := len(all) - 1; last > 1 && commandOf(all[0]) == "multi" && commandOf(all[last]) == "exec" {
-			command, cmds = "transaction", all[1:last]
+		command := "pipeline"
+		cmds := all
+		last := len(all) - 1
+		isTransaction := last > 1 && commandOf(all[0]) == "multi" && commandOf(all[last]) == "exec"
+		if isTransaction {
+			command = "transaction"
+			cmds = all[1:last]
 		}
 		from := originOf(cmds[0])
-		if slices.ContainsFunc(cmds, func(cmd redis.Cmder) bool { return originOf(cmd) != from }) {
+		isSpread := slices.ContainsFunc(cmds, func(cmd redis.Cmder) bool { return originOf(cmd) != from })
+		if isSpread {
 			from = origin{name: "several"}
 		}
 		c.observe(command, from, took)
 
 		// When an inner hook refuses the batch, the commands get its error only later.
 		var refusal error
-		if !slices.ContainsFunc(cmds, func(cmd redis.Cmder) bool { return cmd.Err() != nil }) {
+		anyFailed := slices.ContainsFunc(cmds, func(cmd redis.Cmder) bool { return cmd.Err() != nil })
+		if !anyFailed {
 			refusal = err
 		}
 		for _, cmd := range cmds {
@@ -98,7 +104,8 @@ func (c *Collector) countError(cmd redis.Cmder, err error) {
 
 func kindOf(err error) string {
 	var netErr net.Error
-	switch isNet := errors.As(err, &netErr); {
+	isNet := errors.As(err, &netErr)
+	switch {
 	case errors.Is(err, redis.ErrOutcomeUnknown):
 		return "outcome_unknown"
 	case errors.Is(err, redis.TxFailedErr):

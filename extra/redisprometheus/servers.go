@@ -29,7 +29,8 @@ type usage struct {
 // with runs record with the label for addr.
 func (s *servers) with(addr string, record func(label string)) {
 	s.mu.RLock()
-	u, full := s.byAddr[addr], len(s.byAddr) >= s.limit
+	u := s.byAddr[addr]
+	full := len(s.byAddr) >= s.limit
 	if u != nil || full {
 		defer s.mu.RUnlock()
 		record(u.touch())
@@ -39,7 +40,8 @@ func (s *servers) with(addr string, record func(label string)) {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if u = s.byAddr[addr]; u == nil && len(s.byAddr) < s.limit {
+	u = s.byAddr[addr] // another call may have added it meanwhile
+	if u == nil && len(s.byAddr) < s.limit {
 		u = &usage{label: strings.ToValidUTF8(addr, "\uFFFD")} // Prometheus panics on anything else
 		s.byAddr[addr] = u
 	}
@@ -62,7 +64,8 @@ func (s *servers) expire(now time.Time, drop func(label string)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for addr, u := range s.byAddr {
-		if u.used.Swap(false) {
+		wasUsed := u.used.Swap(false)
+		if wasUsed {
 			u.seen = now
 		} else if now.Sub(u.seen) >= forgetIdle {
 			delete(s.byAddr, addr)

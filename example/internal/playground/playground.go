@@ -1,4 +1,5 @@
-// Package playground finds a server for the examples to run against.
+// Package playground finds a server for the examples to run against. It knows where to
+// look for one, and nothing of what the examples do with it.
 package playground
 
 import (
@@ -29,11 +30,19 @@ func Open() (*Server, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &Server{opt, "the server at " + opt.Addr + ", from REDIS_URL", func() {}}, nil
+		return &Server{
+			Options:     opt,
+			Description: "the server at " + opt.Addr + ", from REDIS_URL",
+			Close:       func() {},
+		}, nil
 	}
 	server, err := redistest.Launch()
 	if err == nil {
-		return &Server{&redis.Options{Addr: server.Addr()}, "a throwaway Redis " + server.Version(), server.Close}, nil
+		return &Server{
+			Options:     &redis.Options{Addr: server.Addr()},
+			Description: "a throwaway Redis " + server.Version(),
+			Close:       server.Close,
+		}, nil
 	}
 	if !errors.Is(err, redistest.ErrNoServer) {
 		return nil, err
@@ -42,6 +51,9 @@ func Open() (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	const description = "embedded miniredis, since no redis-server was found: its speed says little about a real server's"
-	return &Server{&redis.Options{Addr: mini.Addr()}, description, mini.Close}, nil
+	return &Server{
+		Options:     &redis.Options{Addr: mini.Addr()},
+		Description: "embedded miniredis, since no redis-server was found: its speed says little about a real server's",
+		Close:       mini.Close,
+	}, nil
 }

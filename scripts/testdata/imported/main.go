@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -37,11 +36,13 @@ func run(ctx context.Context, version string) error {
 	rdb := redis.NewClient(&redis.Options{Addr: server.Addr()})
 	defer rdb.Close()
 
-	spans, registry := tracetest.NewSpanRecorder(), prometheus.NewRegistry()
-	if err := errors.Join(
-		redisotel.InstrumentTracing(rdb, redisotel.WithTracerProvider(trace.NewTracerProvider(trace.WithSpanProcessor(spans)))),
-		registry.Register(redisprometheus.NewCollector("service", "redis", rdb)),
-	); err != nil {
+	spans := tracetest.NewSpanRecorder()
+	provider := trace.NewTracerProvider(trace.WithSpanProcessor(spans))
+	if err := redisotel.InstrumentTracing(rdb, redisotel.WithTracerProvider(provider)); err != nil {
+		return err
+	}
+	registry := prometheus.NewRegistry()
+	if err := registry.Register(redisprometheus.NewCollector("service", "redis", rdb)); err != nil {
 		return err
 	}
 
