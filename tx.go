@@ -57,14 +57,14 @@ func (c *baseClient) newShardTx(conn *shard.Watch, policy attempt.Policy) *Tx {
 
 // watch watches keys, calls fn, and closes tx.
 func (tx *Tx) watch(ctx context.Context, fn func(*Tx) error, keys []string) error {
-	if fn == nil {
-		return errNilFunc
-	}
 	defer tx.Close(ctx) //nolint:errcheck // fn may have closed it already
 	if len(keys) > 0 {
 		if err := tx.Watch(ctx, keys...).Err(); err != nil {
 			return err
 		}
+	}
+	if fn == nil {
+		return errNilFunc
 	}
 	return fn(tx)
 }

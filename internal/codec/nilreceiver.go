@@ -5,16 +5,25 @@ import (
 	"runtime"
 )
 
+// nilDereference is the value that the runtime panics with when a nil pointer is followed.
+var nilDereference = func() (value any) {
+	defer func() { value = recover() }()
+	var p *int
+	return *p //nolint:govet // on purpose
+}()
+
 // recoverNilReceiver is deferred around a call of a user's method on receiver, where iface
 // is the interface that declares the method. It turns a runtime error into errNilPointer
-// if the method was called on nil. Any other panic is the method's own, and goes on.
+// if the method was called on nil, or followed a nil pointer. Any other panic is the method's
+// own, and goes on.
 func recoverNilReceiver(receiver any, iface reflect.Type, err *error) {
 	r := recover()
 	if r == nil {
 		return
 	}
 	_, isRuntimeError := r.(runtime.Error)
-	if !isRuntimeError || !leadsToNil(reflect.ValueOf(receiver), iface, 0) {
+	metNil := isRuntimeError && (r == nilDereference || leadsToNil(reflect.ValueOf(receiver), iface, 0))
+	if !metNil {
 		panic(r)
 	}
 	*err = errNilPointer

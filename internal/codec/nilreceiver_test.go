@@ -20,6 +20,11 @@ type faulty struct {
 func (f faulty) MarshalBinary() ([]byte, error)  { return f.inner.MarshalBinary() }
 func (f *faulty) UnmarshalBinary(b []byte) error { return f.inner.UnmarshalBinary(b) }
 
+// overreaching reads past the end of a slice.
+type overreaching []byte
+
+func (o overreaching) MarshalBinary() ([]byte, error) { return []byte{o[0]}, nil }
+
 // strict panics with a value of its own, even on a nil receiver.
 type strict struct{}
 
@@ -50,6 +55,7 @@ var _ = Describe("a method that panics", func() {
 			Expect(codec.Text(v)).Error().To(failWith("nil pointer"))
 			Expect(codec.AppendArg(nil, v)).Error().To(failWith("nil pointer"))
 		},
+		Entry("a nil field", faulty{}),
 		Entry("a nil function", marshalFunc(nil)),
 		Entry("a nil embedded interface", byInterface{}),
 		Entry("a nil pointer in an embedded interface", byInterface{(*point)(nil)}),
@@ -60,6 +66,7 @@ var _ = Describe("a method that panics", func() {
 
 	DescribeTable("gives an error if it scans into",
 		func(dst any) { Expect(codec.Scan("1", dst)).To(failWith("nil pointer")) },
+		Entry("a nil field", &faulty{}),
 		Entry("a nil embedded Scanner", &struct{ *shout }{}),
 		Entry("a nil embedded interface", &struct{ encoding.BinaryUnmarshaler }{}),
 		Entry("a nil embedded text unmarshaler", &struct{ *big.Int }{}),
@@ -67,8 +74,7 @@ var _ = Describe("a method that panics", func() {
 	)
 
 	It("goes on panicking if the fault is its own", func() {
-		Expect(func() { codec.Text(faulty{}) }).To(PanicWith(runtimeError))
-		Expect(func() { codec.Scan("[1,2]", &faulty{}) }).To(PanicWith(runtimeError))
+		Expect(func() { codec.Text(overreaching{}) }).To(PanicWith(runtimeError))
 		Expect(func() { codec.Text((*strict)(nil)) }).To(PanicWith("nil pointer"))
 	})
 
