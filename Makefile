@@ -18,12 +18,15 @@ find_kvrocks = export KVROCKS_SERVER; KVROCKS_SERVER=$${KVROCKS_SERVER:-$$(scrip
 # The checks compile alike, so that they share one build. Without inlining, which
 # copies each command into every client's wrapper, a Redis client compiles in a third
 # of the time.
-test test-matrix lint vet: export GOFLAGS += -race -gcflags=all=-dwarf=false '-gcflags=github.com/...=-dwarf=false -l'
+test test-matrix lint vet api api-snapshot: export GOFLAGS += -race -gcflags=all=-dwarf=false '-gcflags=github.com/...=-dwarf=false -l'
 
-.PHONY: help demo test test-matrix test-install cross lint vet generate bench soak fuzz
+# Allocations are counted as in a user's program: with inlining, and without the race detector.
+ALLOCS := go test -race=false -gcflags=all=-dwarf=false -count=1 -vet=off ./internal/e2e/client
+
+.PHONY: help demo test test-matrix test-install allocs allocs-build api api-snapshot cross lint vet generate bench soak fuzz
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
 
 demo: ## Run a short tour of the client
 	@[ -n "$$REDIS_URL" ] || { $(find_redis); }; cd example && go run ./demo
@@ -36,6 +39,19 @@ test-matrix: ## Test the root module on each server in MATRIX
 
 test-install: ## Install the committed modules as a user would, and run programs on them
 	@$(need_redis); scripts/test-install
+
+allocs: ## Run the specs that count allocations, and fail if there are none
+	@$(need_redis); $(ALLOCS) -ginkgo.label-filter allocs -ginkgo.fail-on-empty $(ARGS)
+
+# Compiles those specs and runs none, which CI does while it waits for the other suites.
+allocs-build:
+	@$(ALLOCS) -c -o /dev/null
+
+api: ## Fail if the exported API is incompatible with the last release
+	@scripts/api check
+
+api-snapshot: ## Record the exported API, at a release
+	@scripts/api snapshot
 
 cross: ## Build the library for each of PLATFORMS
 	@for platform in $(PLATFORMS); do \

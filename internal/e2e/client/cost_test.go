@@ -2,6 +2,7 @@ package client_test
 
 import (
 	"fmt"
+	"reflect"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -24,25 +25,75 @@ func raceEnabled() bool {
 	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-var _ = It("spends two allocations on a Get", func() {
-	if raceEnabled() {
-		Skip("the race detector adds allocations")
-	}
-	Must(rdb.Set(ctx, "k", "value", 0))
-	Expect(testing.AllocsPerRun(1000, func() { rdb.Get(ctx, "k") })).To(BeNumerically("<=", 2))
+// allocsOfGet returns what a Get of a stored value allocates.
+func allocsOfGet(client redis.Cmdable) float64 {
+	GinkgoHelper()
+	var get *redis.StringCmd
+	allocs := testing.AllocsPerRun(1000, func() { get = client.Get(ctx, "k") })
+	Expect(get.Result()).To(Equal("value"))
+	GinkgoWriter.Println("allocations:", allocs)
+	return allocs
+}
 
-	const callers, calls = 64, 500
-	batched := testing.AllocsPerRun(1, func() {
-		Together(callers, func(int) {
-			for range calls {
-				rdb.Get(ctx, "k")
-			}
-		})
+// make allocs runs these, by their label.
+var _ = Describe("the allocations of a Get", Label("allocs"), func() {
+	BeforeEach(func() {
+		if raceEnabled() {
+			Skip("the race detector adds allocations: make allocs runs this spec")
+		}
+		Must(rdb.Set(ctx, "k", "value", 0))
 	})
-	Expect(batched / (callers * calls)).To(BeNumerically("<", 2.1))
+
+	const commandAndValue = 2
+
+	It("are two", func() {
+		Expect(allocsOfGet(rdb)).To(BeNumerically("<=", commandAndValue))
+	})
+
+	It("are hardly more in batches", func() {
+		const callers, calls = 64, 500
+		batched := testing.AllocsPerRun(1, func() {
+			Together(callers, func(int) {
+				for range calls {
+					rdb.Get(ctx, "k")
+				}
+			})
+		})
+		Expect(batched / (callers * calls)).To(BeNumerically("<", commandAndValue+0.1))
+	})
+
+	It("are one for a hit in the cache", func() {
+		cached := connect(redis.Options{Cache: &redis.CacheOptions{}})
+		Eventually(func() uint64 {
+			Must(cached.Get(ctx, "k"))
+			return cached.CacheStats().Hits
+		}).ShouldNot(BeZero())
+		Expect(allocsOfGet(cached)).To(BeNumerically("<=", 1))
+	})
+
+	It("are two through a Ring", func() {
+		other := redistest.Start(GinkgoT())
+		ring := redis.NewRing(&redis.RingOptions{Addrs: map[string]string{"a": server.Addr(), "b": other.Addr()}})
+		DeferCleanup(ring.Close)
+		Must(ring.Set(ctx, "k", "value", 0))
+		Expect(allocsOfGet(ring)).To(BeNumerically("<=", commandAndValue))
+	})
+
+	It("are two through a ClusterClient", func() {
+		nodes := redistest.StartCluster(GinkgoT(), 3, 0)
+		cluster := redis.NewClusterClient(&redis.ClusterOptions{Addrs: nodes.Addrs()})
+		DeferCleanup(cluster.Close)
+		Must(cluster.Set(ctx, "k", "value", 0))
+		Expect(allocsOfGet(cluster)).To(BeNumerically("<=", commandAndValue))
+	})
 })
 
-var _ = It("shares allocations among a pipeline's Gets, and keeps their values apart", func() {
+var _ = It("keeps the commonest commands within an allocation of 96 bytes", func() {
+	Expect(reflect.TypeFor[redis.StringCmd]().Size()).To(BeNumerically("<=", 96))
+	Expect(reflect.TypeFor[redis.IntCmd]().Size()).To(BeNumerically("<=", 96))
+})
+
+var _ = It("shares allocations among a pipeline's Gets, and keeps their values apart", Label("allocs"), func() {
 	want := make([]string, 200)
 	for i := range want {
 		want[i] = strings.Repeat(fmt.Sprint(i), i%20)
