@@ -27,9 +27,9 @@ var _ = Describe("the benchmark", func() {
 		l, err := newLab()
 		Expect(err).NotTo(HaveOccurred())
 		defer l.close()
-		r, err := runAll(briefly("^(get8|hash8|pipeline4|cache64|gcra64)$"), l)
+		r, err := runAll(briefly("^(get8|hash8|pipeline4|cache64|ringcache64|clustercache64|gcra64)$"), l)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(r.outcomes).To(HaveLen(5))
+		Expect(r.outcomes).To(HaveLen(7))
 		Expect(r.outcomes).To(HaveEach(WithTransform(outcome.ratio, BeNumerically(">", 0))))
 
 		dir := GinkgoT().TempDir()
@@ -46,6 +46,25 @@ var _ = Describe("the benchmark", func() {
 			return func(context.Context, int) error { return wrong }, func() {}, nil
 		}}}}
 		Expect(w.run(briefly(""))).Error().To(MatchError(wrong))
+	})
+
+	DescribeTable("tells a library's own packages from those that it does not count",
+		func(library string) {
+			foreign, own, err := buildCache(GinkgoT().TempDir()).imports(library)
+			Expect(err).NotTo(HaveOccurred())
+			Expect(own).To(ContainElement(library + "/internal/proto"))
+			Expect(foreign).To(ContainElements("net", "github.com/cespare/xxhash/v2"))
+			Expect(foreign).NotTo(ContainElement(HavePrefix(library)))
+		},
+		Entry(nil, redwingPath),
+		Entry(nil, goredisPath),
+	)
+
+	It("judges the time to compile by the root packages alone", func() {
+		theirs := compileCost{root: 50 * time.Second, own: 10 * time.Second}
+		met := describeCompiles(compileCost{root: 15 * time.Second, own: 15 * time.Second}, theirs)
+		Expect(met).To(And(ContainSubstring("**0.30×** (goal: at most 0.4×)"), HaveSuffix("30 s against 60 s, 0.50×")))
+		Expect(describeCompiles(compileCost{root: 21 * time.Second}, theirs)).To(ContainSubstring("**missed**"))
 	})
 
 	It("finds quantiles within a thirty-second", func() {

@@ -30,6 +30,13 @@ type library struct {
 var (
 	redwing = redwingWith("Redwing", func(*redis.Options) {})
 
+	cachingRing = library{"Ring", func(addrs []string) (client, error) {
+		return redwingClient{newRing(addrs, &redis.CacheOptions{})}, nil
+	}}
+	cachingCluster = library{"ClusterClient", func(addrs []string) (client, error) {
+		return redwingClient{redis.NewClusterClient(&redis.ClusterOptions{Addrs: addrs, Cache: &redis.CacheOptions{}})}, nil
+	}}
+
 	goredisPlain = goredisWith("go-redis", nil)
 	clusterPeers = []library{
 		goredisPlain,

@@ -29,7 +29,9 @@ var (
 func series(prefix string, n, size int) (names, contents []string) {
 	for i := range n {
 		name := fmt.Sprintf("%s:%04d", prefix, i)
-		names, contents = append(names, name), append(contents, strings.Repeat(name, size/len(name)+1)[:size])
+		repeated := strings.Repeat(name, size/len(name)+1)
+		names = append(names, name)
+		contents = append(contents, repeated[:size])
 	}
 	return names, contents
 }
@@ -42,9 +44,9 @@ type target func() ([]string, error)
 
 // A lab is the servers of one run.
 type lab struct {
-	server             *redistest.Server
-	near, far, cluster target
-	closers            []func()
+	server                   *redistest.Server
+	near, far, cluster, ring target
+	closers                  []func()
 }
 
 func newLab() (*lab, error) {
@@ -69,11 +71,32 @@ func newLab() (*lab, error) {
 		l.closers = append(l.closers, cluster.Close)
 		return cluster.Addrs(), fill(redis.NewClusterClient(&redis.ClusterOptions{Addrs: cluster.Addrs()}))
 	})
+	l.ring = sync.OnceValues(l.startRing)
 	if err := fill(l.client()); err != nil {
 		l.close()
 		return nil, err
 	}
 	return l, nil
+}
+
+func (l *lab) startRing() (addrs []string, err error) {
+	for range 3 {
+		shard, err := redistest.Launch()
+		if err != nil {
+			return nil, err
+		}
+		l.closers = append(l.closers, shard.Close)
+		addrs = append(addrs, shard.Addr())
+	}
+	return addrs, fill(newRing(addrs, nil))
+}
+
+func newRing(addrs []string, cache *redis.CacheOptions) *redis.Ring {
+	shards := map[string]string{}
+	for i, addr := range addrs {
+		shards[fmt.Sprint("shard", i)] = addr
+	}
+	return redis.NewRing(&redis.RingOptions{Addrs: shards, Cache: cache})
 }
 
 func (l *lab) client() *redis.Client { return redis.NewClient(&redis.Options{Addr: l.server.Addr()}) }
@@ -87,7 +110,8 @@ func (l *lab) close() {
 // fill stores the data, and closes rdb.
 func fill(rdb redis.UniversalClient) error {
 	defer rdb.Close()
-	ctx, p := context.Background(), rdb.Pipeline()
+	ctx := context.Background()
+	p := rdb.Pipeline()
 	for i := range keys {
 		p.Set(ctx, keys[i], values[i], 0)
 		hash := map[string]string{}

@@ -29,20 +29,33 @@ func main() {
 	flag.IntVar(&cfg.rounds, "rounds", 25, "rounds for each workload")
 	flag.DurationVar(&cfg.round, "round", 100*time.Millisecond, "how long each client runs in a round")
 	docs := flag.String("publish", "", "update performance.md and its chart in this `directory`")
+	compileOnly := flag.Bool("compile", false, "measure only the time to compile, which starts no server")
 	cpu := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
 	mutex := flag.String("mutexprofile", "", "write a mutex profile to this `file`")
 	delayed := flag.String(delayFlag, "", "be the delaying proxy for this `address`")
 	flag.Parse()
 
 	var err error
-	if *delayed != "" {
+	switch {
+	case *delayed != "":
 		err = serveDelayed(*delayed)
-	} else {
+	case *compileOnly:
+		err = printProbe(compileProbe)
+	default:
 		err = profiled(*cpu, *mutex, func() error { return benchmark(cfg, *docs) })
 	}
 	if err != nil {
 		log.Fatal("bench: ", err)
 	}
+}
+
+func printProbe(p probe) error {
+	figure, err := p.take()
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%s: %s.\n", p.title, figure)
+	return nil
 }
 
 func benchmark(cfg config, docs string) error {

@@ -68,7 +68,8 @@ func (w workload) run(cfg config) (outcome, error) {
 		calls[i] = c
 	}
 	if w.slow {
-		cfg.rounds, cfg.round = (cfg.rounds+slowFactor-1)/slowFactor, cfg.round*slowFactor
+		cfg.rounds = (cfg.rounds + slowFactor - 1) / slowFactor // rounded up
+		cfg.round *= slowFactor
 	}
 	cfg.progress(fmt.Sprintf("%-16s", w.name))
 	samples := make([][]sample, len(entrants))
@@ -213,7 +214,8 @@ func (h *histogram) quantile(q float64) time.Duration {
 		total += float64(n)
 	}
 	for i, n := range h {
-		if seen += float64(n); n > 0 && seen >= q*total {
+		seen += float64(n)
+		if n > 0 && seen >= q*total {
 			shift := max(i/32-1, 0)
 			return time.Duration(i-shift*32) << shift
 		}

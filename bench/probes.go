@@ -23,6 +23,7 @@ func probes(l *lab) []probe {
 	return []probe{
 		{"limit", "The server's own limit, by `redis-benchmark -c 4 -P 128`", l.serverLimit},
 		{"idle", "The heap of an idle connection, after a value of 100 MB each way", l.idleConnection},
+		compileProbe,
 	}
 }
 
@@ -47,7 +48,8 @@ func (l *lab) serverLimit() (string, error) {
 // idleConnection measures what closing a client's connections gives back.
 func (l *lab) idleConnection() (string, error) {
 	const conns = 4
-	ctx, rdb := context.Background(), l.client()
+	ctx := context.Background()
+	rdb := l.client()
 	defer rdb.Close()
 	var release []func() error
 	for range conns {

@@ -92,8 +92,12 @@ func openQueue(backlog int) (call, func(), error) {
 		}))
 	})
 	return func(ctx context.Context, n int) error {
-		payload, done := strconv.Itoa(n), make(chan struct{})
-		for _, taken := awaited.LoadOrStore(payload, done); taken; _, taken = awaited.LoadOrStore(payload, done) {
+		payload := strconv.Itoa(n)
+		done := make(chan struct{})
+		for {
+			if _, taken := awaited.LoadOrStore(payload, done); !taken {
+				break
+			}
 			payload += "+" // another caller has come as far
 		}
 		if _, err := q.AddAfter(ctx, []byte(payload), 0); err != nil {

@@ -66,7 +66,8 @@ func (r *report) markdown() string {
 
 	header("Workload", "Redwing, calls/s", "Best peer", "Its calls/s", "Ratio", "Goal", "p99", "Its p99")
 	for _, o := range r.in(againstPeers) {
-		own, best := o.results[0], o.best()
+		own := o.results[0]
+		best := o.best()
 		row(o.title, count(own.rate), best.name, count(best.rate), fmt.Sprintf("**%.2f×**", o.ratio()), o.verdict(), span(own.p99), span(best.p99))
 	}
 	header("Redwing against itself", "Calls/s", "Compared with", "Its calls/s", "Ratio", "Goal")

@@ -19,7 +19,7 @@ const (
 func workloads(l *lab) []workload {
 	all := append([]library{redwing}, peers...)
 	clustered := append([]library{redwing}, clusterPeers...)
-	caching := append([]library{redwingWith("Redwing", func(o *redis.Options) { o.Cache = &redis.CacheOptions{} })}, cachingPeers...)
+	caching := append([]library{redwingWith("Redwing", withCache)}, cachingPeers...)
 	return slices.Concat([]workload{
 		{name: "get1", title: "`Get`, 1 caller", goal: 0.97, entrants: field(l.near, 1, get, all...)},
 		{name: "get8", title: "`Get`, 8 callers", goal: 1.25, entrants: field(l.near, 8, get, all...)},
@@ -40,10 +40,15 @@ func workloads(l *lab) []workload {
 		{name: "cluster256", title: "`Get` on a cluster, 256 callers", goal: 1.1, entrants: field(l.cluster, 256, get, clustered...)},
 		{
 			name: "cache64", title: "`Get` from the cache, 64 callers", goal: 1.2, entrants: field(l.near, 64, get, caching...),
-			timed: func(n int) bool { return n%61 == 0 }, // the clock costs as much as a hit
+			timed: isSampled,
 		},
 	}, variants(l), recipes(l))
 }
+
+func withCache(o *redis.Options) { o.Cache = &redis.CacheOptions{} }
+
+// isSampled picks the cache hits to time, since the clock costs as much as a hit.
+func isSampled(n int) bool { return n%61 == 0 }
 
 // variants compare this client with itself.
 func variants(l *lab) []workload {
@@ -51,8 +56,10 @@ func variants(l *lab) []workload {
 	hooked := redwing.altered("one hook", func(c client) client { c.(redwingClient).rdb.AddHook(passThrough{}); return c })
 	timeouts := redwingWith("", func(o *redis.Options) { o.ContextTimeoutEnabled = true })
 	deadlines := func(c client) client { return withDeadlines{c} }
-	obeyed, ignored := timeouts.altered("deadlines obeyed", deadlines), redwing.altered("deadlines ignored", deadlines)
+	obeyed := timeouts.altered("deadlines obeyed", deadlines)
+	ignored := redwing.altered("deadlines ignored", deadlines)
 	named := func(name string) library { return library{name, redwing.open} }
+	plainHits := field(l.near, 64, get, redwingWith("Client", withCache))
 
 	list := []workload{
 		{name: "batching1", title: "Batching, 1 caller", goal: 0.97, entrants: field(l.near, 1, get, redwing, unbatched)},
@@ -60,6 +67,10 @@ func variants(l *lab) []workload {
 		{name: "hook64", title: "A pass-through hook, 64 callers", goal: 0.85, entrants: field(l.near, 64, get, hooked, named("no hook"))},
 		{name: "timeout64", title: "`ContextTimeoutEnabled`, 64 callers", goal: 0.85, entrants: field(l.near, 64, get, obeyed, ignored)},
 		{name: "deadline64", title: "The same, with the cost of `context.WithTimeout`", entrants: field(l.near, 64, get, obeyed, named("no deadlines"))},
+		{name: "ringcache64", title: "`Get` from a Ring's cache, 64 callers", timed: isSampled, entrants: slices.Concat(
+			field(l.ring, 64, get, cachingRing), plainHits)},
+		{name: "clustercache64", title: "`Get` from a ClusterClient's cache, 64 callers", timed: isSampled, entrants: slices.Concat(
+			field(l.cluster, 64, get, cachingCluster), plainHits)},
 		{name: "callers5120", slow: true, title: "5,120 callers", entrants: slices.Concat(
 			field(l.near, 5120, get, named("5,120 callers")), field(l.near, 512, get, named("512 callers")))},
 		{name: "pipeline100k", slow: true, title: "Pipelines of 100,000", entrants: slices.Concat(
@@ -92,7 +103,8 @@ func field(t target, callers int, work func(context.Context, client, int) error,
 func pipelines(t target, callers, size int, libraries ...library) []entrant {
 	cycled := slices.Repeat(keys, size/keyCount+2)
 	entrants := field(t, callers, func(ctx context.Context, c client, n int) error {
-		first, seen := n*size%keyCount, 0
+		first := n * size % keyCount
+		seen := 0
 		err := c.pipeline(ctx, cycled[first:first+size], func(i int, value string) error {
 			seen++
 			return expect(cycled[first+i], value, values[(first+i)%keyCount])
@@ -150,7 +162,8 @@ func getAndSet(ctx context.Context, c client, n int) error {
 
 // hash checks the number of fields, and a different one each time.
 func hash(ctx context.Context, c client, n int) error {
-	i, f := n%keyCount, n%hashFields
+	i := n % keyCount
+	f := n % hashFields
 	got, err := c.hash(ctx, hashKeys[i])
 	if err != nil {
 		return err
