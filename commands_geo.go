@@ -110,18 +110,18 @@ type GeoRadiusQuery struct {
 	Store, StoreDist string
 }
 
-// args appends the query to head, which starts with the command's name. stores says
+// args appends the query to args, which start with the command's name. stores says
 // that the command stores its result.
-func (q *GeoRadiusQuery) args(stores bool, head ...any) []any {
+func (q *GeoRadiusQuery) args(stores bool, args ...any) []any {
 	switch {
 	case q == nil:
-		return append(head, invalid("the *redis.GeoRadiusQuery is nil"))
+		return append(args, invalid("the *redis.GeoRadiusQuery is nil"))
 	case stores && q.Store == "" && q.StoreDist == "":
-		return append(head, invalid("storing a search requires GeoRadiusQuery.Store or StoreDist"))
+		return append(args, invalid("storing a search requires GeoRadiusQuery.Store or StoreDist"))
 	case !stores && (q.Store != "" || q.StoreDist != ""):
-		return append(head, invalid("GeoRadiusQuery.Store and StoreDist are only for GeoRadiusStore and GeoRadiusByMemberStore"))
+		return append(args, invalid("GeoRadiusQuery.Store and StoreDist are only for GeoRadiusStore and GeoRadiusByMemberStore"))
 	}
-	args := append(head, q.Radius, geoUnit(q.Unit))
+	args = append(args, q.Radius, geoUnit(q.Unit))
 	args = q.details().appendTo(args)
 	args = appendIf(args, q.Count > 0, "count", q.Count)
 	args = appendIf(args, q.Sort != "", strings.TrimSpace(q.Sort))
