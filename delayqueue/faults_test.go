@@ -13,6 +13,7 @@ import (
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/delayqueue"
 	"github.com/redwing-go/redis/internal/recipe/recipetest"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 )
 
@@ -59,7 +60,7 @@ var _ = Describe("Under faults, a queue", func() {
 		proxy := faultproxy.Start(GinkgoT(), env.Server.Addr())
 		q := queue(env.Client)
 		id := add(q, "")
-		stale, stop := work(queue(recipetest.Connect(proxy.Addr()), brief, delayqueue.WithConcurrency(1)),
+		stale, stop := work(queue(Connect(redis.Options{Addr: proxy.Addr()}), brief, delayqueue.WithConcurrency(1)),
 			func(ctx context.Context, _ delayqueue.Job) error {
 				<-ctx.Done()
 				return result
@@ -106,7 +107,7 @@ var _ = Describe("Under faults, a queue", func() {
 		proxy.Refuse()
 		var done sync.Map
 		for range 2 {
-			work(queue(recipetest.Connect(proxy.Addr()), delayqueue.WithLease(time.Second)), func(_ context.Context, job delayqueue.Job) error {
+			work(queue(Connect(redis.Options{Addr: proxy.Addr()}), delayqueue.WithLease(time.Second)), func(_ context.Context, job delayqueue.Job) error {
 				done.Store(job.ID, nil)
 				return nil
 			})
@@ -131,8 +132,7 @@ var _ = Describe("Under faults, a queue", func() {
 		Expect(q.Run(ctx, untilEnded)).To(MatchError(ContainSubstring("WRONGTYPE")))
 
 		Expect(env.Client.Do(ctx, "acl", "setuser", "limited", "on", ">pw", "~*", "+@all", "-time").Err()).To(Succeed())
-		limited := redis.NewClient(&redis.Options{Addr: env.Server.Addr(), Username: "limited", Password: "pw"})
-		DeferCleanup(limited.Close)
+		limited := Connect(redis.Options{Addr: env.Server.Addr(), Username: "limited", Password: "pw"})
 		bounded, cancel := context.WithTimeout(ctx, 10*time.Second)
 		defer cancel()
 		Expect(queue(limited).Run(bounded, untilEnded)).To(MatchError(MatchRegexp("can't run|no permissions")))

@@ -33,7 +33,7 @@ func TestDelayQueue(t *testing.T) {
 
 func named(rdb redis.UniversalClient, name string, opts ...delayqueue.Option) *delayqueue.Queue {
 	return delayqueue.New(rdb, name, append([]delayqueue.Option{
-		delayqueue.WithLogger(env.Logger), delayqueue.WithPollInterval(10 * time.Millisecond), delayqueue.WithBackoff(0, 0),
+		delayqueue.WithLogger(env.Logs.Logger), delayqueue.WithPollInterval(10 * time.Millisecond), delayqueue.WithBackoff(0, 0),
 	}, opts...)...)
 }
 

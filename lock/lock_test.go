@@ -14,6 +14,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/recipe/recipetest"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 	"github.com/redwing-go/redis/lock"
 	"github.com/redwing-go/redis/redistest"
@@ -40,7 +41,7 @@ func TestLock(t *testing.T) {
 }
 
 func locker(clients ...redis.UniversalClient) *lock.Locker {
-	return lock.New(clients...).WithLogger(env.Logger)
+	return lock.New(clients...).WithLogger(env.Logs.Logger)
 }
 
 func acquire(l *lock.Locker, name string, ttl time.Duration) *lock.Lock {
@@ -49,20 +50,14 @@ func acquire(l *lock.Locker, name string, ttl time.Duration) *lock.Lock {
 	defer cancel()
 	held, err := l.Acquire(limited, name, ttl)
 	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(func() { _ = held.Release(ended()) })
+	DeferCleanup(func() { _ = held.Release(Cancelled()) })
 	return held
-}
-
-func ended() context.Context {
-	over, cancel := context.WithCancel(ctx)
-	cancel()
-	return over
 }
 
 // contend has each locker hold the lock several times, and checks who overlaps.
 func contend(rounds int, lockers ...*lock.Locker) {
 	var holders, last atomic.Int64
-	recipetest.Parallel(len(lockers), func(i int) {
+	Together(len(lockers), func(i int) {
 		for range rounds {
 			var held *lock.Lock
 			Eventually(func() (err error) {
@@ -101,7 +96,7 @@ var _ = Describe("A lock", func() {
 	It("never has two holders, while connections are cut", func() {
 		proxy := faultproxy.Start(GinkgoT(), env.Server.Addr())
 		proxy.CutRandomly(1, 8000)
-		l := locker(recipetest.Connect(proxy.Addr()))
+		l := locker(Connect(redis.Options{Addr: proxy.Addr()}))
 		contend(20, l, l, l, l, l, locker(env.Client))
 		Expect(proxy.Accepted()).To(BeNumerically(">", 3))
 	})
@@ -151,8 +146,7 @@ var _ = Describe("A lock", func() {
 
 	It("ends its context before another can hold it, while its call hangs", func() {
 		proxy := faultproxy.Start(GinkgoT(), env.Server.Addr())
-		patient := redis.NewClient(&redis.Options{Addr: proxy.Addr(), ReadTimeout: -1})
-		DeferCleanup(patient.Close)
+		patient := Connect(redis.Options{Addr: proxy.Addr(), ReadTimeout: -1})
 		first := acquire(locker(patient), "k", 2*short)
 		proxy.Freeze()
 		acquire(locker(env.Client), "k", time.Minute)
@@ -180,7 +174,7 @@ var _ = Describe("A lock", func() {
 
 	It("stops waiting with its context, even for a hung server, and takes nothing", func() {
 		proxy := faultproxy.Start(GinkgoT(), env.Server.Addr())
-		l := locker(recipetest.Connect(proxy.Addr()))
+		l := locker(Connect(redis.Options{Addr: proxy.Addr()}))
 		held := acquire(l, "k", time.Hour)
 		for _, name := range []string{"k", "free"} {
 			brief, cancel := context.WithTimeout(ctx, 50*time.Millisecond)
@@ -189,7 +183,7 @@ var _ = Describe("A lock", func() {
 			proxy.Freeze()
 		}
 		proxy.Thaw()
-		_ = held.Release(ended()) // frees it even so
+		_ = held.Release(Cancelled()) // frees it even so
 		Eventually(recipetest.Keys).WithArguments(env.Client).Should(BeEmpty())
 	})
 
@@ -238,8 +232,7 @@ var _ = Describe("Redlock", func() {
 		for range 3 {
 			server := redistest.Start(GinkgoT())
 			// Without a timeout, a wait for a hung server would never end.
-			rdb := redis.NewClient(&redis.Options{Addr: server.Addr(), ReadTimeout: -1, Logger: env.Logger})
-			DeferCleanup(rdb.Close)
+			rdb := Connect(redis.Options{Addr: server.Addr(), ReadTimeout: -1, Logger: env.Logs.Logger})
 			servers, clients = append(servers, server), append(clients, rdb)
 		}
 		l = locker(clients...)

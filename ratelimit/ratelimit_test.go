@@ -17,6 +17,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/recipe/recipetest"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 	"github.com/redwing-go/redis/ratelimit"
 )
@@ -46,15 +47,15 @@ func refused(remaining int, retryAfter time.Duration) OmegaMatcher {
 
 // atTime returns a client whose scripts read the time from now, in microseconds.
 func atTime(now *int64) *redis.Client {
-	rdb := recipetest.Connect(env.Server.Addr())
-	rdb.AddHook(recipetest.Hook(func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
+	rdb := Connect(redis.Options{Addr: env.Server.Addr()})
+	rdb.AddHook(Hook{Process: func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
 		if cmd.Name() == "evalsha" {
 			return redis.ErrNoScript
 		}
 		clock := "{" + strconv.FormatInt(*now/1e6, 10) + "," + strconv.FormatInt(*now%1e6, 10) + "}"
 		cmd.Args()[1] = strings.NewReplacer("redis.call('TIME')", clock, "call('TIME')", clock).Replace(cmd.Args()[1].(string))
 		return next(ctx, cmd)
-	}))
+	}})
 	return rdb
 }
 
@@ -68,7 +69,7 @@ var _ = func() bool {
 func eitherKind(newLimiter constructor) {
 	It("admits exactly the limit under contention", func() {
 		var admitted atomic.Int64
-		recipetest.Parallel(16, func(int) {
+		Together(16, func(int) {
 			l := newLimiter(env.Client, 300, year)
 			for range 40 {
 				res, err := l.Allow(ctx, "k")
@@ -84,9 +85,9 @@ func eitherKind(newLimiter constructor) {
 	It("admits no more while connections are cut", func() {
 		proxy := faultproxy.Start(GinkgoT(), env.Server.Addr())
 		proxy.CutRandomly(1, 6000)
-		l := newLimiter(recipetest.Connect(proxy.Addr()), 200, year)
+		l := newLimiter(Connect(redis.Options{Addr: proxy.Addr()}), 200, year)
 		var admitted, unknown atomic.Int64
-		recipetest.Parallel(4, func(int) {
+		Together(4, func(int) {
 			for range 120 {
 				if res, err := l.Allow(ctx, "k"); err != nil {
 					unknown.Add(1)
@@ -254,7 +255,7 @@ var _ = Describe("Middleware", func() {
 
 	It("logs a failure, and fails open only if asked", func() {
 		Expect(env.Client.Close()).To(Succeed())
-		logger, open := ratelimit.WithLogger(env.Logger), ratelimit.WithFailOpen()
+		logger, open := ratelimit.WithLogger(env.Logs.Logger), ratelimit.WithFailOpen()
 		Expect(serve(ctx, ratelimit.NewGCRA(env.Client, 1, year, logger), "a")).To(HaveHTTPStatus(503))
 		Expect(env.Logs).To(gbytes.Say("client is closed"))
 		Expect(serve(ctx, ratelimit.NewGCRA(env.Client, 1, year, logger, open), "a")).To(HaveHTTPStatus(204))

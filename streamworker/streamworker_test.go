@@ -16,6 +16,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/recipe/recipetest"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 	"github.com/redwing-go/redis/streamworker"
 )
@@ -46,7 +47,7 @@ func TestStreamWorker(t *testing.T) {
 
 // work runs a worker, and reports each message before handle, which may be nil, gets it.
 func work(rdb redis.UniversalClient, cfg config, handle handler) (started chan redis.XMessage, stop func()) {
-	cfg.Stream, cfg.Group, cfg.Logger = cmp.Or(cfg.Stream, "s"), "g", env.Logger
+	cfg.Stream, cfg.Group, cfg.Logger = cmp.Or(cfg.Stream, "s"), "g", env.Logs.Logger
 	started = make(chan redis.XMessage, 10_000)
 	return started, recipetest.Background(func(ctx context.Context) error {
 		return streamworker.Run(ctx, rdb, cfg, func(ctx context.Context, msg redis.XMessage) error {
@@ -109,7 +110,7 @@ var _ = Describe("A worker", func() {
 		Expect(pending()).To(BeEmpty())
 		Expect(consumers()).To(BeEmpty())
 		Expect(recipetest.Keys(env.Client)).To(ConsistOf("s"))
-		Expect(env.Logs.Contents()).To(BeEmpty())
+		Expect(env.Logs.String()).To(BeEmpty())
 	})
 
 	It("can start at the end, with extreme settings", func() {
@@ -255,7 +256,7 @@ var _ = Describe("Under faults, a worker", func() {
 	DescribeTable("ignores a stale result", func(result error, maxAttempts int) {
 		proxy := faultproxy.Start(GinkgoT(), env.Server.Addr())
 		id := add(1)[0]
-		stale, stop := work(recipetest.Connect(proxy.Addr()), config{ClaimAfter: time.Second, MaxAttempts: maxAttempts},
+		stale, stop := work(Connect(redis.Options{Addr: proxy.Addr()}), config{ClaimAfter: time.Second, MaxAttempts: maxAttempts},
 			func(ctx context.Context, _ redis.XMessage) error {
 				<-ctx.Done()
 				return result
@@ -286,7 +287,7 @@ var _ = Describe("Under faults, a worker", func() {
 		proxy.Refuse()
 		var done sync.Map
 		for range 2 {
-			work(recipetest.Connect(proxy.Addr()), config{ClaimAfter: time.Second, Concurrency: 4}, func(_ context.Context, msg redis.XMessage) error {
+			work(Connect(redis.Options{Addr: proxy.Addr()}), config{ClaimAfter: time.Second, Concurrency: 4}, func(_ context.Context, msg redis.XMessage) error {
 				done.Store(msg.ID, nil)
 				return nil
 			})
@@ -316,7 +317,7 @@ var _ = Describe("Under faults, a worker", func() {
 	})
 
 	It("stops for errors that waiting cannot cure, and keeps the message", func() {
-		cfg := config{Stream: "s", Group: "g", MaxAttempts: 1, Logger: env.Logger}
+		cfg := config{Stream: "s", Group: "g", MaxAttempts: 1, Logger: env.Logs.Logger}
 		add(1)
 		env.Client.Set(ctx, "s:dead", "text", 0)
 		Expect(streamworker.Run(ctx, env.Client, cfg, failing)).To(MatchError(MatchRegexp(`"s:dead".*WRONGTYPE`)))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/extra/redisotel"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 // A point is one series. A histogram's Value is its count.
@@ -64,8 +65,8 @@ var _ = Describe("InstrumentMetrics", func() {
 		instrument(rdb)
 		perServer := map[string]int{}
 		for i := range 32 {
-			Expect(rdb.Set(ctx, keyOf(i), i, 0).Err()).To(Succeed())
-			perServer[homeOf(keyOf(i))]++
+			Expect(rdb.Set(ctx, Key(i), i, 0).Err()).To(Succeed())
+			perServer[homeOf(Key(i))]++
 		}
 		var want []types.GomegaMatcher
 		for addr, n := range perServer {
@@ -78,16 +79,16 @@ var _ = Describe("InstrumentMetrics", func() {
 	}, kinds)
 
 	It("measures in seconds", func() {
-		instrument(connect(redis.Options{})).Do(ctx, "blpop", "l", 0.05)
+		instrument(Connect(redis.Options{Addr: server.Addr()})).Do(ctx, "blpop", "l", 0.05)
 		Expect(points(duration)).To(ConsistOf(HaveField("Sum", And(BeNumerically(">=", 0.04), BeNumerically("<", 40)))))
 	})
 
 	It("keeps its attributes to a fixed set, and Nil out of the errors", func() {
-		rdb := instrument(connect(redis.Options{}))
+		rdb := instrument(Connect(redis.Options{Addr: server.Addr()}))
 		for i := range 5 {
-			rdb.Get(ctx, keyOf(i))
-			rdb.Do(ctx, keyOf(i))
-			rdb.Eval(ctx, "return redis.error_reply(ARGV[1])", nil, "E"+keyOf(i)+" x")
+			rdb.Get(ctx, Key(i))
+			rdb.Do(ctx, Key(i))
+			rdb.Eval(ctx, "return redis.error_reply(ARGV[1])", nil, "E"+Key(i)+" x")
 			rdb.TxPipelined(ctx, func(p redis.Pipeliner) error { return p.Incr(ctx, "n").Err() })
 		}
 		Expect(points(duration)).To(ConsistOf(
@@ -99,7 +100,7 @@ var _ = Describe("InstrumentMetrics", func() {
 	})
 
 	It("reports the pool", func() {
-		rdb := connect(redis.Options{DB: 2, PoolSize: 1, PoolTimeout: 20 * time.Millisecond})
+		rdb := Connect(redis.Options{Addr: server.Addr(), DB: 2, PoolSize: 1, PoolTimeout: 20 * time.Millisecond})
 		Eventually(func() error { return rdb.Ping(ctx).Err() }).Should(Succeed())
 		before := int(rdb.PoolStats().Timeouts)
 		instrument(rdb)
@@ -118,7 +119,7 @@ var _ = Describe("InstrumentMetrics", func() {
 	})
 
 	It("reports the cache, under the pool's name", func() {
-		rdb := connect(redis.Options{Cache: &redis.CacheOptions{}})
+		rdb := Connect(redis.Options{Addr: server.Addr(), Cache: &redis.CacheOptions{}})
 		instrument(rdb, redisotel.WithPoolName("sessions"), redisotel.WithSemConvCompliantMetrics(true))
 		Eventually(func() bool { return redis.ExecutionOf(rdb.Get(ctx, "k")).Cached }).Should(BeTrue())
 		Expect(points("redis.client.cache.hits")).To(ConsistOf(pointOf(1, HaveKeyWithValue("db.client.connection.pool.name", "sessions"))))
@@ -127,7 +128,7 @@ var _ = Describe("InstrumentMetrics", func() {
 
 	It("ends when its channel is closed", func() {
 		stop := make(chan struct{})
-		rdb := instrument(connect(redis.Options{}), redisotel.WithCloseChan(stop))
+		rdb := instrument(Connect(redis.Options{Addr: server.Addr()}), redisotel.WithCloseChan(stop))
 		rdb.Ping(ctx)
 		Expect(points("db.client.connection.count")).To(HaveLen(2))
 		close(stop)

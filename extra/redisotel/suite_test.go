@@ -2,7 +2,6 @@ package redisotel_test
 
 import (
 	"context"
-	"log/slog"
 	"net"
 	"strconv"
 	"testing"
@@ -14,14 +13,14 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
 const password = "hunter2"
 
 var (
-	ctx   = context.Background()
-	quiet = slog.New(slog.DiscardHandler)
+	ctx = context.Background()
 
 	server, second *redistest.Server
 	cluster        *redistest.Cluster
@@ -40,20 +39,7 @@ var _ = BeforeSuite(func() {
 	sentinel = redistest.StartSentinel(GinkgoT(), 0, 1)
 })
 
-var _ = BeforeEach(func() { Expect(connect(redis.Options{}).FlushAll(ctx).Err()).To(Succeed()) })
-
-func closing[C redis.UniversalClient](rdb C) C {
-	DeferCleanup(func() { _ = rdb.Close() }) // the spec may have closed it
-	return rdb
-}
-
-func connect(opt redis.Options) *redis.Client {
-	opt.Logger = quiet
-	if opt.Addr == "" {
-		opt.Addr = server.Addr()
-	}
-	return closing(redis.NewClient(&opt))
-}
+var _ = BeforeEach(func() { Expect(Connect(redis.Options{Addr: server.Addr()}).FlushAll(ctx).Err()).To(Succeed()) })
 
 // A kind makes a client, and tells which server has a key.
 type kind func() (rdb redis.UniversalClient, homeOf func(key string) string)
@@ -65,26 +51,24 @@ func addrOf(node *redis.Client, err error) string {
 }
 
 func newRing() (redis.UniversalClient, func(string) string) {
-	ring := closing(redis.NewRing(&redis.RingOptions{Addrs: map[string]string{"a": server.Addr(), "b": second.Addr()}, HeartbeatFrequency: -1}))
+	ring := ConnectRing(redis.RingOptions{Addrs: map[string]string{"a": server.Addr(), "b": second.Addr()}, HeartbeatFrequency: -1})
 	return ring, func(key string) string { return addrOf(ring.GetShardClientForKey(key)) }
 }
 
 var kinds = []TableEntry{
 	Entry("Client", kind(func() (redis.UniversalClient, func(string) string) {
-		return connect(redis.Options{}), func(string) string { return server.Addr() }
+		return Connect(redis.Options{Addr: server.Addr()}), func(string) string { return server.Addr() }
 	})),
 	Entry("failover client", kind(func() (redis.UniversalClient, func(string) string) {
-		rdb := redis.NewFailoverClient(&redis.FailoverOptions{MasterName: sentinel.MasterName(), SentinelAddrs: sentinel.Addrs()})
-		return closing(rdb), func(string) string { return sentinel.Master().Addr() }
+		rdb := ConnectFailover(redis.FailoverOptions{MasterName: sentinel.MasterName(), SentinelAddrs: sentinel.Addrs()})
+		return Closing(rdb), func(string) string { return sentinel.Master().Addr() }
 	})),
 	Entry("Ring", kind(newRing)),
 	Entry("Cluster", kind(func() (redis.UniversalClient, func(string) string) {
-		rdb := closing(redis.NewClusterClient(&redis.ClusterOptions{Addrs: cluster.Addrs()}))
+		rdb := ConnectCluster(redis.ClusterOptions{Addrs: cluster.Addrs()})
 		return rdb, func(key string) string { return addrOf(rdb.MasterForKey(ctx, key)) }
 	})),
 }
-
-func keyOf(i int) string { return "key:" + strconv.Itoa(i) }
 
 type attrs = map[string]any
 

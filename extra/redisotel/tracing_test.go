@@ -1,6 +1,7 @@
 package redisotel_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/extra/redisotel"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -46,7 +48,7 @@ var _ = Describe("InstrumentTracing", func() {
 		return rdb
 	}
 	traced := func(opts ...redisotel.TracingOption) redis.UniversalClient {
-		return instrument(connect(redis.Options{}), opts...)
+		return instrument(Connect(redis.Options{Addr: server.Addr()}), opts...)
 	}
 	isDial := func(s tracetest.SpanStub) bool { return s.Name == "redis.dial" }
 	calls := func() tracetest.SpanStubs { return slices.DeleteFunc(exporter.GetSpans(), isDial) }
@@ -77,7 +79,7 @@ var _ = Describe("InstrumentTracing", func() {
 		for i := range parents {
 			ctx, span := provider.Tracer("app").Start(ctx, "request")
 			parents[i] = span.SpanContext()
-			wg.Go(func() { rdb.Set(ctx, keyOf(i), i, 0) })
+			wg.Go(func() { rdb.Set(ctx, Key(i), i, 0) })
 		}
 		wg.Wait()
 
@@ -87,13 +89,13 @@ var _ = Describe("InstrumentTracing", func() {
 			n := slices.IndexFunc(spans, func(s tracetest.SpanStub) bool { return s.Parent.Equal(parent) })
 			Expect(n).NotTo(Equal(-1))
 			Expect(spans[n]).To(And(HaveField("Name", "SET"), HaveField("SpanKind", trace.SpanKindClient), HaveField("Status.Code", codes.Unset)))
-			Expect(asMap(spans[n].Attributes)).To(And(at("server", homeOf(keyOf(i))), at("network.peer", homeOf(keyOf(i)))))
+			Expect(asMap(spans[n].Attributes)).To(And(at("server", homeOf(Key(i))), at("network.peer", homeOf(Key(i)))))
 		}
 		Eventually(exporter.GetSpans).Should(ContainElement(Satisfy(isDial)))
 	}, kinds)
 
 	It("has the conventions' attributes, and no others", func() {
-		rdb := instrument(connect(redis.Options{DB: 3}), redisotel.WithCallerEnabled(false),
+		rdb := instrument(Connect(redis.Options{Addr: server.Addr(), DB: 3}), redisotel.WithCallerEnabled(false),
 			redisotel.WithDBSystem("valkey"), redisotel.WithAttributes(attribute.String("team", "pay")))
 		Expect(rdb.ClientID(ctx).Err()).To(Succeed())
 		span, got := only()
@@ -104,16 +106,16 @@ var _ = Describe("InstrumentTracing", func() {
 
 	It("names the path of a Unix socket", func() {
 		path := redistest.Start(GinkgoT(), redistest.WithUnixSocket()).Addr()
-		Expect(instrument(connect(redis.Options{Network: "unix", Addr: path})).Ping(ctx).Err()).To(Succeed())
+		Expect(instrument(Connect(redis.Options{Network: "unix", Addr: path})).Ping(ctx).Err()).To(Succeed())
 		_, got := only()
 		Expect(got).To(And(HaveKeyWithValue("server.address", path), Not(HaveKey("server.port"))))
 	})
 
 	It("names the caller, past other hooks", func() {
-		rdb := connect(redis.Options{})
-		rdb.AddHook(redis.NewSlowLogHook(quiet, time.Hour))
+		rdb := Connect(redis.Options{Addr: server.Addr()})
+		rdb.AddHook(redis.NewSlowLogHook(Quiet, time.Hour))
 		instrument(rdb, redisotel.WithCommandFilter(func(redis.Cmder) bool { return true }))
-		rdb.AddHook(redis.NewSlowLogHook(quiet, time.Hour))
+		rdb.AddHook(redis.NewSlowLogHook(Quiet, time.Hour))
 		instrument(rdb).Ping(ctx)
 		_, got := only()
 		Expect(got).To(HaveKeyWithValue("code.file.path", HaveSuffix("tracing_test.go")))
@@ -146,7 +148,7 @@ var _ = Describe("InstrumentTracing", func() {
 		rdb, _ := newRing()
 		instrument(rdb).Pipelined(ctx, func(p redis.Pipeliner) error {
 			for i := range 32 {
-				p.Get(ctx, keyOf(i))
+				p.Get(ctx, Key(i))
 			}
 			return nil
 		})
@@ -155,7 +157,7 @@ var _ = Describe("InstrumentTracing", func() {
 	})
 
 	It("marks a cache hit", func() {
-		rdb := instrument(connect(redis.Options{Cache: &redis.CacheOptions{}}))
+		rdb := instrument(Connect(redis.Options{Addr: server.Addr(), Cache: &redis.CacheOptions{}}))
 		Eventually(func() attrs {
 			rdb.Get(ctx, "k")
 			_, got := only()
@@ -172,7 +174,7 @@ var _ = Describe("InstrumentTracing", func() {
 		})
 
 		DescribeTable("have a reply's code, and its text only with statements", func(statements bool, text string) {
-			Expect(connect(redis.Options{}).LPush(ctx, "k", 1).Err()).To(Succeed())
+			Expect(Connect(redis.Options{Addr: server.Addr()}).LPush(ctx, "k", 1).Err()).To(Succeed())
 			traced(redisotel.WithDBStatement(statements)).Get(ctx, "k")
 			span, got := only()
 			Expect(span.Status).To(And(HaveField("Code", codes.Error), HaveField("Description", MatchRegexp(text))))
@@ -181,7 +183,7 @@ var _ = Describe("InstrumentTracing", func() {
 
 		DescribeTable("have a type from a fixed set", func(err error, want string) {
 			dial := func(context.Context, string, string) (net.Conn, error) { return nil, err }
-			instrument(connect(redis.Options{Dialer: dial, MaxRetries: -1})).Ping(ctx)
+			instrument(Connect(redis.Options{Addr: server.Addr(), Dialer: dial, MaxRetries: -1})).Ping(ctx)
 			_, got := only()
 			Expect(got).To(And(HaveKeyWithValue("error.type", want), Not(HaveKey("db.response.status_code"))))
 		},
@@ -195,7 +197,7 @@ var _ = Describe("InstrumentTracing", func() {
 			dial := func(context.Context, string, string) (net.Conn, error) {
 				return nil, &net.OpError{Op: "dial", Err: errors.New("refused")}
 			}
-			instrument(connect(redis.Options{Dialer: dial, MaxRetries: 2})).Ping(ctx)
+			instrument(Connect(redis.Options{Addr: server.Addr(), Dialer: dial, MaxRetries: 2})).Ping(ctx)
 			span, got := only()
 			Expect(span.Status.Description).To(Equal("dial: refused"))
 			Expect(got).To(And(at("server", server.Addr()), include(attrs{"redis.attempts": 3})))
@@ -266,7 +268,8 @@ var _ = Describe("InstrumentTracing", func() {
 		DescribeTable("stay out when connecting fails", func(opt redis.Options) {
 			ctx, parent := provider.Tracer("app").Start(ctx, "request")
 			defer parent.End()
-			Expect(instrument(connect(opt), revealing...).Get(ctx, "k").Err()).To(HaveOccurred())
+			opt.Addr = cmp.Or(opt.Addr, server.Addr())
+			Expect(instrument(Connect(opt), revealing...).Get(ctx, "k").Err()).To(HaveOccurred())
 			Expect(calls()).To(ContainElement(HaveField("Status.Code", codes.Error)))
 			Expect(everything()).NotTo(ContainSubstring(password))
 		},
@@ -307,7 +310,7 @@ var _ = Describe("InstrumentTracing", func() {
 
 	It("takes a wrapped client, and nil options", func() {
 		type wrapper struct{ redis.UniversalClient }
-		instrument(wrapper{connect(redis.Options{})}, nil).Ping(ctx)
+		instrument(wrapper{Connect(redis.Options{Addr: server.Addr()})}, nil).Ping(ctx)
 		_, got := only()
 		Expect(got).To(at("server", server.Addr()))
 	})

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -25,12 +24,12 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/extra/redisprometheus"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
 var (
 	ctx    = context.Background()
-	quiet  = slog.New(slog.DiscardHandler)
 	server *redistest.Server
 )
 
@@ -41,16 +40,6 @@ func TestRedisPrometheus(t *testing.T) {
 }
 
 var _ = BeforeSuite(func() { server = redistest.Start(GinkgoT()) })
-
-func closing[C io.Closer](c C) C {
-	DeferCleanup(func() { _ = c.Close() }) // the spec may have closed it
-	return c
-}
-
-func connect(opt redis.Options) *redis.Client {
-	opt.Addr, opt.Logger = server.Addr(), quiet
-	return closing(redis.NewClient(&opt))
-}
 
 // samples maps each series, without the "shop_redis_" before it, to its value.
 type samples map[string]float64
@@ -119,7 +108,7 @@ func (fixedStats) CacheStats() redis.CacheStats {
 }
 
 var _ = Describe("Collector", func() {
-	BeforeEach(func() { Expect(connect(redis.Options{}).FlushAll(ctx).Err()).To(Succeed()) })
+	BeforeEach(func() { Expect(Connect(redis.Options{Addr: server.Addr()}).FlushAll(ctx).Err()).To(Succeed()) })
 
 	It("has a metric for each statistic", func() {
 		Expect(serve(redisprometheus.NewCollector("shop", "redis", fixedStats{}))()).To(Equal(samples{
@@ -137,7 +126,7 @@ var _ = Describe("Collector", func() {
 	})
 
 	DescribeTable("counts concurrent calls once, at their servers", func(newClient func() redis.UniversalClient, servers int) {
-		rdb := closing(newClient())
+		rdb := newClient()
 		scrape := instrument(rdb)
 		cmds := make([]redis.Cmder, 64)
 		var wg sync.WaitGroup
@@ -166,21 +155,21 @@ var _ = Describe("Collector", func() {
 			Expect(scrape().calls()).To(HaveKeyWithValue(call("pipeline", "several"), 1.0))
 		}
 	},
-		Entry("Client", func() redis.UniversalClient { return connect(redis.Options{}) }, 1),
+		Entry("Client", func() redis.UniversalClient { return Connect(redis.Options{Addr: server.Addr()}) }, 1),
 		Entry("failover client", func() redis.UniversalClient {
 			set := redistest.StartSentinel(GinkgoT(), 0, 1)
-			return redis.NewFailoverClient(&redis.FailoverOptions{MasterName: set.MasterName(), SentinelAddrs: set.Addrs()})
+			return ConnectFailover(redis.FailoverOptions{MasterName: set.MasterName(), SentinelAddrs: set.Addrs()})
 		}, 1),
 		Entry("Ring", func() redis.UniversalClient {
-			return redis.NewRing(&redis.RingOptions{Addrs: map[string]string{"a": server.Addr(), "b": redistest.Start(GinkgoT()).Addr()}})
+			return ConnectRing(redis.RingOptions{Addrs: map[string]string{"a": server.Addr(), "b": redistest.Start(GinkgoT()).Addr()}})
 		}, 2),
 		Entry("Cluster", func() redis.UniversalClient {
-			return redis.NewClusterClient(&redis.ClusterOptions{Addrs: redistest.StartCluster(GinkgoT(), 3, 0).Addrs()})
+			return ConnectCluster(redis.ClusterOptions{Addrs: redistest.StartCluster(GinkgoT(), 3, 0).Addrs()})
 		}, 3),
 	)
 
 	It("times a batch as one call, and counts its errors by command, without Nil", func() {
-		rdb := connect(redis.Options{})
+		rdb := Connect(redis.Options{Addr: server.Addr()})
 		scrape := instrument(rdb)
 		for _, pipe := range []redis.Pipeliner{rdb.Pipeline(), rdb.TxPipeline()} {
 			pipe.Get(ctx, "missing")
@@ -194,14 +183,14 @@ var _ = Describe("Collector", func() {
 	})
 
 	It("measures in seconds", func() {
-		rdb := connect(redis.Options{})
+		rdb := Connect(redis.Options{Addr: server.Addr()})
 		scrape := instrument(rdb)
 		rdb.Do(ctx, "blpop", "l", 0.05)
 		Expect(scrape().named("command_duration_seconds_sum")).To(ConsistOf(And(BeNumerically(">=", 0.04), BeNumerically("<", 40))))
 	})
 
 	It("tells cache hits from round trips", func() {
-		rdb := connect(redis.Options{Cache: &redis.CacheOptions{}})
+		rdb := Connect(redis.Options{Addr: server.Addr(), Cache: &redis.CacheOptions{}})
 		scrape := instrument(rdb)
 		Eventually(func() bool { return redis.ExecutionOf(rdb.Get(ctx, "k")).Cached }).Should(BeTrue())
 		got := scrape()
@@ -210,7 +199,7 @@ var _ = Describe("Collector", func() {
 	})
 
 	DescribeTable("sorts errors into kinds", func(err error, kind string) {
-		rdb := connect(redis.Options{MaxRetries: -1, Dialer: func(context.Context, string, string) (net.Conn, error) { return nil, err }})
+		rdb := Connect(redis.Options{Addr: server.Addr(), MaxRetries: -1, Dialer: func(context.Context, string, string) (net.Conn, error) { return nil, err }})
 		scrape := instrument(rdb)
 		rdb.Get(ctx, "k")
 		Expect(scrape().errors()).To(Equal(samples{failure("get", kind, server.Addr()): 1}))
@@ -221,7 +210,7 @@ var _ = Describe("Collector", func() {
 	)
 
 	It("counts calls that reach no server", func() {
-		rdb := connect(redis.Options{})
+		rdb := Connect(redis.Options{Addr: server.Addr()})
 		scrape := instrument(rdb)
 		canceled, cancel := context.WithCancel(ctx)
 		cancel()
@@ -230,7 +219,7 @@ var _ = Describe("Collector", func() {
 	})
 
 	It("gives unknown commands one label", func() {
-		rdb := connect(redis.Options{})
+		rdb := Connect(redis.Options{Addr: server.Addr()})
 		scrape := instrument(rdb)
 		for i := range 20 {
 			rdb.Do(ctx, "\xff"+strconv.Itoa(i))
@@ -241,10 +230,10 @@ var _ = Describe("Collector", func() {
 
 	It("keeps a limited number of servers, and makes room by forgetting idle ones", func() {
 		// Every name leads to the one real server.
-		ring := closing(redis.NewRing(&redis.RingOptions{
-			HeartbeatFrequency: -1, Logger: quiet, DisableIdentity: true,
+		ring := ConnectRing(redis.RingOptions{
+			HeartbeatFrequency: -1, DisableIdentity: true,
 			Dialer: func(context.Context, string, string) (net.Conn, error) { return net.Dial("tcp", server.Addr()) },
-		}))
+		})
 		var minutes atomic.Int64
 		collector := redisprometheus.NewCollector("shop", "redis", ring)
 		collector.SetClock(func() time.Time { return time.Unix(60*minutes.Load(), 0) })
@@ -274,7 +263,7 @@ var _ = Describe("Collector", func() {
 		for _, getter := range []redisprometheus.StatGetter{nil, (*redis.Client)(nil)} {
 			Expect(registry.Register(redisprometheus.NewCollector("", "", getter))).To(MatchError(ContainSubstring("the client is nil")))
 		}
-		rdb := connect(redis.Options{})
+		rdb := Connect(redis.Options{Addr: server.Addr()})
 		collector := redisprometheus.NewCollector("\xff", "", rdb)
 		Expect(registry.Register(collector)).To(MatchError(ContainSubstring("not a valid metric name")))
 		rdb.AddHook(collector)
@@ -285,7 +274,7 @@ var _ = Describe("Collector", func() {
 		registry := prometheus.NewPedanticRegistry()
 		for _, name := range []string{"sessions", "queue"} {
 			labelled := prometheus.WrapRegistererWith(prometheus.Labels{"client": name}, registry)
-			Expect(labelled.Register(redisprometheus.NewCollector("shop", "redis", connect(redis.Options{})))).To(Succeed())
+			Expect(labelled.Register(redisprometheus.NewCollector("shop", "redis", Connect(redis.Options{Addr: server.Addr()})))).To(Succeed())
 		}
 		Expect(registry.Gather()).To(HaveEach(HaveField("Metric", HaveLen(2))))
 	})

@@ -8,6 +8,7 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var _ = Describe("Args", Ordered, ContinueOnFailure, func() {
@@ -16,10 +17,9 @@ var _ = Describe("Args", Ordered, ContinueOnFailure, func() {
 		peer *goredis.Client
 	)
 	BeforeAll(func() {
-		ours = redis.NewClient(&redis.Options{Dialer: refuse})
+		ours = Connect(redis.Options{Dialer: NoDial})
 		ours.AddHook(ourSink{})
-		DeferCleanup(ours.Close)
-		peer = goredis.NewClient(&goredis.Options{Dialer: refuse})
+		peer = goredis.NewClient(&goredis.Options{Dialer: NoDial})
 		peer.AddHook(peerSink{})
 		DeferCleanup(peer.Close)
 	})

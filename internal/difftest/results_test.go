@@ -14,6 +14,7 @@ import (
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/testkit"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 	"github.com/redwing-go/redis/redistest"
 )
@@ -96,8 +97,7 @@ var _ = Describe("Results", Ordered, ContinueOnFailure, func() {
 						Skip("needs Redis 8.8")
 					}
 					var t tape
-					ours = redis.NewClient(&redis.Options{Addr: addr, Protocol: protocol, Dialer: t.dial})
-					DeferCleanup(ours.Close)
+					ours = Connect(redis.Options{Addr: addr, Protocol: protocol, Dialer: t.dial})
 					peer = goredis.NewClient(&goredis.Options{Addr: fakeserver.Start(GinkgoT(), t.play).Addr(), Protocol: protocol, MaxRetries: -1})
 					DeferCleanup(peer.Close)
 				})

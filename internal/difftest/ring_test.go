@@ -10,6 +10,7 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 // ringKeys returns keys with and without hash tags, and with stray braces.
@@ -44,17 +45,16 @@ var _ = DescribeTable("a Ring puts each key on the shard that go-redis picks", f
 			}
 		}
 	}
-	ours := redis.NewRing(&redis.RingOptions{
-		Addrs: shards(names...), Dialer: refuse, HeartbeatFrequency: time.Hour,
+	ours := ConnectRing(redis.RingOptions{
+		Addrs: shards(names...), Dialer: NoDial, HeartbeatFrequency: time.Hour,
 		NewClient: func(opt *redis.Options) *redis.Client {
 			client := redis.NewClient(opt)
 			client.AddHook(ourSink{note(&got, opt.Addr)})
 			return client
 		},
 	})
-	DeferCleanup(ours.Close)
 	peer := goredis.NewRing(&goredis.RingOptions{
-		Addrs: shards(names...), Dialer: refuse, HeartbeatFrequency: time.Hour,
+		Addrs: shards(names...), Dialer: NoDial, HeartbeatFrequency: time.Hour,
 		NewClient: func(opt *goredis.Options) *goredis.Client {
 			client := goredis.NewClient(opt)
 			client.AddHook(peerSink{note(&want, opt.Addr)})

@@ -5,8 +5,6 @@ package difftest_test
 
 import (
 	"context"
-	"errors"
-	"net"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -23,11 +21,6 @@ func TestDifferences(t *testing.T) {
 	logging.Disable() // go-redis logs each duration that it rounds
 	RegisterFailHandler(Fail)
 	RunSpecs(t, "Differences from go-redis")
-}
-
-// refuse is the Dialer of clients that must reach no server.
-func refuse(context.Context, string, string) (net.Conn, error) {
-	return nil, errors.New("this client does not dial")
 }
 
 // A sink is a hook of either client that takes each command in place of a

@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/redwing-go/redis/internal/testkit/clientkit"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var _ = onEachServer("cache", func(start func() string) {
@@ -21,7 +21,7 @@ var _ = onEachServer("cache", func(start func() string) {
 	home := page{"Home", strings.Repeat("welcome ", 1000)}
 
 	It("stores, expires and deletes a struct", func() {
-		rdb := connect(start())
+		rdb := Connect(redis.Options{Addr: start()})
 		pages := cache.New(&cache.Options{Redis: rdb})
 		var got page
 
@@ -34,12 +34,11 @@ var _ = onEachServer("cache", func(start func() string) {
 	})
 
 	It("computes a value once for many callers, on a Ring", func() {
-		ring := redis.NewRing(&redis.RingOptions{Addrs: map[string]string{"a": start(), "b": start()}})
-		DeferCleanup(ring.Close)
+		ring := ConnectRing(redis.RingOptions{Addrs: map[string]string{"a": start(), "b": start()}})
 		pages := cache.New(&cache.Options{Redis: ring})
 		var computed atomic.Int32
 
-		clientkit.Together(16, func(int) {
+		Together(16, func(int) {
 			var got page
 			Expect(pages.Once(&cache.Item{Ctx: ctx, Key: "home", Value: &got, Do: func(*cache.Item) (any, error) {
 				computed.Add(1)

@@ -8,6 +8,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	redwing "github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 // This compiles only while both are constants.
@@ -25,8 +26,7 @@ var _ = DescribeTable("Both import paths name the same type",
 
 var _ = onEachServer("A service that is half moved", func(start func() string) {
 	It("passes clients and values between the import paths", func() {
-		rdb := redwing.NewClient(&redis.Options{Addr: start()})
-		DeferCleanup(rdb.Close)
+		rdb := Closing(redwing.NewClient(&redis.Options{Addr: start()}))
 
 		Expect(rdb.Set(ctx, "k", redis.JSON[[]int]{V: []int{1, 2}}, 0).Err()).To(Succeed())
 		Expect(redis.As[redwing.JSON[[]int]](rdb.Get(ctx, "k"))).To(HaveField("V", []int{1, 2}))

@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/redwing-go/redis/internal/testkit/clientkit"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 // expectExclusion has workers read and rewrite a counter, which loses updates
@@ -18,7 +18,7 @@ import (
 func expectExclusion(rdb *redis.Client, lock func() (unlock func())) {
 	const workers, rounds = 4, 5
 	Expect(rdb.Set(ctx, "counter", 0, 0).Err()).To(Succeed())
-	clientkit.Together(workers, func(int) {
+	Together(workers, func(int) {
 		for range rounds {
 			unlock := lock()
 			n, err := rdb.Get(ctx, "counter").Int()
@@ -33,7 +33,7 @@ func expectExclusion(rdb *redis.Client, lock func() (unlock func())) {
 var _ = onEachServer("redislock", func(start func() string) {
 	var rdb *redis.Client
 
-	BeforeEach(func() { rdb = connect(start()) })
+	BeforeEach(func() { rdb = Connect(redis.Options{Addr: start()}) })
 
 	It("obtains, refreshes and releases a lock", func() {
 		lock, err := redislock.Obtain(ctx, rdb, "lock", time.Minute, nil)
@@ -63,7 +63,7 @@ var _ = onEachServer("redsync", func(start func() string) {
 	)
 
 	BeforeEach(func() {
-		a, b, c = connect(start()), connect(start()), connect(start())
+		a, b, c = Connect(redis.Options{Addr: start()}), Connect(redis.Options{Addr: start()}), Connect(redis.Options{Addr: start()})
 		locks = redsync.New(goredis.NewPool(a), goredis.NewPool(b), goredis.NewPool(c))
 	})
 

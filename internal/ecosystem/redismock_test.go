@@ -12,24 +12,16 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/redis/go-redis/v9"
+
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
-// noDial keeps a mock, which has the default address, off the network.
-type noDial struct{}
-
-func (noDial) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
-
-func (noDial) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return next
-}
-
-func (noDial) DialHook(redis.DialHook) redis.DialHook {
-	return func(_ context.Context, _, addr string) (net.Conn, error) {
-		defer GinkgoRecover()
-		Fail("the mock dialled " + addr)
-		return nil, nil
-	}
-}
+// offline keeps a mock, which has the default address, off the network.
+var offline = Hook{Dial: func(_ context.Context, _, addr string, _ redis.DialHook) (net.Conn, error) {
+	defer GinkgoRecover()
+	Fail("the mock dialled " + addr)
+	return nil, ErrNoDial
+}}
 
 // sample returns a value of a type that is not zero, but has zero structs.
 func sample(t reflect.Type) reflect.Value {
@@ -76,7 +68,7 @@ var _ = Describe("redismock", func() {
 
 	BeforeEach(func() {
 		rdb, mock = redismock.NewClientMock()
-		rdb.AddHook(noDial{})
+		rdb.AddHook(offline)
 		DeferCleanup(rdb.Close)
 	})
 
@@ -126,7 +118,7 @@ var _ = Describe("redismock", func() {
 
 	It("mocks a cluster", func() {
 		cluster, clusterMock := redismock.NewClusterMock()
-		cluster.AddHook(noDial{})
+		cluster.AddHook(offline)
 		DeferCleanup(cluster.Close)
 		clusterMock.ExpectMGet("a", "b").SetVal([]any{"1", nil})
 		clusterMock.ExpectDBSize().SetVal(3)

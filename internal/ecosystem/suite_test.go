@@ -10,7 +10,6 @@ import (
 	"github.com/alicebob/miniredis/v2"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"github.com/redis/go-redis/v9"
 
 	"github.com/redwing-go/redis/redistest"
 )
@@ -30,10 +29,4 @@ func onEachServer(library string, specs func(start func() string)) bool {
 		Entry("on Redis", func() string { return redistest.Start(GinkgoT()).Addr() }),
 		Entry("on miniredis", func() string { return miniredis.RunT(GinkgoT()).Addr() }),
 	)
-}
-
-func connect(addr string) *redis.Client {
-	rdb := redis.NewClient(&redis.Options{Addr: addr})
-	DeferCleanup(rdb.Close)
-	return rdb
 }

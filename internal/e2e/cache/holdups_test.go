@@ -8,13 +8,14 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var _ = Describe("a tracking connection that is held up", func() {
 	const size = 1 << 20
 
 	patient := func(timeout time.Duration) *redis.Client {
-		client := connect(&redis.Options{Addr: proxy.Addr(), Cache: &redis.CacheOptions{MaxBytes: size}, ReadTimeout: timeout, MaxRetries: -1})
+		client := Connect(redis.Options{Addr: proxy.Addr(), Cache: &redis.CacheOptions{MaxBytes: size}, ReadTimeout: timeout, MaxRetries: -1})
 		warm(client, "k", "v")
 		return client
 	}
@@ -24,7 +25,7 @@ var _ = Describe("a tracking connection that is held up", func() {
 		return result
 	}
 
-	BeforeEach(func() { must(other.MSet(ctx, "k", "v", "a", "1", "b", "2", "large", strings.Repeat("v", size))) })
+	BeforeEach(func() { Must(other.MSet(ctx, "k", "v", "a", "1", "b", "2", "large", strings.Repeat("v", size))) })
 
 	It("by a large reply lets other misses pass, and is spared that read afterwards", func() {
 		rdb = patient(time.Minute)
@@ -53,8 +54,8 @@ var _ = Describe("a tracking connection that is held up", func() {
 	It("is spared a read that was too large, though its key is written", func() {
 		rdb = patient(time.Minute)
 		for range 3 {
-			must(rdb.Append(ctx, "large", "v"))
-			must(rdb.Get(ctx, "large"))
+			Must(rdb.Append(ctx, "large", "v"))
+			Must(rdb.Get(ctx, "large"))
 		}
 		Expect(calls("pttl")).To(Equal(2), "one for each key")
 	})

@@ -8,35 +8,36 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/testkit"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 )
 
 var _ = Describe("when tracking may have lapsed", func() {
-	BeforeEach(func() { must(other.Set(ctx, "k", "old", 0)) })
+	BeforeEach(func() { Must(other.Set(ctx, "k", "old", 0)) })
 
 	DescribeTable("the entries go, and the cache recovers",
 		func(fault func()) {
-			rdb = connect(&redis.Options{Addr: proxy.Addr(), Cache: &redis.CacheOptions{}, ReadTimeout: time.Second})
+			rdb = Connect(redis.Options{Addr: proxy.Addr(), Cache: &redis.CacheOptions{}, ReadTimeout: time.Second})
 			warm(rdb, "k", "old")
 			fault()
-			must(other.Set(ctx, "k", "new", 0))
+			Must(other.Set(ctx, "k", "new", 0))
 			Eventually(entries(rdb)).Should(BeZero())
 			warm(rdb, "k", "new")
 		},
 		Entry("a cut", func() { proxy.CutAll() }),
 		Entry("a silent connection", func() { proxy.FreezeExisting() }),
-		Entry("CLIENT KILL", func() { must(other.ClientKillByFilter(ctx, "type", "normal")) }),
+		Entry("CLIENT KILL", func() { Must(other.ClientKillByFilter(ctx, "type", "normal")) }),
 	)
 
 	It("finds a silent connection with no read timeout", func() {
-		rdb = connect(&redis.Options{Addr: proxy.Addr(), Cache: &redis.CacheOptions{}, ReadTimeout: -1})
+		rdb = Connect(redis.Options{Addr: proxy.Addr(), Cache: &redis.CacheOptions{}, ReadTimeout: -1})
 		warm(rdb, "k", "old")
 		proxy.FreezeExisting()
 		Eventually(entries(rdb)).Should(BeZero())
 	})
 
 	It("times a miss out as any read", func() {
-		rdb = connect(&redis.Options{Addr: proxy.Addr(), Cache: &redis.CacheOptions{}, MaxRetries: -1})
+		rdb = Connect(redis.Options{Addr: proxy.Addr(), Cache: &redis.CacheOptions{}, MaxRetries: -1})
 		warm(rdb, "k", "old")
 		proxy.Freeze()
 		Expect(rdb.WithTimeout(20*time.Millisecond).Get(ctx, "cold").Err()).To(MatchError(func(err error) bool {
@@ -46,11 +47,11 @@ var _ = Describe("when tracking may have lapsed", func() {
 	})
 
 	It("keeps tracking while pooled connections come and go", func() {
-		rdb = connect(&redis.Options{Addr: proxy.Addr(), Cache: &redis.CacheOptions{}, ConnMaxIdleTime: time.Millisecond, MaxActiveConns: 1})
-		must(rdb.Set(ctx, "k", "mine", 0))
+		rdb = Connect(redis.Options{Addr: proxy.Addr(), Cache: &redis.CacheOptions{}, ConnMaxIdleTime: time.Millisecond, MaxActiveConns: 1})
+		Must(rdb.Set(ctx, "k", "mine", 0))
 		warm(rdb, "k", "mine")
 		Eventually(func() uint32 { return rdb.PoolStats().TotalConns }).Should(BeZero())
-		must(other.Set(ctx, "k", "new", 0))
+		Must(other.Set(ctx, "k", "new", 0))
 		Eventually(valueOf(rdb, "k")).Should(Equal("new"))
 	})
 
@@ -76,7 +77,7 @@ var _ = Describe("where tracking cannot work", func() {
 				if opt.Cache == nil {
 					opt.Cache = &redis.CacheOptions{}
 				}
-				Expect(call(connect(&opt))).To(MatchError(MatchRegexp(cause)))
+				Expect(call(Connect(opt))).To(MatchError(MatchRegexp(cause)))
 			}
 		},
 		Entry("Protocol 2", func() redis.Options { return redis.Options{Addr: server.Addr(), Protocol: 2} }, "Cache needs RESP3, and Protocol is 2"),
@@ -85,7 +86,7 @@ var _ = Describe("where tracking cannot work", func() {
 			return redis.Options{Addr: fake.Addr()}
 		}, "Cache needs RESP3, and .* refused HELLO 3"),
 		Entry("an ACL without CLIENT", func() redis.Options {
-			must(other.Do(ctx, "acl", "setuser", "limited", "on", ">secret", "~*", "+@all", "-client"))
+			Must(other.Do(ctx, "acl", "setuser", "limited", "on", ">secret", "~*", "+@all", "-client"))
 			return redis.Options{Addr: server.Addr(), Username: "limited", Password: "secret"}
 		}, "Cache needs CLIENT TRACKING, .* NOPERM"),
 		Entry("a negative MaxBytes", func() redis.Options {
@@ -97,9 +98,9 @@ var _ = Describe("where tracking cannot work", func() {
 	)
 
 	It("keeps nothing whose expiry it may not ask for", func() {
-		must(other.Set(ctx, "k", "v", 0))
-		must(other.Do(ctx, "acl", "setuser", "timeless", "on", ">secret", "~*", "+@all", "-pttl"))
-		rdb = connect(&redis.Options{Addr: server.Addr(), Username: "timeless", Password: "secret", Cache: &redis.CacheOptions{}})
+		Must(other.Set(ctx, "k", "v", 0))
+		Must(other.Do(ctx, "acl", "setuser", "timeless", "on", ">secret", "~*", "+@all", "-pttl"))
+		rdb = Connect(redis.Options{Addr: server.Addr(), Username: "timeless", Password: "secret", Cache: &redis.CacheOptions{}})
 		Expect(rdb.Get(ctx, "k").Result()).To(Equal("v"))
 		Expect(entries(rdb)()).To(BeZero())
 	})

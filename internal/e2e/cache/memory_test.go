@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 func heapBytes() int64 {
@@ -43,7 +44,7 @@ var _ = Describe("the budget", func() {
 	const budget = 1 << 20
 
 	BeforeEach(func() {
-		rdb = connect(&redis.Options{Addr: server.Addr(), Cache: &redis.CacheOptions{MaxBytes: budget}})
+		rdb = Connect(redis.Options{Addr: server.Addr(), Cache: &redis.CacheOptions{MaxBytes: budget}})
 	})
 
 	DescribeTable("holds, overhead counted, at ten times the data that fits",

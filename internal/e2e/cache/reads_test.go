@@ -12,22 +12,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
-
-type countingHook struct{ calls atomic.Int32 }
-
-func (h *countingHook) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
-	return func(ctx context.Context, cmd redis.Cmder) error {
-		h.calls.Add(1)
-		return next(ctx, cmd)
-	}
-}
-
-func (*countingHook) DialHook(redis.DialHook) redis.DialHook { return nil }
-
-func (*countingHook) ProcessPipelineHook(redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return nil
-}
 
 type gate struct{ err error }
 
@@ -36,10 +22,10 @@ func (*gate) ReportResult(error) {}
 
 var _ = Describe("a read", func() {
 	BeforeEach(func() {
-		must(other.MSet(ctx, "a", "1", "b", "2", "empty", ""))
-		must(other.HSet(ctx, "h", "f", "v"))
-		must(other.SAdd(ctx, "s", "m"))
-		must(other.ZAdd(ctx, "z", redis.Z{Score: 1.5, Member: "m"}))
+		Must(other.MSet(ctx, "a", "1", "b", "2", "empty", ""))
+		Must(other.HSet(ctx, "h", "f", "v"))
+		Must(other.SAdd(ctx, "s", "m"))
+		Must(other.ZAdd(ctx, "z", redis.Z{Score: 1.5, Member: "m"}))
 	})
 
 	DescribeTable("asks the server once, and gives what a client without a cache gives",
@@ -65,15 +51,15 @@ var _ = Describe("a read", func() {
 
 	It("is not kept if it is random, depends on the time, or failed", func() {
 		for range 2 {
-			must(rdb.SRandMember(ctx, "s"))
-			must(rdb.TTL(ctx, "a"))
+			Must(rdb.SRandMember(ctx, "s"))
+			Must(rdb.TTL(ctx, "a"))
 			Expect(rdb.Get(ctx, "h").Err()).To(MatchError(HavePrefix("WRONGTYPE")))
 		}
 		Expect([]int{calls("srandmember"), calls("ttl"), calls("get")}).To(HaveEach(2))
 	})
 
 	It("tells commands and arguments apart", func() {
-		must(other.HSet(ctx, "h", "g", "w"))
+		Must(other.HSet(ctx, "h", "g", "w"))
 		for range 2 {
 			Expect(rdb.HGet(ctx, "h", "f").Result()).To(Equal("v"))
 			Expect(rdb.HGet(ctx, "h", "g").Result()).To(Equal("w"))
@@ -101,8 +87,8 @@ var _ = Describe("a read", func() {
 		warm(rdb, "a", "1")
 		Expect(rdb.Watch(ctx, func(tx *redis.Tx) error { return tx.Get(ctx, "a").Err() }, "a")).To(Succeed())
 		Expect(rdb.TxPipelined(ctx, func(p redis.Pipeliner) error { return p.Get(ctx, "a").Err() })).To(HaveLen(1))
-		must(closing(rdb.Conn()).Get(ctx, "a"))
-		must(rdb.Get(redis.WithoutCache(ctx), "a"))
+		Must(Closing(rdb.Conn()).Get(ctx, "a"))
+		Must(rdb.Get(redis.WithoutCache(ctx), "a"))
 		Expect(calls("get")).To(Equal(5))
 	})
 
@@ -125,7 +111,7 @@ var _ = Describe("a read", func() {
 		Expect(rdb.Get(ended, "a").Err()).To(Equal(context.Canceled))
 
 		limiter := new(gate)
-		rdb = connect(&redis.Options{Addr: server.Addr(), Cache: &redis.CacheOptions{}, Limiter: limiter})
+		rdb = Connect(redis.Options{Addr: server.Addr(), Cache: &redis.CacheOptions{}, Limiter: limiter})
 		warm(rdb, "a", "1")
 		limiter.err = errors.New("closed")
 		Expect(rdb.Get(ctx, "a").Err()).To(Equal(limiter.err))
@@ -133,36 +119,39 @@ var _ = Describe("a read", func() {
 
 	It("is seen by hooks", func() {
 		warm(rdb, "a", "1")
-		hook := new(countingHook)
-		rdb.AddHook(hook)
-		must(rdb.Get(ctx, "a"))
-		Expect(hook.calls.Load()).To(BeEquivalentTo(1))
+		var seen atomic.Int32
+		rdb.AddHook(Hook{Process: func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
+			seen.Add(1)
+			return next(ctx, cmd)
+		}})
+		Must(rdb.Get(ctx, "a"))
+		Expect(seen.Load()).To(BeEquivalentTo(1))
 		Expect(calls("get")).To(Equal(1))
 	})
 
 	It("is kept only if all its keys have one of Prefixes", func() {
 		rdb = cached(redis.CacheOptions{Prefixes: []string{"a", "h"}})
 		for range 2 {
-			must(rdb.Get(ctx, "a"))
-			must(rdb.StrLen(ctx, "b"))
-			must(rdb.MGet(ctx, "a", "b"))
+			Must(rdb.Get(ctx, "a"))
+			Must(rdb.StrLen(ctx, "b"))
+			Must(rdb.MGet(ctx, "a", "b"))
 		}
 		Expect([]int{calls("get"), calls("strlen"), calls("mget")}).To(Equal([]int{1, 2, 2}))
 	})
 
 	It("is not used past MaxAge", func() {
 		rdb = cached(redis.CacheOptions{MaxAge: 50 * time.Millisecond})
-		must(rdb.Get(ctx, "a"))
+		Must(rdb.Get(ctx, "a"))
 		time.Sleep(50 * time.Millisecond)
-		must(rdb.Get(ctx, "a"))
+		Must(rdb.Get(ctx, "a"))
 		Expect(calls("get")).To(Equal(2))
 	})
 
 	It("does not outlive its key, though the server has not expired that yet", func() {
-		must(other.Do(ctx, "debug", "set-active-expire", 0))
-		DeferCleanup(func() { must(other.Do(ctx, "debug", "set-active-expire", 1)) })
+		Must(other.Do(ctx, "debug", "set-active-expire", 0))
+		DeferCleanup(func() { Must(other.Do(ctx, "debug", "set-active-expire", 1)) })
 		Eventually(func(g Gomega) {
-			must(other.Set(ctx, "brief", "v", 300*time.Millisecond))
+			Must(other.Set(ctx, "brief", "v", 300*time.Millisecond))
 			g.Expect(rdb.Get(ctx, "brief").Result()).To(Equal("v"))
 			g.Expect(rdb.MGet(ctx, "a", "brief").Result()).To(Equal([]any{"1", "v"}))
 			g.Expect(entries(rdb)()).To(BeEquivalentTo(2))
@@ -174,7 +163,7 @@ var _ = Describe("a read", func() {
 	})
 
 	It("shares one request among concurrent misses, whichever of them leaves", func() {
-		rdb = connect(&redis.Options{Addr: proxy.Addr(), Cache: &redis.CacheOptions{}, ContextTimeoutEnabled: true, ReadTimeout: time.Minute})
+		rdb = Connect(redis.Options{Addr: proxy.Addr(), Cache: &redis.CacheOptions{}, ContextTimeoutEnabled: true, ReadTimeout: time.Minute})
 		misses := func() uint64 { return rdb.CacheStats().Misses }
 		proxy.Freeze()
 

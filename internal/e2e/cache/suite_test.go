@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 	"github.com/redwing-go/redis/redistest"
 )
@@ -34,34 +35,21 @@ func TestCache(t *testing.T) {
 var _ = BeforeSuite(func() { server = redistest.Start(GinkgoT()) })
 
 var _ = BeforeEach(func() {
-	other = connect(&redis.Options{Addr: server.Addr()})
-	must(other.FlushAll(ctx))
-	must(other.ConfigResetStat(ctx))
+	other = Connect(redis.Options{Addr: server.Addr()})
+	Must(other.FlushAll(ctx))
+	Must(other.ConfigResetStat(ctx))
 	proxy = faultproxy.Start(GinkgoT(), server.Addr())
 	rdb = cached(redis.CacheOptions{})
 })
 
-func connect(opt *redis.Options) *redis.Client { return closing(redis.NewClient(opt)) }
-
-func closing[C interface{ Close() error }](client C) C {
-	DeferCleanup(func() { _ = client.Close() }) // the spec may have closed it
-	return client
-}
-
 func cached(opt redis.CacheOptions) *redis.Client {
-	return connect(&redis.Options{Addr: proxy.Addr(), Cache: &opt})
-}
-
-func must[C redis.Cmder](cmd C) C {
-	GinkgoHelper()
-	Expect(cmd.Err()).NotTo(HaveOccurred(), "%v", cmd.Args())
-	return cmd
+	return Connect(redis.Options{Addr: proxy.Addr(), Cache: &opt})
 }
 
 // calls returns how often the server has run a command during this spec.
 func calls(name string) int {
 	GinkgoHelper()
-	stats := must(other.Info(ctx, "commandstats")).Val()
+	stats := Must(other.Info(ctx, "commandstats")).Val()
 	match := regexp.MustCompile(`cmdstat_` + name + `:calls=(\d+)`).FindStringSubmatch(stats)
 	if match == nil {
 		return 0

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -16,16 +17,16 @@ func expectOneCache(client cachingClient, plain redis.Cmdable) {
 	GinkgoHelper()
 	keys := []string{"a", "b", "c", "d", "e", "f"}
 	for _, key := range keys {
-		must(plain.Set(ctx, key, "1", 0))
+		Must(plain.Set(ctx, key, "1", 0))
 		warm(client, key, "1")
 	}
-	must(client.MGet(ctx, keys...))
-	Expect(redis.ExecutionOf(must(client.MGet(ctx, keys...))).Cached).To(BeTrue())
+	Must(client.MGet(ctx, keys...))
+	Expect(redis.ExecutionOf(Must(client.MGet(ctx, keys...))).Cached).To(BeTrue())
 
-	must(client.Del(ctx, "a", "b"))
-	must(client.Set(ctx, "c", "2", 0))
+	Must(client.Del(ctx, "a", "b"))
+	Must(client.Set(ctx, "c", "2", 0))
 	Expect(client.MGet(ctx, keys...).Result()).To(Equal([]any{nil, nil, "2", "1", "1", "1"}))
-	must(plain.Set(ctx, "d", "3", 0))
+	Must(plain.Set(ctx, "d", "3", 0))
 	Eventually(valueOf(client, "d")).Should(Equal("3"))
 
 	for i := range 600 {
@@ -40,8 +41,8 @@ var _ = Describe("other kinds of client", func() {
 
 	It("Ring: has one cache, which a change of shards empties", func() {
 		addrs := map[string]string{"one": server.Addr(), "two": redistest.Start(GinkgoT()).Addr()}
-		ring := closing(redis.NewRing(&redis.RingOptions{Addrs: addrs, Cache: budget}))
-		expectOneCache(ring, closing(redis.NewRing(&redis.RingOptions{Addrs: addrs})))
+		ring := ConnectRing(redis.RingOptions{Addrs: addrs, Cache: budget})
+		expectOneCache(ring, ConnectRing(redis.RingOptions{Addrs: addrs}))
 
 		ring.SetAddrs(map[string]string{"one": server.Addr()})
 		Expect(entries(ring)()).To(BeZero())
@@ -49,23 +50,23 @@ var _ = Describe("other kinds of client", func() {
 
 	It("Cluster: has one cache, which follows a slot that moves", func() {
 		nodes := redistest.StartCluster(GinkgoT(), 3, 0)
-		cluster := closing(redis.NewClusterClient(&redis.ClusterOptions{Addrs: nodes.Addrs(), Cache: budget}))
-		plain := closing(redis.NewClusterClient(&redis.ClusterOptions{Addrs: nodes.Addrs()}))
+		cluster := ConnectCluster(redis.ClusterOptions{Addrs: nodes.Addrs(), Cache: budget})
+		plain := ConnectCluster(redis.ClusterOptions{Addrs: nodes.Addrs()})
 		expectOneCache(cluster, plain)
 
 		// A missing key leaves nothing on the old node to be invalidated.
 		for key, old := range map[string]string{"present": "old", "absent": ""} {
 			if old != "" {
-				must(plain.Set(ctx, key, old, 0))
+				Must(plain.Set(ctx, key, old, 0))
 			}
 			Expect(cluster.Get(ctx, key).Val()).To(Equal(old))
-			slot := int(must(plain.ClusterKeySlot(ctx, key)).Val())
+			slot := int(Must(plain.ClusterKeySlot(ctx, key)).Val())
 			to := nodes.Nodes()[0]
 			if to == nodes.MasterOf(slot) {
 				to = nodes.Nodes()[1]
 			}
 			Expect(nodes.MigrateSlot(slot, to)).To(Succeed())
-			must(plain.Set(ctx, key, "new", 0))
+			Must(plain.Set(ctx, key, "new", 0))
 			Eventually(valueOf(cluster, key)).Should(Equal("new"))
 		}
 	})
@@ -73,16 +74,16 @@ var _ = Describe("other kinds of client", func() {
 	It("Sentinel: drops the old master's entries at a failover", func() {
 		setup := redistest.StartSentinel(GinkgoT(), 1, 1)
 		opt := redis.FailoverOptions{MasterName: setup.MasterName(), SentinelAddrs: setup.Addrs()}
-		plain := closing(redis.NewFailoverClient(&opt))
+		plain := ConnectFailover(opt)
 		opt.Cache = budget
-		client := closing(redis.NewFailoverClient(&opt))
+		client := ConnectFailover(opt)
 		expectOneCache(client, plain)
 
 		warm(client, "e", "1")
-		sentinel := closing(redis.NewSentinelClient(&redis.Options{Addr: setup.Addrs()[0]}))
+		sentinel := ConnectSentinel(redis.Options{Addr: setup.Addrs()[0]})
 		Eventually(func() error { return sentinel.Failover(ctx, setup.MasterName()).Err() }).Should(Succeed())
 		Eventually(entries(client)).Should(BeZero())
-		must(connect(&redis.Options{Addr: setup.Master().Addr()}).Set(ctx, "e", "new", 0))
+		Must(Connect(redis.Options{Addr: setup.Master().Addr()}).Set(ctx, "e", "new", 0))
 		warm(client, "e", "new")
 	})
 })

@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 )
 
@@ -20,32 +21,32 @@ var _ = Describe("a write through the client", func() {
 
 	DescribeTable("is read back before its invalidation arrives",
 		func(write func(), want string) {
-			must(other.Set(ctx, "k", "old", 0))
-			must(other.Set(ctx, "source", "new", 0))
+			Must(other.Set(ctx, "k", "old", 0))
+			Must(other.Set(ctx, "source", "new", 0))
 			warm(rdb, "k", "old")
 			proxy.FreezeExisting() // so far, only the tracking connection
 			write()
 			time.AfterFunc(20*time.Millisecond, proxy.Thaw)
 			Expect(rdb.Get(ctx, "k").Val()).To(Equal(want))
 		},
-		Entry("a command", func() { must(rdb.Set(ctx, "k", "new", 0)) }, "new"),
-		Entry("a command's second key", func() { must(rdb.Rename(ctx, "source", "k")) }, "new"),
-		Entry("Do, with a key that is not a string", func() { must(rdb.Do(ctx, "SET", []byte("k"), "new")) }, "new"),
-		Entry("with WithoutCache", func() { must(rdb.Set(redis.WithoutCache(ctx), "k", "new", 0)) }, "new"),
-		Entry("with WithTimeout", func() { must(rdb.WithTimeout(time.Minute).Set(ctx, "k", "new", 0)) }, "new"),
+		Entry("a command", func() { Must(rdb.Set(ctx, "k", "new", 0)) }, "new"),
+		Entry("a command's second key", func() { Must(rdb.Rename(ctx, "source", "k")) }, "new"),
+		Entry("Do, with a key that is not a string", func() { Must(rdb.Do(ctx, "SET", []byte("k"), "new")) }, "new"),
+		Entry("with WithoutCache", func() { Must(rdb.Set(redis.WithoutCache(ctx), "k", "new", 0)) }, "new"),
+		Entry("with WithTimeout", func() { Must(rdb.WithTimeout(time.Minute).Set(ctx, "k", "new", 0)) }, "new"),
 		Entry("a pipeline", func() { Expect(rdb.Pipelined(ctx, set)).To(HaveLen(1)) }, "new"),
 		Entry("a transaction", func() { Expect(rdb.TxPipelined(ctx, set)).To(HaveLen(1)) }, "new"),
-		Entry("a script", func() { must(rdb.Eval(ctx, "return redis.call('set', KEYS[1], 'new')", []string{"k"})) }, "new"),
+		Entry("a script", func() { Must(rdb.Eval(ctx, "return redis.call('set', KEYS[1], 'new')", []string{"k"})) }, "new"),
 		Entry("Watch", func() {
 			Expect(rdb.Watch(ctx, func(tx *redis.Tx) error { _, err := tx.TxPipelined(ctx, set); return err }, "k")).To(Succeed())
 		}, "new"),
 		Entry("EXEC by hand", func() {
-			conn := closing(rdb.Conn())
-			must(conn.Do(ctx, "multi"))
-			must(conn.Eval(ctx, "return redis.call('set', 'k', 'new')", nil))
-			must(conn.Do(ctx, "exec"))
+			conn := Closing(rdb.Conn())
+			Must(conn.Do(ctx, "multi"))
+			Must(conn.Eval(ctx, "return redis.call('set', 'k', 'new')", nil))
+			Must(conn.Do(ctx, "exec"))
 		}, "new"),
-		Entry("FlushDB", func() { must(rdb.FlushDB(ctx)) }, ""),
+		Entry("FlushDB", func() { Must(rdb.FlushDB(ctx)) }, ""),
 	)
 
 	// Each key is a counter with one writer. A read must give at least the highest
@@ -62,7 +63,7 @@ var _ = Describe("a write through the client", func() {
 			for i := range counters {
 				c := &counters[i]
 				c.key = strconv.Itoa(i)
-				must(other.Set(ctx, c.key, 0, 0))
+				Must(other.Set(ctx, c.key, 0, 0))
 				writers.Go(func() {
 					for n := range 200 {
 						c.increment(n)
@@ -147,14 +148,14 @@ func (c *counter) check(many, learn bool) error {
 
 var _ = Describe("another client's write", func() {
 	BeforeEach(func() {
-		must(other.Set(ctx, "k", "old", 0))
+		Must(other.Set(ctx, "k", "old", 0))
 		warm(rdb, "k", "old")
 	})
 
 	DescribeTable("drops the entries with no call of ours",
 		func(write func() redis.Cmder, want string) {
-			must(rdb.MGet(ctx, "none", "k"))
-			must(write())
+			Must(rdb.MGet(ctx, "none", "k"))
+			Must(write())
 			Eventually(entries(rdb)).Should(BeZero())
 			Expect(rdb.CacheStats()).To(And(HaveField("Invalidations", uint64(2)), HaveField("Bytes", int64(0))))
 			Expect(rdb.Get(ctx, "k").Val()).To(Equal(want))
@@ -167,7 +168,7 @@ var _ = Describe("another client's write", func() {
 
 	It("replaces a miss", func() {
 		Expect(rdb.Get(ctx, "later").Err()).To(Equal(redis.Nil))
-		must(other.Set(ctx, "later", "v", 0))
+		Must(other.Set(ctx, "later", "v", 0))
 		Eventually(valueOf(rdb, "later")).Should(Equal("v"))
 	})
 
@@ -177,7 +178,7 @@ var _ = Describe("another client's write", func() {
 			"pttl":   ":-1\r\n>2\r\n$10\r\ninvalidate\r\n*1\r\n$1\r\nk\r\n",
 			"get":    fakeserver.Bulk("v"),
 		}))
-		rdb = connect(&redis.Options{Addr: fake.Addr(), Cache: &redis.CacheOptions{}})
+		rdb = Connect(redis.Options{Addr: fake.Addr(), Cache: &redis.CacheOptions{}})
 		for range 2 {
 			Expect(rdb.Get(ctx, "k").Result()).To(Equal("v"))
 		}

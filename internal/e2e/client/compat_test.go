@@ -83,7 +83,7 @@ var _ = Describe("what go-redis programs rely on", func() {
 
 	for protocol, hash := range map[int]any{2: []any{"f", "1"}, 3: map[any]any{"f": "1"}} {
 		It(fmt.Sprint("gives replies their shapes in RESP", protocol), func() {
-			c := connect(redis.Options{Protocol: protocol})
+			c := Connect(redis.Options{Addr: server.Addr(), Protocol: protocol})
 			Must(c.Set(ctx, "k", "v", 0))
 			Must(c.HSet(ctx, "h", "f", 1))
 			Must(c.ZAdd(ctx, "z", redis.Z{Member: 7, Score: 1}))

@@ -24,7 +24,7 @@ var _ = Describe("connection state", func() {
 	)
 
 	It("works in a Conn or a pipeline, and never reaches the pool", func() {
-		client := connect(redis.Options{PoolSize: 1})
+		client := Connect(redis.Options{Addr: server.Addr(), PoolSize: 1})
 		conn := client.Conn()
 		Must(conn.Select(ctx, 1))
 		Must(conn.Incr(ctx, "k"))
@@ -52,7 +52,7 @@ var _ = Describe("Conn", func() {
 	})
 
 	It("ends its wait for the pool when it is closed", func() {
-		client := connect(redis.Options{PoolSize: 1, PoolTimeout: time.Hour})
+		client := Connect(redis.Options{Addr: server.Addr(), PoolSize: 1, PoolTimeout: time.Hour})
 		holder, waiter := client.Conn(), client.Conn()
 		Must(holder.Ping(ctx))
 		result := make(chan error, 1)
@@ -77,9 +77,9 @@ var _ = Describe("Conn", func() {
 	})
 
 	It("adds nothing to a transaction that is written by hand", func() {
-		conn := connect(redis.Options{Protocol: 2}).Conn()
+		conn := Connect(redis.Options{Addr: server.Addr(), Protocol: 2}).Conn()
 		Must(conn.Do(ctx, "multi"))
-		Must(conn.Do(within(time.Minute), "blpop", "k", 0))
+		Must(conn.Do(Within(time.Minute), "blpop", "k", 0))
 		Expect(conn.Do(ctx, "exec").Slice()).To(Equal([]any{nil}))
 	})
 

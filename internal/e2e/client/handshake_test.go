@@ -2,14 +2,12 @@ package client_test
 
 import (
 	"context"
-	"log/slog"
 	"net"
 	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/gbytes"
 
 	"github.com/redwing-go/redis"
 	. "github.com/redwing-go/redis/internal/testkit/clientkit"
@@ -19,7 +17,7 @@ import (
 
 var _ = Describe("the handshake", func() {
 	It("selects DB, and names the connection and the library", func() {
-		client := connect(redis.Options{DB: 5, ClientName: "billing", IdentitySuffix: "my app"})
+		client := Connect(redis.Options{Addr: server.Addr(), DB: 5, ClientName: "billing", IdentitySuffix: "my app"})
 		info := Must(client.ClientInfo(ctx)).Val()
 		Expect(info).To(And(HaveField("DB", 5), HaveField("Name", "billing")))
 		if server.AtLeast("7.2") {
@@ -31,7 +29,7 @@ var _ = Describe("the handshake", func() {
 		func(opt redis.Options, want ...string) {
 			fake := fakeserver.Start(GinkgoT(), nil)
 			opt.Addr = fake.Addr()
-			Must(connect(opt).Ping(ctx))
+			Must(Connect(onServer(opt)).Ping(ctx))
 			var names []string
 			for _, args := range fake.Commands() {
 				names = append(names, args[0])
@@ -45,8 +43,8 @@ var _ = Describe("the handshake", func() {
 	)
 
 	It("reports a database or a name that the server refuses", func() {
-		Expect(connect(redis.Options{DB: 99}).Ping(ctx).Err()).To(MatchError(ContainSubstring("DB index")))
-		Expect(connect(redis.Options{ClientName: "a b"}).Ping(ctx).Err()).To(MatchError(ContainSubstring("spaces")))
+		Expect(Connect(redis.Options{Addr: server.Addr(), DB: 99}).Ping(ctx).Err()).To(MatchError(ContainSubstring("DB index")))
+		Expect(Connect(redis.Options{Addr: server.Addr(), ClientName: "a b"}).Ping(ctx).Err()).To(MatchError(ContainSubstring("spaces")))
 	})
 
 	for name, args := range map[string][]string{
@@ -57,7 +55,7 @@ var _ = Describe("the handshake", func() {
 			var addr string
 			BeforeAll(func() {
 				addr = redistest.Start(GinkgoT(), redistest.WithPassword("hunter2"), redistest.WithArgs(args...)).Addr()
-				admin := connect(redis.Options{Addr: addr, Password: "hunter2"})
+				admin := Connect(redis.Options{Addr: addr, Password: "hunter2"})
 				for _, user := range []string{"ann", "bob"} {
 					Must(admin.ACLSetUser(ctx, user, "on", ">"+user+"-secret", "+@all", "~*"))
 				}
@@ -69,10 +67,10 @@ var _ = Describe("the handshake", func() {
 				func(opt redis.Options, user string) {
 					opt.Addr = addr
 					for _, opt.Protocol = range []int{2, 3} {
-						client := connect(opt)
+						client := Connect(onServer(opt))
 						Expect(client.Do(ctx, "acl", "whoami").Text()).To(Equal(user))
 						Must(client.RPush(ctx, "k", "v"))
-						Expect(client.BLPop(within(time.Minute), 0, "k").Result()).To(Equal([]string{"k", "v"}))
+						Expect(client.BLPop(Within(time.Minute), 0, "k").Result()).To(Equal([]string{"k", "v"}))
 					}
 				},
 				Entry("by password", redis.Options{Password: "hunter2"}, "default"),
@@ -82,39 +80,39 @@ var _ = Describe("the handshake", func() {
 			)
 
 			It("reports wrong or missing credentials without showing them", func() {
-				out := gbytes.NewBuffer()
-				err := connect(redis.Options{Addr: addr, Password: "hunter3", Logger: slog.New(slog.NewTextHandler(out, nil))}).Ping(ctx).Err()
+				out := NewLog()
+				err := Connect(redis.Options{Addr: addr, Password: "hunter3", Logger: out.Logger}).Ping(ctx).Err()
 				Expect(err).To(Satisfy(redis.IsAuthError))
-				Expect(err.Error() + string(out.Contents())).To(And(ContainSubstring("cannot connect"), Not(ContainSubstring("hunter3"))))
-				Expect(connect(redis.Options{Addr: addr}).Ping(ctx).Err()).To(Satisfy(redis.IsAuthError))
+				Expect(err.Error() + out.String()).To(And(ContainSubstring("cannot connect"), Not(ContainSubstring("hunter3"))))
+				Expect(Connect(redis.Options{Addr: addr}).Ping(ctx).Err()).To(Satisfy(redis.IsAuthError))
 			})
 		})
 	}
 
 	It("hides the password that a server without AUTH quotes", func() {
 		bare := redistest.Start(GinkgoT(), redistest.WithArgs("--rename-command", "HELLO", "", "--rename-command", "AUTH", ""))
-		Expect(connect(redis.Options{Addr: bare.Addr(), Password: "hunter2"}).Ping(ctx).Err()).
+		Expect(Connect(redis.Options{Addr: bare.Addr(), Password: "hunter2"}).Ping(ctx).Err()).
 			To(MatchError(And(ContainSubstring("unknown command"), Not(ContainSubstring("hunter2")))))
-		auth := connect(redis.Options{Addr: bare.Addr()}).Conn().Auth(ctx, "hunter2")
+		auth := Connect(redis.Options{Addr: bare.Addr()}).Conn().Auth(ctx, "hunter2")
 		Expect(auth.String()).To(And(ContainSubstring("unknown command"), Not(ContainSubstring("hunter2"))))
 	})
 
 	It("asks the provider for each connection, with the caller's values, and returns its error", func() {
 		type key struct{}
-		var asked journal[any]
-		client := connect(redis.Options{CredentialsProviderContext: func(ctx context.Context) (string, string, error) {
-			asked.add(ctx.Value(key{}))
+		var asked Journal[any]
+		client := Connect(redis.Options{Addr: server.Addr(), CredentialsProviderContext: func(ctx context.Context) (string, string, error) {
+			asked.Add(ctx.Value(key{}))
 			return "", "", errBoom
 		}})
 		for i := range 2 {
 			Expect(client.Ping(context.WithValue(ctx, key{}, i)).Err()).To(Equal(errBoom))
 		}
-		Expect(asked.all()).To(Equal([]any{0, 1}))
+		Expect(asked.All()).To(Equal([]any{0, 1}))
 	})
 
 	It("keeps the state that OnConnect sets, once for each connection", func() {
 		var calls atomic.Int32
-		client := connect(redis.Options{PoolSize: 1, OnConnect: func(ctx context.Context, cn *redis.Conn) error {
+		client := Connect(redis.Options{Addr: server.Addr(), PoolSize: 1, OnConnect: func(ctx context.Context, cn *redis.Conn) error {
 			calls.Add(1)
 			return cn.ClientSetName(ctx, "prepared").Err()
 		}})
@@ -124,7 +122,7 @@ var _ = Describe("the handshake", func() {
 
 	DescribeTable("fails the call if the user's code fails",
 		func(opt redis.Options, why string) {
-			client := connect(opt)
+			client := Connect(onServer(opt))
 			Expect(client.Ping(ctx).Err()).To(MatchError(ContainSubstring(why)))
 			Expect(client.PoolStats().TotalConns).To(BeZero())
 		},

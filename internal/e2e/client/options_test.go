@@ -11,7 +11,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gstruct"
 
 	"github.com/redwing-go/redis"
@@ -19,11 +18,9 @@ import (
 	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 )
 
-func refuseToDial(context.Context, string, string) (net.Conn, error) { return nil, errBoom }
-
 var _ = Describe("Options", func() {
 	filled := func(opt redis.Options) *redis.Options {
-		opt.Dialer = refuseToDial
+		opt.Dialer = NoDial
 		return Connect(opt).Options()
 	}
 
@@ -65,7 +62,7 @@ var _ = Describe("Options", func() {
 
 	DescribeTable("fails every call if it is invalid",
 		func(opt redis.Options, why string) {
-			client := connect(opt)
+			client := Connect(onServer(opt))
 			err := client.Ping(ctx).Err()
 			Expect(err).To(MatchError(ContainSubstring(why)))
 			Expect(client.Conn().Ping(ctx).Err()).To(MatchError(err.Error()))
@@ -79,23 +76,23 @@ var _ = Describe("Options", func() {
 		Entry(nil, redis.Options{WriteBufferSize: -1}, "WriteBufferSize"),
 		Entry(nil, redis.Options{Network: "pigeon"}, "pigeon"),
 		Entry(nil, redis.Options{Addr: "a:b:c"}, "not host:port"),
-		Entry(nil, redis.Options{Addr: "redis://:hunter2@host", Dialer: refuseToDial}, "use ParseURL"),
+		Entry(nil, redis.Options{Addr: "redis://:hunter2@host", Dialer: NoDial}, "use ParseURL"),
 	)
 
 	It("is copied, and the first call dials the default address", func() {
-		var dialed journal[string]
+		var dialed Journal[string]
 		opt := &redis.Options{MaxRetries: -1, Logger: slog.New(slog.DiscardHandler)}
 		opt.Dialer = func(_ context.Context, network, addr string) (net.Conn, error) {
-			dialed.add(network + " " + addr)
+			dialed.Add(network + " " + addr)
 			return nil, errBoom
 		}
 		client := redis.NewClient(opt)
 		defer client.Close()
 		Expect(opt.Addr).To(BeEmpty())
 		opt.Addr = "changed"
-		Consistently(dialed.all, 20*time.Millisecond).Should(BeEmpty())
+		Consistently(dialed.All, 20*time.Millisecond).Should(BeEmpty())
 		Expect(client.Ping(ctx).Err()).To(Equal(errBoom))
-		Expect(dialed.all()).To(Equal([]string{"tcp localhost:6379"}))
+		Expect(dialed.All()).To(Equal([]string{"tcp localhost:6379"}))
 	})
 
 	It("may be nil", func() {
@@ -105,7 +102,7 @@ var _ = Describe("Options", func() {
 	})
 
 	It("works with the smallest buffers, and with UnstableResp3", func() {
-		client := connect(redis.Options{ReadBufferSize: 1, WriteBufferSize: 1, UnstableResp3: true})
+		client := Connect(redis.Options{Addr: server.Addr(), ReadBufferSize: 1, WriteBufferSize: 1, UnstableResp3: true})
 		Together(8, func(i int) {
 			value := strings.Repeat(Key(i), 1000)
 			Expect(client.Echo(ctx, value).Result()).To(Equal(value))
@@ -114,10 +111,10 @@ var _ = Describe("Options", func() {
 	})
 
 	It("reports connection failures to Logger, at a limited rate", func() {
-		out := gbytes.NewBuffer()
-		client := connect(redis.Options{Dialer: refuseToDial, Logger: slog.New(slog.NewTextHandler(out, nil))})
-		Expect(client.Ping(ctx).Err()).To(Equal(errBoom))
-		Expect(strings.Count(string(out.Contents()), "cannot connect")).To(Equal(1))
+		out := NewLog()
+		client := Connect(redis.Options{Addr: server.Addr(), Dialer: NoDial, Logger: out.Logger})
+		Expect(client.Ping(ctx).Err()).To(Equal(ErrNoDial))
+		Expect(out.Count("cannot connect")).To(Equal(1))
 	})
 
 	DescribeTable("tries MaxRetries more times, with backoff",
@@ -125,7 +122,7 @@ var _ = Describe("Options", func() {
 			fake := fakeserver.Start(GinkgoT(), fakeserver.Replies(map[string]string{"incr": "-LOADING wait\r\n"}))
 			opt.Addr = fake.Addr()
 			started := time.Now()
-			Expect(connect(opt).Incr(ctx, "k").Err()).To(MatchError("LOADING wait"))
+			Expect(Connect(onServer(opt)).Incr(ctx, "k").Err()).To(MatchError("LOADING wait"))
 			Expect(fake.Count("incr")).To(Equal(attempts))
 			Expect(time.Since(started)).To(BeNumerically(">=", pauses))
 		},

@@ -109,7 +109,7 @@ var _ = Describe("Watch", func() {
 
 	for _, protocol := range []int{2, 3} {
 		It(fmt.Sprint("fails if the key has changed, in RESP", protocol), func() {
-			err := connect(redis.Options{Protocol: protocol}).Watch(ctx, func(tx *redis.Tx) error {
+			err := Connect(redis.Options{Addr: server.Addr(), Protocol: protocol}).Watch(ctx, func(tx *redis.Tx) error {
 				Must(rdb.Set(ctx, "k", 1, 0))
 				cmds, err := write(tx, 2)
 				Expect(cmds[0].Err()).To(Equal(redis.TxFailedErr))
@@ -135,7 +135,7 @@ var _ = Describe("Watch", func() {
 
 	DescribeTable("leaves no watch behind if no EXEC ran",
 		func(fn func(cancel func()) error, want OmegaMatcher) {
-			client := connect(redis.Options{PoolSize: 1})
+			client := Connect(redis.Options{Addr: server.Addr(), PoolSize: 1})
 			doomed, cancel := context.WithCancel(ctx)
 			defer cancel()
 			Expect(func() (outcome any) {

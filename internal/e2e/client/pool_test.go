@@ -19,7 +19,7 @@ var _ = Describe("the pool", func() {
 	}
 
 	It("counts hits and misses", func() {
-		client := connect(redis.Options{})
+		client := Connect(redis.Options{Addr: server.Addr()})
 		for range 3 {
 			Must(client.Ping(ctx))
 		}
@@ -28,7 +28,7 @@ var _ = Describe("the pool", func() {
 
 	It("reuses the newest connection, or the oldest with PoolFIFO", func() {
 		for fifo, want := range map[bool]int{false: 2, true: 0} {
-			client := connect(redis.Options{PoolFIFO: fifo})
+			client := Connect(redis.Options{Addr: server.Addr(), PoolFIFO: fifo})
 			ids, release := hold(client, 3)
 			release()
 			Expect(client.ClientID(ctx).Result()).To(Equal(ids[want]))
@@ -36,14 +36,14 @@ var _ = Describe("the pool", func() {
 	})
 
 	It("makes callers wait beyond PoolSize, until PoolTimeout or their context's end", func() {
-		client := connect(redis.Options{PoolSize: 1, PoolTimeout: 50 * time.Millisecond})
+		client := Connect(redis.Options{Addr: server.Addr(), PoolSize: 1, PoolTimeout: 50 * time.Millisecond})
 		hold(client, 1)
 		Expect(client.Incr(ctx, "k").Err()).To(Equal(redis.ErrPoolTimeout))
 		Expect(client.PoolStats().Timeouts).To(BeEquivalentTo(1))
 
-		client = connect(redis.Options{PoolSize: 1, PoolTimeout: time.Hour})
+		client = Connect(redis.Options{Addr: server.Addr(), PoolSize: 1, PoolTimeout: time.Hour})
 		_, release := hold(client, 1)
-		Expect(client.Incr(within(10*time.Millisecond), "k").Err()).To(Equal(context.DeadlineExceeded))
+		Expect(client.Incr(Within(10*time.Millisecond), "k").Err()).To(Equal(context.DeadlineExceeded))
 		waiter := Async(func() *redis.IntCmd { return client.Incr(ctx, "k") })
 		Eventually(client.PoolStats).Should(HaveField("PendingRequests", uint32(1)))
 		release()
@@ -52,7 +52,7 @@ var _ = Describe("the pool", func() {
 	})
 
 	It("refuses calls beyond MaxActiveConns, blocking ones too", func() {
-		client := connect(redis.Options{MaxActiveConns: 2})
+		client := Connect(redis.Options{Addr: server.Addr(), MaxActiveConns: 2})
 		_, release := hold(client, 2)
 		Expect(client.Ping(ctx).Err()).To(Equal(redis.ErrPoolExhausted))
 		Expect(client.BLPop(ctx, 0, "k").Err()).To(Equal(redis.ErrPoolExhausted))
@@ -61,7 +61,7 @@ var _ = Describe("the pool", func() {
 	})
 
 	It("keeps between MinIdleConns and MaxIdleConns", func() {
-		client := connect(redis.Options{MinIdleConns: 2, MaxIdleConns: 3})
+		client := Connect(redis.Options{Addr: server.Addr(), MinIdleConns: 2, MaxIdleConns: 3})
 		Eventually(client.PoolStats).Should(conns(2, 2))
 		_, release := hold(client, 4)
 		Eventually(client.PoolStats).Should(And(HaveField("IdleConns", BeNumerically(">=", 2))))
@@ -81,7 +81,7 @@ var _ = Describe("the pool", func() {
 
 	It("dials no more than MaxConcurrentDials at once", func() {
 		var dialing, peak atomic.Int32
-		client := connect(redis.Options{MinIdleConns: 5, MaxConcurrentDials: 1, Dialer: func(_ context.Context, network, addr string) (net.Conn, error) {
+		client := Connect(redis.Options{Addr: server.Addr(), MinIdleConns: 5, MaxConcurrentDials: 1, Dialer: func(_ context.Context, network, addr string) (net.Conn, error) {
 			peak.Store(max(peak.Load(), dialing.Add(1)))
 			defer dialing.Add(-1)
 			time.Sleep(5 * time.Millisecond)

@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"slices"
-	"sync"
 	"testing"
 	"time"
 
@@ -41,14 +39,14 @@ func TestClient(t *testing.T) {
 var _ = BeforeSuite(func() { server = redistest.Start(GinkgoT()) })
 
 var _ = BeforeEach(func() {
-	rdb = connect(redis.Options{})
+	rdb = Connect(redis.Options{Addr: server.Addr()})
 	Must(rdb.FlushAll(ctx))
 })
 
-// connect is Connect, to the shared server unless opt names another.
-func connect(opt redis.Options) *redis.Client {
+// onServer points opt at the shared server, unless it names another.
+func onServer(opt redis.Options) redis.Options {
 	opt.Addr = cmp.Or(opt.Addr, server.Addr())
-	return Connect(opt)
+	return opt
 }
 
 // proxied returns a client that has one connection through a proxy.
@@ -74,35 +72,5 @@ func hold(client *redis.Client, n int) (ids []int64, release func()) {
 	}
 }
 
-func ended() context.Context {
-	ended, cancel := context.WithCancel(ctx)
-	cancel()
-	return ended
-}
-
-func within(d time.Duration) context.Context {
-	limited, cancel := context.WithTimeout(ctx, d)
-	DeferCleanup(cancel)
-	return limited
-}
-
 // beTimeout matches a net.Error, under a plain type assertion, that is a timeout.
 func beTimeout() OmegaMatcher { return Satisfy(net.Error.Timeout) }
-
-// journal is a list that goroutines may add to.
-type journal[T any] struct {
-	mu      sync.Mutex
-	entries []T
-}
-
-func (j *journal[T]) add(entry T) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.entries = append(j.entries, entry)
-}
-
-func (j *journal[T]) all() []T {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return slices.Clone(j.entries)
-}

@@ -26,7 +26,7 @@ var _ = Describe("timeouts", func() {
 	const brief = 100 * time.Millisecond
 
 	It("ends a dial at DialTimeout", func() {
-		client := connect(redis.Options{DialTimeout: brief, MaxRetries: -1, Dialer: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		client := Connect(redis.Options{Addr: server.Addr(), DialTimeout: brief, MaxRetries: -1, Dialer: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			<-ctx.Done()
 			return nil, ctx.Err()
 		}})
@@ -36,7 +36,7 @@ var _ = Describe("timeouts", func() {
 	It("ends a silent handshake at DialTimeout if there is no ReadTimeout", func() {
 		proxy := faultproxy.Start(GinkgoT(), server.Addr())
 		proxy.Freeze()
-		client := connect(redis.Options{Addr: proxy.Addr(), DialTimeout: brief, ReadTimeout: -1, MaxRetries: -1})
+		client := Connect(redis.Options{Addr: proxy.Addr(), DialTimeout: brief, ReadTimeout: -1, MaxRetries: -1})
 		Expect(client.Ping(ctx).Err()).To(beTimeout())
 	})
 
@@ -62,12 +62,12 @@ var _ = Describe("timeouts", func() {
 	})
 
 	It("sets no deadline with -2", func() {
-		client := connect(redis.Options{ReadTimeout: -2, Dialer: func(_ context.Context, network, addr string) (net.Conn, error) {
+		client := Connect(redis.Options{Addr: server.Addr(), ReadTimeout: -2, Dialer: func(_ context.Context, network, addr string) (net.Conn, error) {
 			conn, err := net.Dial(network, addr)
 			return opaqueConn{conn}, err
 		}})
 		Together(8, func(int) { Must(client.Incr(ctx, "k")) })
-		Expect(client.BLPop(within(time.Minute), time.Second, "k").Err()).To(MatchError(HavePrefix("WRONGTYPE")))
+		Expect(client.BLPop(Within(time.Minute), time.Second, "k").Err()).To(MatchError(HavePrefix("WRONGTYPE")))
 		Expect(client.Get(ctx, "k").Int()).To(Equal(8))
 	})
 
@@ -85,10 +85,10 @@ var _ = Describe("timeouts", func() {
 
 var _ = Describe("a context", func() {
 	It("sends nothing once it has ended", func() {
-		Expect(rdb.Incr(ended(), "k").Err()).To(Equal(context.Canceled))
+		Expect(rdb.Incr(Cancelled(), "k").Err()).To(Equal(context.Canceled))
 		pipe := rdb.TxPipeline()
 		incr := pipe.Incr(ctx, "k")
-		Expect(ExecErr(pipe.Exec(ended()))).To(Equal(context.Canceled))
+		Expect(ExecErr(pipe.Exec(Cancelled()))).To(Equal(context.Canceled))
 		Expect(incr.Err()).To(Equal(context.Canceled))
 		Expect(rdb.DBSize(ctx).Result()).To(BeZero())
 	})
@@ -107,7 +107,7 @@ var _ = Describe("a context", func() {
 				}
 				return true
 			})
-			client := connect(redis.Options{Addr: fake.Addr(), ContextTimeoutEnabled: enabled, ReadTimeout: -1})
+			client := Connect(redis.Options{Addr: fake.Addr(), ContextTimeoutEnabled: enabled, ReadTimeout: -1})
 			Expect(client.Incr(doomed, "k").Err()).To(want)
 		},
 		Entry("lets it finish", false, Succeed()),
@@ -115,17 +115,17 @@ var _ = Describe("a context", func() {
 	)
 
 	It("ends the wait for a dial", func() {
-		client := connect(redis.Options{DialTimeout: time.Hour, Dialer: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		client := Connect(redis.Options{Addr: server.Addr(), DialTimeout: time.Hour, Dialer: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			<-ctx.Done()
 			return nil, ctx.Err()
 		}})
 		Together(4, func(int) {
-			Expect(client.Incr(within(20*time.Millisecond), "k").Err()).To(Equal(context.DeadlineExceeded))
+			Expect(client.Incr(Within(20*time.Millisecond), "k").Err()).To(Equal(context.DeadlineExceeded))
 		})
 	})
 
 	It("ends backoff", func() {
-		client := connect(redis.Options{Dialer: refuseToDial, MinRetryBackoff: time.Hour, MaxRetryBackoff: time.Hour})
-		Expect(client.Incr(within(20*time.Millisecond), "k").Err()).To(Equal(context.DeadlineExceeded))
+		client := Connect(redis.Options{Addr: server.Addr(), Dialer: NoDial, MinRetryBackoff: time.Hour, MaxRetryBackoff: time.Hour})
+		Expect(client.Incr(Within(20*time.Millisecond), "k").Err()).To(Equal(context.DeadlineExceeded))
 	})
 })

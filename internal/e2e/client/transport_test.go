@@ -16,7 +16,7 @@ import (
 
 var _ = Describe("a Unix socket", func() {
 	It("is recognised by its path", func() {
-		client := connect(redis.Options{Addr: redistest.Start(GinkgoT(), redistest.WithUnixSocket()).Addr()})
+		client := Connect(redis.Options{Addr: redistest.Start(GinkgoT(), redistest.WithUnixSocket()).Addr()})
 		Expect(client.Options().Network).To(Equal("unix"))
 		Expect(client.Incr(ctx, "k").Result()).To(BeEquivalentTo(1))
 	})
@@ -28,19 +28,19 @@ var _ = Describe("TLS", Ordered, func() {
 
 	It("carries calls of any size, and notices a connection that was killed", func() {
 		opt := redis.Options{Addr: secure.Addr(), TLSConfig: secure.TLSConfig(), MaxRetries: -1}
-		client := connect(opt)
+		client := Connect(onServer(opt))
 		Together(8, func(i int) {
 			value := strings.Repeat(Key(i), 1<<(2*i))
 			Expect(client.Echo(ctx, value).Result()).To(Equal(value))
 		})
-		Must(connect(opt).ClientKillByFilter(ctx, "type", "normal"))
+		Must(Connect(onServer(opt)).ClientKillByFilter(ctx, "type", "normal"))
 		Expect(client.Incr(ctx, "k").Result()).To(BeEquivalentTo(1))
 	})
 
 	It("does not take session tickets for a sign of death", func() {
 		config := secure.TLSConfig()
 		config.ClientSessionCache = tls.NewLRUClientSessionCache(1)
-		client := connect(redis.Options{Addr: secure.Addr(), TLSConfig: config, Protocol: 2, DisableIdentity: true, MinIdleConns: 1, PoolSize: 1})
+		client := Connect(redis.Options{Addr: secure.Addr(), TLSConfig: config, Protocol: 2, DisableIdentity: true, MinIdleConns: 1, PoolSize: 1})
 		Eventually(client.PoolStats).Should(HaveField("IdleConns", BeEquivalentTo(1)))
 		time.Sleep(50 * time.Millisecond) // nothing shows that the tickets have arrived
 		Must(client.Set(ctx, "k", 1, 0))
@@ -48,12 +48,12 @@ var _ = Describe("TLS", Ordered, func() {
 	})
 
 	It("verifies the server", func() {
-		err := connect(redis.Options{Addr: secure.Addr(), TLSConfig: &tls.Config{}, MaxRetries: -1}).Ping(ctx).Err()
+		err := Connect(redis.Options{Addr: secure.Addr(), TLSConfig: &tls.Config{}, MaxRetries: -1}).Ping(ctx).Err()
 		Expect(err).To(BeAssignableToTypeOf(&tls.CertificateVerificationError{}))
 	})
 
 	It("is suggested to a client that lacks it", func() {
-		Expect(connect(redis.Options{Addr: secure.Addr()}).Ping(ctx).Err()).To(MatchError(ContainSubstring("TLS")))
+		Expect(Connect(redis.Options{Addr: secure.Addr()}).Ping(ctx).Err()).To(MatchError(ContainSubstring("TLS")))
 	})
 })
 
@@ -62,7 +62,7 @@ var _ = Describe("twemproxy", Ordered, func() {
 	BeforeAll(func() { addr = testkit.StartTwemproxy(GinkgoT(), server.Addr()) })
 
 	It("carries batches and pipelines", func() {
-		client := connect(redis.Options{Addr: addr, Protocol: 2, DisableIdentity: true})
+		client := Connect(redis.Options{Addr: addr, Protocol: 2, DisableIdentity: true})
 		Together(32, func(i int) {
 			Must(client.Set(ctx, Key(i), i, 0))
 			pipe := client.Pipeline()
@@ -74,8 +74,8 @@ var _ = Describe("twemproxy", Ordered, func() {
 	})
 
 	It("hangs up on other options, and the error says what to set", func() {
-		Expect(connect(redis.Options{Addr: addr}).Incr(ctx, "k").Err()).
+		Expect(Connect(redis.Options{Addr: addr}).Incr(ctx, "k").Err()).
 			To(And(MatchError(ContainSubstring("set Protocol 2 and DisableIdentity")), Not(MatchError(redis.ErrOutcomeUnknown))))
-		Expect(connect(redis.Options{Addr: addr, Protocol: 2}).Ping(ctx).Err()).To(MatchError(ContainSubstring("set DisableIdentity")))
+		Expect(Connect(redis.Options{Addr: addr, Protocol: 2}).Ping(ctx).Err()).To(MatchError(ContainSubstring("set DisableIdentity")))
 	})
 })

@@ -14,6 +14,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/e2e/sharded"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/topology"
 	"github.com/redwing-go/redis/redistest"
 )
@@ -36,7 +37,7 @@ var _ = Describe("routing", func() {
 	})
 
 	It("needs no redirect, wherever a command has its key", func(ctx context.Context) {
-		c := connect(redis.ClusterOptions{MaxRedirects: -1})
+		c := ConnectCluster(withDefaults(redis.ClusterOptions{MaxRedirects: -1}))
 		for i := range masters() {
 			key := tagOn(i, 3)
 			Expect(c.XAdd(ctx, &redis.XAddArgs{Stream: key, Values: []string{"f", "v"}}).Err()).To(Succeed())
@@ -49,7 +50,7 @@ var _ = Describe("routing", func() {
 	})
 
 	It("refuses across slots what must be atomic", func(ctx context.Context) {
-		c := connect(redis.ClusterOptions{})
+		c := ConnectCluster(withDefaults(redis.ClusterOptions{}))
 		Expect(c.MSet(ctx, "a", 1, "b", 2).Err()).To(BeIdenticalTo(redis.ErrCrossSlot))
 		p := c.TxPipeline()
 		first := p.Incr(ctx, "a")
@@ -67,7 +68,7 @@ var _ = Describe("routing", func() {
 	})
 
 	It("waits for the replicas of a pipeline's writes", func(ctx context.Context) {
-		p := connect(redis.ClusterOptions{}).Pipeline()
+		p := ConnectCluster(withDefaults(redis.ClusterOptions{})).Pipeline()
 		p.Set(ctx, "a", 1, 0)
 		wait := p.Do(ctx, "wait", 1, 0)
 		Expect(p.Exec(ctx)).To(HaveLen(2))
@@ -75,7 +76,7 @@ var _ = Describe("routing", func() {
 	})
 
 	It("visits masters, replicas or both", func(ctx context.Context) {
-		c := connect(redis.ClusterOptions{})
+		c := ConnectCluster(withDefaults(redis.ClusterOptions{}))
 		visited := func(each func(context.Context, func(context.Context, *redis.Client) error) error) (addrs []string) {
 			var mu sync.Mutex
 			Expect(each(ctx, func(_ context.Context, node *redis.Client) error {
@@ -94,7 +95,7 @@ var _ = Describe("routing", func() {
 
 var _ = Describe("options", func() {
 	It("fills in the defaults without dialing", func() {
-		c := connect(redis.ClusterOptions{RouteRandomly: true, MaxRedirects: 8, MinIdleConns: 1, ReadTimeout: -1})
+		c := ConnectCluster(withDefaults(redis.ClusterOptions{RouteRandomly: true, MaxRedirects: 8, MinIdleConns: 1, ReadTimeout: -1}))
 		opt := c.Options()
 		Expect([]int{opt.MaxRetries, opt.PoolSize, opt.Protocol}).To(Equal([]int{8, 5 * runtime.GOMAXPROCS(0), 3}))
 		Expect([]time.Duration{opt.ReadTimeout, opt.ClusterStateReloadInterval}).To(Equal([]time.Duration{0, 10 * time.Second}))
@@ -113,7 +114,7 @@ var _ = Describe("options", func() {
 				return nil, errors.New("cannot dial " + addr)
 			}
 			opt.MinRetryBackoff = -1
-			c := connect(opt)
+			c := ConnectCluster(withDefaults(opt))
 			for _, err := range []error{c.Get(ctx, "k").Err(), c.Del(ctx, "a", "b").Err(), c.Watch(ctx, func(*redis.Tx) error { return nil }, "k")} {
 				Expect(err).To(MatchError(And(ContainSubstring(cause), Not(ContainSubstring("secret")))))
 			}
@@ -132,7 +133,7 @@ var _ = Describe("options", func() {
 	)
 
 	It("names a seed that is no cluster", func(ctx context.Context) {
-		c := connect(redis.ClusterOptions{Addrs: []string{redistest.Start(GinkgoT()).Addr()}})
+		c := ConnectCluster(withDefaults(redis.ClusterOptions{Addrs: []string{redistest.Start(GinkgoT()).Addr()}}))
 		Expect(c.Get(ctx, "k").Err()).To(MatchError(ContainSubstring("cluster support disabled")))
 	})
 
@@ -142,7 +143,7 @@ var _ = Describe("options", func() {
 			redis.ClusterSlot{Start: 8192, End: 16383, Nodes: []redis.ClusterNode{{Addr: high.Addr()}}},
 			redis.ClusterSlot{End: 8191, Nodes: []redis.ClusterNode{{Addr: low.Addr()}}})
 		opt.RouteRandomly = true
-		c := connect(opt)
+		c := ConnectCluster(withDefaults(opt))
 		Expect(c.Set(ctx, tagOn(1, 2), 1, 0).Err()).To(Succeed())
 		Expect(direct(high).Keys(ctx, "*").Result()).To(ConsistOf(tagOn(1, 2)))
 		Expect(c.Exists(ctx, sharded.Fill(ctx, c, 20)...).Result()).To(BeEquivalentTo(20))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/e2e/sharded"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 	"github.com/redwing-go/redis/internal/topology"
 	"github.com/redwing-go/redis/redistest"
@@ -63,7 +64,7 @@ var _ = Describe("a node that hangs", func() {
 		proxies, dial := proxied(cluster.Addrs()...)
 		proxies[masters()[0].Addr()].Freeze()
 		// Nothing here ever times out, so any wait for that node would fail the spec.
-		c := connect(redis.ClusterOptions{Addrs: cluster.Addrs()[:2], Dialer: dial, ReadTimeout: time.Hour, PoolSize: 2})
+		c := ConnectCluster(withDefaults(redis.ClusterOptions{Addrs: cluster.Addrs()[:2], Dialer: dial, ReadTimeout: time.Hour, PoolSize: 2}))
 		hung := make(chan error, 20)
 		for range cap(hung) {
 			go func() { hung <- c.Incr(ctx, tagOn(0, 3)).Err() }()
@@ -177,7 +178,7 @@ var _ = Describe("a node that misbehaves", func() {
 			return true
 		})
 		addr.Store(node.Addr())
-		return node, connect(redis.ClusterOptions{Addrs: []string{node.Addr()}})
+		return node, ConnectCluster(withDefaults(redis.ClusterOptions{Addrs: []string{node.Addr()}}))
 	}
 
 	DescribeTable("is followed only MaxRedirects times", func(ctx context.Context, code string) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/e2e/sharded"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/topology"
 )
 
@@ -42,10 +43,10 @@ var _ = Describe("a slot that moves", func() {
 	BeforeEach(func() { DeferCleanup(moveTo, 0) })
 
 	It("is followed by every kind of call, and then known", func(ctx context.Context) {
-		var log sharded.Recorder
+		log := NewLog()
 		clients := make([]*redis.ClusterClient, len(sharded.Styles)+2)
 		for i := range clients {
-			clients[i] = warm(ctx, redis.ClusterOptions{MaxRetries: -1, Logger: log.Logger()})
+			clients[i] = warm(ctx, redis.ClusterOptions{MaxRetries: -1, Logger: log.Logger})
 		}
 		strict := warm(ctx, redis.ClusterOptions{MaxRedirects: -1})
 		moveTo(1)
@@ -65,7 +66,7 @@ var _ = Describe("a slot that moves", func() {
 	})
 
 	It("is found by ReloadState, and at intervals", func(ctx context.Context) {
-		asked, periodic := warm(ctx, redis.ClusterOptions{}), connect(redis.ClusterOptions{ClusterStateReloadInterval: time.Millisecond})
+		asked, periodic := warm(ctx, redis.ClusterOptions{}), ConnectCluster(withDefaults(redis.ClusterOptions{ClusterStateReloadInterval: time.Millisecond}))
 		Expect(masterAddr(ctx, periodic, tag)).To(Equal(masters()[0].Addr()))
 		moveTo(1)
 		Expect(masterAddr(ctx, asked, tag)).To(Equal(masters()[0].Addr()))
@@ -75,8 +76,8 @@ var _ = Describe("a slot that moves", func() {
 
 	It("causes few reloads, however many calls are redirected", func(ctx context.Context) {
 		var nodes sharded.Recorder
-		c := connect(redis.ClusterOptions{})
-		c.OnNewNode(func(node *redis.Client) { node.AddHook(&nodes) })
+		c := ConnectCluster(withDefaults(redis.ClusterOptions{}))
+		c.OnNewNode(func(node *redis.Client) { node.AddHook(nodes.Hook()) })
 		Expect(c.Ping(ctx).Err()).To(Succeed())
 		moveTo(1)
 		before, began := nodes.Count("cluster slots"), time.Now()
@@ -180,7 +181,7 @@ var _ = Describe("a slot that moves", func() {
 	})
 
 	It("gives no error and no doubled write under load", func(ctx context.Context) {
-		c := connect(redis.ClusterOptions{})
+		c := ConnectCluster(withDefaults(redis.ClusterOptions{}))
 		asks, moves := errorCount(ctx, "ASK", masters()...), errorCount(ctx, "MOVED", masters()...)
 		load := sharded.StartLoad(c, tag, tag, "spread")
 		for _, master := range []int{1, 2, 0, 2, 1} {

@@ -18,7 +18,7 @@ import (
 
 var _ = Describe("a command reaches the nodes that it is about:", func() {
 	It("the counts of subscribers are the whole cluster's", func(ctx context.Context) {
-		c := connect(redis.ClusterOptions{})
+		c := ConnectCluster(withDefaults(redis.ClusterOptions{}))
 		for _, node := range cluster.Nodes()[1:4] {
 			Expect(direct(node).Subscribe(ctx, "news").Receive(ctx)).To(BeAssignableToTypeOf(&redis.Subscription{}))
 		}
@@ -33,7 +33,7 @@ var _ = Describe("a command reaches the nodes that it is about:", func() {
 	})
 
 	It("Touch, DebugObject and a collection's scan go to the key's master", func(ctx context.Context) {
-		c, key := connect(redis.ClusterOptions{ReadOnly: true}), tagOn(1, 3)
+		c, key := ConnectCluster(withDefaults(redis.ClusterOptions{ReadOnly: true})), tagOn(1, 3)
 		Must(c.SAdd(ctx, key, "m"))
 		for range 10 {
 			// The server may have DEBUG turned off.
@@ -47,7 +47,7 @@ var _ = Describe("a command reaches the nodes that it is about:", func() {
 		if !masters()[0].AtLeast("8") {
 			Skip("CLUSTER SLOT-STATS needs Redis 8.2 or Valkey 8")
 		}
-		c := connect(redis.ClusterOptions{})
+		c := ConnectCluster(withDefaults(redis.ClusterOptions{}))
 		for master, count := range []int{2, 3, 1} {
 			for i := range count {
 				Must(c.Set(ctx, fmt.Sprint(tagOn(master, 3), i), 1, 0))
@@ -60,7 +60,7 @@ var _ = Describe("a command reaches the nodes that it is about:", func() {
 	})
 
 	It("a transaction may publish on any channel", func(ctx context.Context) {
-		c := connect(redis.ClusterOptions{MaxRedirects: -1})
+		c := ConnectCluster(withDefaults(redis.ClusterOptions{MaxRedirects: -1}))
 		tx := c.TxPipeline()
 		tx.Publish(ctx, tagOn(0, 3), "paid")
 		set := tx.Set(ctx, tagOn(2, 3), "paid", 0)
@@ -84,7 +84,7 @@ var _ = Describe("a master that has no slots yet", Ordered, func() {
 	})
 
 	It("gets the commands for every node", func(ctx context.Context) {
-		c := connect(redis.ClusterOptions{Addrs: []string{old.Addr()}})
+		c := ConnectCluster(withDefaults(redis.ClusterOptions{Addrs: []string{old.Addr()}}))
 		hash := Must(c.ScriptLoad(ctx, "return 1")).Val()
 		Expect(to.ScriptExists(ctx, hash).Result()).To(Equal([]bool{true}))
 		Expect(c.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error { return node.ScriptFlush(ctx).Err() })).To(Succeed())
@@ -111,7 +111,7 @@ var _ = Describe("a master that has no slots yet", Ordered, func() {
 			{"my.append", "{k}5", "v"},
 			{"eval", "redis.call('set', KEYS[1], 'v') return {err = 'FAILED later'}", 1, "{k}4"},
 		} {
-			pipe := connect(redis.ClusterOptions{Addrs: []string{old.Addr()}}).Pipeline()
+			pipe := ConnectCluster(withDefaults(redis.ClusterOptions{Addrs: []string{old.Addr()}})).Pipeline()
 			before := pipe.Do(ctx, "wait", 0, 0)
 			redirected := pipe.Do(ctx, write...)
 			behind := pipe.Do(ctx, "wait", 0, 0)
@@ -126,7 +126,7 @@ var _ = Describe("a master that has no slots yet", Ordered, func() {
 
 var _ = Describe("Wait", func() {
 	It("covers the writes on every connection to every master", func(ctx context.Context) {
-		c := connect(redis.ClusterOptions{DisableBatching: true})
+		c := ConnectCluster(withDefaults(redis.ClusterOptions{DisableBatching: true}))
 		Together(30, func(i int) { Must(c.Set(ctx, Key(i), 1, 0)) })
 		Eventually(func() (int64, error) { return c.Wait(ctx, 1, time.Second).Result() }).Should(BeEquivalentTo(1))
 
@@ -141,7 +141,7 @@ var _ = Describe("Wait", func() {
 	})
 
 	It("takes no command that replicas run too for a write", func(ctx context.Context) {
-		pipe := connect(redis.ClusterOptions{}).Pipeline()
+		pipe := ConnectCluster(withDefaults(redis.ClusterOptions{})).Pipeline()
 		pipe.ConfigSet(ctx, "maxmemory", "0")
 		pipe.Set(ctx, "k", "v", 0)
 		pipe.Do(ctx, "wait", 0, 0)
@@ -175,7 +175,7 @@ var _ = Describe("an address that passes to a stranger", Ordered, ContinueOnFail
 
 	DescribeTable("gets no write", func(ctx context.Context, stranger func() *redistest.Server) {
 		proxies, dial := proxied(cluster.Addrs()...)
-		c, theirs := connect(redis.ClusterOptions{Addrs: cluster.Addrs()[:1], Dialer: dial}), stranger()
+		c, theirs := ConnectCluster(withDefaults(redis.ClusterOptions{Addrs: cluster.Addrs()[:1], Dialer: dial})), stranger()
 		Must(c.Set(ctx, tagOn(0, 3), 1, 0))
 		proxies[masters()[0].Addr()].Retarget(theirs.Addr())
 		proxies[masters()[0].Addr()].CutAll()
@@ -229,7 +229,7 @@ var _ = It("reaches a replica that is as empty as its master, for a user without
 	for _, node := range own.Nodes() {
 		Must(direct(node).ACLSetUser(ctx, "plain", "on", "nopass", "~*", "+@all", "-info"))
 	}
-	c := connect(redis.ClusterOptions{Addrs: own.Addrs(), ReadOnly: true, Username: "plain"})
+	c := ConnectCluster(withDefaults(redis.ClusterOptions{Addrs: own.Addrs(), ReadOnly: true, Username: "plain"}))
 	Eventually(func() []bool {
 		sha := Must(c.ScriptLoad(ctx, "return 1")).Val()
 		return direct(own.Replicas()[0]).ScriptExists(ctx, sha).Val()

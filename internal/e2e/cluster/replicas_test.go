@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
-	"github.com/redwing-go/redis/internal/e2e/sharded"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 )
 
@@ -24,15 +24,15 @@ var _ = Describe("reading from replicas", func() {
 	reading := func(ctx context.Context, opt redis.ClusterOptions) (*redis.ClusterClient, func() string) {
 		master, replica = masters()[2].Addr(), replicaOf(2).Addr()
 		proxies, opt.Dialer = proxied(cluster.Addrs()...)
-		c := connect(opt)
+		c := ConnectCluster(withDefaults(opt))
 		var last atomic.Value
 		c.OnNewNode(func(node *redis.Client) {
-			node.AddHook(sharded.Intercept(func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
+			node.AddHook(Hook{Process: func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
 				if cmd.Name() == "get" {
 					last.Store(node.Options().Addr)
 				}
 				return next(ctx, cmd)
-			}))
+			}})
 		})
 		Expect(c.Pipelined(ctx, func(p redis.Pipeliner) error {
 			p.Set(ctx, key, "v", 0)

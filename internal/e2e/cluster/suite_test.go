@@ -1,9 +1,9 @@
 package cluster_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"net"
 	"strings"
 	"testing"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/e2e/sharded"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 	"github.com/redwing-go/redis/internal/topology"
 	"github.com/redwing-go/redis/redistest"
@@ -47,34 +48,25 @@ func masters() []*redistest.Server { return cluster.Nodes()[:3] }
 func replicaOf(i int) *redistest.Server { return cluster.Nodes()[3+i] }
 
 func direct(node *redistest.Server) *redis.Client {
-	c := redis.NewClient(&redis.Options{Addr: node.Addr(), ReadTimeout: sharded.Patience})
-	DeferCleanup(c.Close)
-	return c
+	return Connect(redis.Options{Addr: node.Addr(), ReadTimeout: sharded.Patience})
 }
 
-// connect returns a client that is closed with the spec. Its seed is the first
-// master, unless opt says otherwise.
-func connect(opt redis.ClusterOptions) *redis.ClusterClient {
+// withDefaults fills in what opt leaves out: the first master as the seed, and a
+// timeout that a busy machine does not reach.
+func withDefaults(opt redis.ClusterOptions) redis.ClusterOptions {
 	if opt.Addrs == nil {
 		opt.Addrs = cluster.Addrs()[:1]
 	}
-	if opt.Logger == nil {
-		opt.Logger = slog.New(slog.DiscardHandler)
-	}
-	if opt.ReadTimeout == 0 {
-		opt.ReadTimeout = 10 * time.Second
-	}
-	c := redis.NewClusterClient(&opt)
-	DeferCleanup(c.Close)
-	return c
+	opt.ReadTimeout = cmp.Or(opt.ReadTimeout, 10*time.Second)
+	return opt
 }
 
-// warm is connect for a client that has loaded the slot map, and keeps it until
+// warm returns a client that has loaded the slot map, and keeps it until
 // something fails.
 func warm(ctx context.Context, opt redis.ClusterOptions) *redis.ClusterClient {
 	GinkgoHelper()
 	opt.ClusterStateReloadInterval = -1
-	c := connect(opt)
+	c := ConnectCluster(withDefaults(opt))
 	Expect(c.Ping(ctx).Err()).To(Succeed())
 	return c
 }
@@ -124,7 +116,7 @@ func errorCount(ctx context.Context, code string, nodes ...*redistest.Server) (s
 
 var _ = Describe("like a ring", func() {
 	sharded.Specs(func(s sharded.Setup) sharded.Client {
-		c := connect(redis.ClusterOptions{Protocol: s.Protocol, Limiter: s.Limiter})
+		c := ConnectCluster(withDefaults(redis.ClusterOptions{Protocol: s.Protocol, Limiter: s.Limiter}))
 		c.OnNewNode(s.OnNode)
 		return c
 	})

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var _ = describe("ACL", func() {
@@ -20,7 +21,7 @@ var _ = describe("ACL", func() {
 		Expect(rdb.ACLWhoAmI(ctx).Result()).To(Equal("default"))
 		Expect(rdb.ACLUsers(ctx).Result()).To(ConsistOf("ann", "default"))
 		Expect(rdb.ACLList(ctx).Result()).To(ContainElement(HavePrefix("user ann on")))
-		user := must(rdb.ACLGetUser(ctx, "ann")).Val()
+		user := Must(rdb.ACLGetUser(ctx, "ann")).Val()
 		Expect(user.Flags).To(ContainElement("on"))
 		Expect(user.Passwords).To(Equal([]string{fmt.Sprintf("%x", sha256.Sum256([]byte("hunter2")))}))
 		Expect(user.ACLSelector).To(Equal(redis.ACLSelector{Commands: "-@all +get", Keys: "~a* ~b", Channels: "&news"}))
@@ -29,7 +30,7 @@ var _ = describe("ACL", func() {
 
 	It("shows selectors, and tries commands out", func() {
 		needsVersion("7")
-		must(rdb.ACLSetUser(ctx, "ann", "(+set ~c)"))
+		Must(rdb.ACLSetUser(ctx, "ann", "(+set ~c)"))
 		Expect(rdb.ACLGetUser(ctx, "ann").Result()).To(HaveField("Selectors", []redis.ACLSelector{{Commands: "-@all +set", Keys: "~c"}}))
 		Expect(rdb.ACLDryRun(ctx, "ann", "set", "c", 1).Result()).To(Equal("OK"))
 		Expect(rdb.ACLDryRun(ctx, "ann", "del", "c").Result()).To(ContainSubstring("no permissions"))
@@ -51,12 +52,12 @@ var _ = describe("ACL", func() {
 		Expect(rdb.ACLLogReset(ctx).Result()).To(Equal("OK"))
 		conn := rdb.Conn()
 		defer conn.Close()
-		must(conn.AuthACL(ctx, "ann", "hunter2"))
+		Must(conn.AuthACL(ctx, "ann", "hunter2"))
 		for _, key := range []string{"x", "y", "y"} {
 			Expect(conn.Get(ctx, key).Err()).To(Satisfy(redis.IsPermissionError))
 		}
 		Expect(rdb.ACLLog(ctx, 0).Result()).To(HaveLen(2))
-		entries := must(rdb.ACLLog(ctx, 1)).Val()
+		entries := Must(rdb.ACLLog(ctx, 1)).Val()
 		Expect(entries).To(ConsistOf(And(HaveField("Count", int64(2)), HaveField("Reason", "key"), HaveField("Context", "toplevel"),
 			HaveField("Object", "y"), HaveField("Username", "ann"), HaveField("ClientInfo.User", "ann"))))
 		if server.AtLeast("7.2") {

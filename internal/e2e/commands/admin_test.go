@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -27,7 +28,7 @@ var _ = describe("administration", func() {
 	var own *redistest.Server
 	start := func(args ...string) {
 		own = redistest.Start(GinkgoT(), redistest.WithArgs(args...))
-		rdb = connect(own.Addr())
+		rdb = onRealServer.watch(Connect(options(own.Addr())))
 	}
 
 	It("changes and keeps the configuration, and shows no password", func() {
@@ -37,7 +38,7 @@ var _ = describe("administration", func() {
 		Expect(own.Restart()).To(Succeed())
 		Expect(rdb.ConfigGet(ctx, "maxmemory-sam*").Result()).To(Equal(map[string]string{"maxmemory-samples": "7"}))
 
-		set, get := must(rdb.ConfigSet(ctx, "masterauth", "s3cret")), must(rdb.ConfigGet(ctx, "*"))
+		set, get := Must(rdb.ConfigSet(ctx, "masterauth", "s3cret")), Must(rdb.ConfigGet(ctx, "*"))
 		Expect(fmt.Sprint(set, get, rdb.Do(ctx, "CONFIG", "GET", "masterauth"))).
 			To(And(ContainSubstring("maxmemory-samples:7"), Not(ContainSubstring("s3cret"))))
 		Expect(get.Val()).To(HaveKeyWithValue("masterauth", "s3cret"))
@@ -52,11 +53,11 @@ var _ = describe("administration", func() {
 	It("writes its files", func() {
 		start()
 		unsaved := infoField(rdb, "Persistence", "rdb_changes_since_last_save")
-		must(rdb.Incr(ctx, "n"))
+		Must(rdb.Incr(ctx, "n"))
 		Expect(rdb.WithTimeout(patience).Save(ctx).Result()).To(Equal("OK"))
 		Expect(unsaved()).To(Equal("0"))
 		Expect(rdb.LastSave(ctx).Result()).To(BeNumerically("~", time.Now().Unix(), 600))
-		must(rdb.Incr(ctx, "n"))
+		Must(rdb.Incr(ctx, "n"))
 		Expect(rdb.BgSave(ctx).Result()).To(Equal("Background saving started"))
 		Eventually(unsaved, patience).Should(Equal("0"))
 		Expect(rdb.BgRewriteAOF(ctx).Result()).To(HavePrefix("Background append only file rewriting"))
@@ -65,8 +66,8 @@ var _ = describe("administration", func() {
 	DescribeTable("shuts down",
 		func(shutdown func(*redis.Client) *redis.StatusCmd, savePoints string, kept int64) {
 			start()
-			must(rdb.ConfigSet(ctx, "save", savePoints))
-			must(rdb.Set(ctx, "k", "v", 0))
+			Must(rdb.ConfigSet(ctx, "save", savePoints))
+			Must(rdb.Set(ctx, "k", "v", 0))
 			Expect(shutdown(rdb.WithTimeout(patience)).Result()).To(BeEmpty())
 			Expect(own.Restart()).To(Succeed())
 			Eventually(func() (int64, error) { return rdb.DBSize(ctx).Result() }, patience).Should(Equal(kept))
@@ -78,7 +79,7 @@ var _ = describe("administration", func() {
 
 	It("reports a shutdown that failed, or reached no server", func() {
 		start()
-		dir := must(rdb.ConfigGet(ctx, "dir")).Val()["dir"]
+		dir := Must(rdb.ConfigGet(ctx, "dir")).Val()["dir"]
 		Expect(os.MkdirAll(filepath.Join(dir, "dump.rdb", "in the way"), 0o700)).To(Succeed())
 		Expect(rdb.ShutdownSave(ctx).Err()).To(MatchError(ContainSubstring("Errors trying to SHUTDOWN")))
 		own.Kill()
@@ -87,7 +88,7 @@ var _ = describe("administration", func() {
 
 	It("replicates, and waits for the replica", func() {
 		start("--repl-diskless-sync-delay", "0")
-		replica := connect(redistest.Start(GinkgoT()).Addr())
+		replica := onRealServer.watch(Connect(options(redistest.Start(GinkgoT()).Addr())))
 		host, port, _ := net.SplitHostPort(own.Addr())
 		Expect(rdb.Wait(ctx, 1, time.Nanosecond).Result()).To(BeZero())
 		Expect(replica.ReplicaOf(ctx, host, port).Result()).To(Equal("OK"))
@@ -106,7 +107,7 @@ var _ = describe("administration", func() {
 	It("waits for the append-only file", func() {
 		needsVersion("7.2")
 		start("--appendonly", "yes", "--appendfsync", "always")
-		must(rdb.Set(ctx, "k", "v", 0))
+		Must(rdb.Set(ctx, "k", "v", 0))
 		Expect(rdb.WaitAOF(ctx, 1, 0, patience).Result()).To(Equal([]int64{1, 0}))
 	})
 

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var _ = describe("arrays", func() {
@@ -33,7 +34,7 @@ var _ = describe("arrays", func() {
 
 	It("keeps indexes beyond an int64", func() {
 		const last uint64 = math.MaxUint64 - 1
-		must(rdb.ARSet(ctx, "a", last, "z"))
+		Must(rdb.ARSet(ctx, "a", last, "z"))
 		Expect(rdb.ARLen(ctx, "a").Result()).To(Equal(last + 1))
 		Expect(rdb.ARScan(ctx, "a", 6, last, nil).Result()).To(Equal([]redis.AREntry{{Index: last, Value: "z"}}))
 		z := &redis.ARGrepArgs{Predicates: []redis.ARGrepPredicate{{Type: redis.ARGrepExact, Value: "z"}}}
@@ -77,7 +78,7 @@ var _ = describe("arrays", func() {
 	})
 
 	It("aggregates a range", func() {
-		must(rdb.ARSet(ctx, "n", 0, "7", "14", "7", "100"))
+		Must(rdb.ARSet(ctx, "n", 0, "7", "14", "7", "100"))
 		Expect(rdb.AROpSum(ctx, "n", 0, 2).Result()).To(Equal("28"))
 		Expect(rdb.AROpMin(ctx, "n", 0, 2).Result()).To(Equal("7"))
 		Expect(rdb.AROpMax(ctx, "n", 0, 2).Result()).To(Equal("14"))

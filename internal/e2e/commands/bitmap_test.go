@@ -7,10 +7,11 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var _ = describe("bitmaps", func() {
-	BeforeEach(func() { must(rdb.Set(ctx, "k", "\x00\xf0\x01", 0)) })
+	BeforeEach(func() { Must(rdb.Set(ctx, "k", "\x00\xf0\x01", 0)) })
 
 	It("gets and sets bits", func() {
 		Expect(rdb.GetBit(ctx, "k", 8).Result()).To(BeEquivalentTo(1))
@@ -38,7 +39,7 @@ var _ = describe("bitmaps", func() {
 	type bitOp = func(*redis.Client, context.Context, string, ...string) *redis.IntCmd
 	DescribeTable("combines bitmaps", func(op bitOp, version string, want int) {
 		needsVersion(version)
-		must(rdb.MSet(ctx, "a", []byte{0b11110000}, "b", []byte{0b11001100}, "c", []byte{0b10101010}))
+		Must(rdb.MSet(ctx, "a", []byte{0b11110000}, "b", []byte{0b11001100}, "c", []byte{0b10101010}))
 		Expect(op(rdb, ctx, "to", "a", "b", "c").Result()).To(BeEquivalentTo(1))
 		Expect(rdb.Get(ctx, "to").Bytes()).To(Equal([]byte{byte(want)}))
 	},

@@ -5,6 +5,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var _ = scriptedOnly("Kvrocks cannot dump a filter", "BFScanDump", "BFLoadChunk")
@@ -25,8 +26,8 @@ var _ = describe("Bloom filters", func() {
 
 		It("describes a filter, whole and by field", func() {
 			Expect(rdb.BFReserveExpansion(ctx, "b", 0.01, 100, 4).Result()).To(Equal("OK"))
-			must(rdb.BFMAdd(ctx, "b", "x", "y"))
-			size := must(rdb.BFInfoSize(ctx, "b")).Val().Size
+			Must(rdb.BFMAdd(ctx, "b", "x", "y"))
+			size := Must(rdb.BFInfoSize(ctx, "b")).Val().Size
 			Expect(size).To(BeNumerically(">", 0))
 			Expect(rdb.BFInfo(ctx, "b").Result()).To(Equal(redis.BFInfo{Capacity: 100, Size: size, Filters: 1, ItemsInserted: 2, ExpansionRate: 4}))
 			Expect(rdb.BFInfoCapacity(ctx, "b").Result()).To(Equal(redis.BFInfo{Capacity: 100}))

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 )
 
@@ -18,15 +19,15 @@ var _ = describe("clients", func() {
 	BeforeEach(func() {
 		conn = rdb.Conn()
 		DeferCleanup(conn.Close)
-		id = must(conn.ClientID(ctx)).Val()
+		id = Must(conn.ClientID(ctx)).Val()
 	})
 	list := func() (string, error) { return rdb.ClientList(ctx).Result() }
-	info := func() *redis.ClientInfo { return must(conn.ClientInfo(ctx)).Val() }
+	info := func() *redis.ClientInfo { return Must(conn.ClientInfo(ctx)).Val() }
 
 	It("names and describes a connection", func() {
 		Expect(conn.ClientGetName(ctx).Err()).To(Equal(redis.Nil))
 		Expect(conn.ClientSetName(ctx, "a=b").Result()).To(BeTrue())
-		must(conn.Select(ctx, 2))
+		Must(conn.Select(ctx, 2))
 		Expect(conn.ClientGetName(ctx).Result()).To(Equal("a=b"))
 		Expect(info()).To(And(HaveField("ID", id), HaveField("Name", "a=b"), HaveField("DB", 2), HaveField("Multi", -1),
 			HaveField("LAddr", server.Addr()), HaveField("User", "default"), HaveField("Flags", BeZero())))
@@ -78,9 +79,9 @@ var _ = describe("clients", func() {
 	It("pauses and unpauses", func() {
 		started := time.Now()
 		Expect(rdb.ClientPause(ctx, 50*time.Millisecond).Result()).To(BeTrue())
-		must(rdb.Set(ctx, "k", 1, 0))
+		Must(rdb.Set(ctx, "k", 1, 0))
 		Expect(time.Since(started)).To(BeNumerically(">=", 45*time.Millisecond))
-		must(conn.Do(ctx, "client", "pause", 60000, "write"))
+		Must(conn.Do(ctx, "client", "pause", 60000, "write"))
 		Expect(conn.ClientUnpause(ctx).Result()).To(BeTrue())
 		Expect(rdb.Incr(ctx, "k").Result()).To(Equal(int64(2)))
 	})
@@ -97,9 +98,9 @@ var _ = describe("clients", func() {
 	)
 
 	It("turns tracking on and off", func() {
-		other := must(rdb.ClientID(ctx)).Val()
+		other := Must(rdb.ClientID(ctx)).Val()
 		broadcast := &redis.ClientTrackingOptions{Redirect: other, Bcast: true, Prefixes: []string{"a", "b"}, NoLoop: true}
-		on := must(conn.ClientTrackingOn(ctx, broadcast))
+		on := Must(conn.ClientTrackingOn(ctx, broadcast))
 		Expect(on.Args()[2:]).To(Equal([]any{"on", "redirect", other, "bcast", "prefix", "a", "prefix", "b", "noloop"}))
 		Expect(info()).To(And(HaveField("Flags", redis.ClientTracking|redis.ClientTrackingBCAST), HaveField("Redir", other)))
 		Expect(conn.ClientTrackingOff(ctx).Result()).To(Equal("OK"))
@@ -107,7 +108,7 @@ var _ = describe("clients", func() {
 
 		for mode, opt := range map[string]*redis.ClientTrackingOptions{"on": nil, "optin": {OptIn: true}, "optout": {OptOut: true}} {
 			Expect(conn.ClientTracking(ctx, true, opt).Result()).To(Equal("OK"))
-			Expect(fmt.Sprint(must(conn.Do(ctx, "client", "trackinginfo")).Val())).To(ContainSubstring(mode + "]"))
+			Expect(fmt.Sprint(Must(conn.Do(ctx, "client", "trackinginfo")).Val())).To(ContainSubstring(mode + "]"))
 			Expect(conn.ClientTracking(ctx, false, opt).Result()).To(Equal("OK"))
 			Expect(info().Flags).To(BeZero())
 		}

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -23,8 +24,8 @@ var _ = describe("cluster administration", func() {
 		)
 		BeforeAll(func() { nodes = redistest.StartCluster(GinkgoT(), 1, 1).Nodes() })
 		BeforeEach(func() {
-			master, replica = connect(nodes[0].Addr()), connect(nodes[1].Addr())
-			masterID, replicaID = must(master.ClusterMyID(ctx)).Val(), must(replica.ClusterMyID(ctx)).Val()
+			master, replica = onRealServer.watch(Connect(options(nodes[0].Addr()))), onRealServer.watch(Connect(options(nodes[1].Addr())))
+			masterID, replicaID = Must(master.ClusterMyID(ctx)).Val(), Must(replica.ClusterMyID(ctx)).Val()
 		})
 
 		It("describes the nodes", func() {
@@ -38,7 +39,7 @@ var _ = describe("cluster administration", func() {
 		})
 
 		It("finds the keys of a slot", func() {
-			must(master.MSet(ctx, "foo", 1, "{foo}2", 2))
+			Must(master.MSet(ctx, "foo", 1, "{foo}2", 2))
 			Expect(master.ClusterKeySlot(ctx, "foo").Result()).To(Equal(int64(slot)))
 			Expect(master.ClusterCountKeysInSlot(ctx, slot).Result()).To(Equal(int64(2)))
 			Expect(master.ClusterGetKeysInSlot(ctx, slot, 5).Result()).To(ConsistOf("foo", "{foo}2"))
@@ -80,7 +81,7 @@ var _ = describe("cluster administration", func() {
 		})
 
 		It("fails over", func() {
-			must(master.FlushAll(ctx))
+			Must(master.FlushAll(ctx))
 			Expect(replica.ClusterFailover(ctx).Result()).To(Equal("OK"))
 			Eventually(func() (string, error) {
 				replica.ClusterFailover(ctx) // in case the last one timed out

@@ -15,6 +15,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var (
@@ -33,25 +34,21 @@ func scriptedOnly(reason string, methods ...string) bool {
 	return true
 }
 
-// A methodLog is a hook that notes the methods whose commands were understood.
+// A methodLog notes the methods whose commands were understood.
 type methodLog struct{ methods sync.Map }
 
 var notUnderstood = regexp.MustCompile(`(?i)^ERR (unknown (sub)?command|syntax error|wrong number of arguments)`)
 
-func (l *methodLog) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
-	return func(ctx context.Context, cmd redis.Cmder) error {
+// watch has the methods that are called on client, outside pipelines, count as exercised.
+func (l *methodLog) watch(client *redis.Client) *redis.Client {
+	client.AddHook(Hook{Process: func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
 		err := next(ctx, cmd)
 		if err == nil || !notUnderstood.MatchString(err.Error()) {
 			l.methods.Store(calledMethod(), true)
 		}
 		return err
-	}
-}
-
-func (*methodLog) DialHook(redis.DialHook) redis.DialHook { return nil }
-
-func (*methodLog) ProcessPipelineHook(redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return nil
+	}})
+	return client
 }
 
 func (l *methodLog) has(method string) bool {

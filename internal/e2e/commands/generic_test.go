@@ -8,11 +8,12 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
 var _ = describe("keys", func() {
-	BeforeEach(func() { must(rdb.MSet(ctx, "a", 1, "b", 2)) })
+	BeforeEach(func() { Must(rdb.MSet(ctx, "a", 1, "b", 2)) })
 
 	It("finds and deletes keys", func() {
 		Expect(rdb.Exists(ctx, "a").Result()).To(BeEquivalentTo(1))
@@ -29,7 +30,7 @@ var _ = describe("keys", func() {
 	})
 
 	It("scans by pattern and by type", func() {
-		must(rdb.RPush(ctx, "list", 1))
+		Must(rdb.RPush(ctx, "list", 1))
 		Expect(rdb.Scan(ctx, 0, "?", 1).Iterator().Vals(ctx)).To(ConsistOf("a", "b"))
 		Expect(rdb.ScanType(ctx, 0, "", 1, "list").Iterator().Vals(ctx)).To(ConsistOf("list"))
 	})
@@ -45,7 +46,7 @@ var _ = describe("keys", func() {
 	})
 
 	It("dumps and restores", func() {
-		dump := must(rdb.Dump(ctx, "a")).Val()
+		dump := Must(rdb.Dump(ctx, "a")).Val()
 		Expect(rdb.Restore(ctx, "c", time.Hour, dump).Result()).To(Equal("OK"))
 		expectToLive("c")
 		Expect(rdb.Restore(ctx, "b", 0, dump).Err()).To(MatchError(HavePrefix("BUSYKEY")))
@@ -59,16 +60,16 @@ var _ = describe("keys", func() {
 		Expect(err).NotTo(HaveOccurred())
 		Expect(rdb.Migrate(ctx, host, port, "a", 0, time.Minute).Result()).To(Equal("OK"))
 		Expect(rdb.Migrate(ctx, host, port, "a", 0, time.Minute).Result()).To(Equal("NOKEY"))
-		there := connect(target.Addr())
-		must(there.Do(ctx, "restore", "used", 0, must(there.Dump(ctx, "a")).Val(), "freq", 100))
+		there := onRealServer.watch(Connect(options(target.Addr())))
+		Must(there.Do(ctx, "restore", "used", 0, Must(there.Dump(ctx, "a")).Val(), "freq", 100))
 		Expect(there.ObjectFreq(ctx, "used").Result()).To(BeNumerically("~", 100, 2)) // it falls by 1 each minute
 	})
 
 	It("describes a value", func() {
-		must(rdb.Do(ctx, "restore", "old", 0, must(rdb.Dump(ctx, "a")).Val(), "idletime", 3600))
+		Must(rdb.Do(ctx, "restore", "old", 0, Must(rdb.Dump(ctx, "a")).Val(), "idletime", 3600))
 		Expect(rdb.ObjectIdleTime(ctx, "old").Result()).To(BeNumerically("~", time.Hour, 10*time.Minute))
 		Expect(rdb.ObjectEncoding(ctx, "a").Result()).To(Equal("int"))
-		must(rdb.RPush(ctx, "list", 1))
+		Must(rdb.RPush(ctx, "list", 1))
 		Expect(rdb.ObjectRefCount(ctx, "list").Result()).To(BeEquivalentTo(1))
 		Expect(rdb.ObjectEncoding(ctx, "missing").Err()).To(Equal(redis.Nil))
 	})
@@ -96,15 +97,15 @@ var _ = describe("keys", func() {
 		Expect(rdb.ExpireNX(ctx, "a", 2*time.Hour).Result()).To(BeTrue())
 		Expect(rdb.ExpireGT(ctx, "a", time.Hour).Result()).To(BeFalse())
 		Expect(rdb.ExpireLT(ctx, "a", time.Hour).Result()).To(BeTrue())
-		must(rdb.PExpireAt(ctx, "a", inAnHour))
+		Must(rdb.PExpireAt(ctx, "a", inAnHour))
 		Expect(rdb.ExpireTime(ctx, "a").Result()).To(Equal(time.Duration(inAnHour.Unix()) * time.Second))
 		Expect(rdb.PExpireTime(ctx, "a").Result()).To(Equal(time.Duration(inAnHour.UnixNano())))
 		Expect(rdb.ExpireTime(ctx, "b").Result()).To(Equal(time.Duration(-1)))
 	})
 
 	It("sorts", func() {
-		must(rdb.RPush(ctx, "list", 3, 10, 2))
-		must(rdb.MSet(ctx, "w2", 9, "w3", 8))
+		Must(rdb.RPush(ctx, "list", 3, 10, 2))
+		Must(rdb.MSet(ctx, "w2", 9, "w3", 8))
 		Expect(rdb.Sort(ctx, "list", &redis.Sort{}).Result()).To(Equal([]string{"2", "3", "10"}))
 		Expect(rdb.Sort(ctx, "list", &redis.Sort{Alpha: true, Order: " desc", Offset: 1, Count: -1}).Result()).To(Equal([]string{"2", "10"}))
 		Expect(rdb.SortInterfaces(ctx, "list", &redis.Sort{By: "w*", Get: []string{"#", "w*"}, Count: 2}).Result()).
@@ -117,7 +118,7 @@ var _ = describe("keys", func() {
 
 	It("sorts without writing", func() {
 		needsCommand("sort_ro")
-		must(rdb.RPush(ctx, "list", 3, 10, 2))
+		Must(rdb.RPush(ctx, "list", 3, 10, 2))
 		Expect(rdb.SortRO(ctx, "list", &redis.Sort{Order: "DESC"}).Result()).To(Equal([]string{"10", "3", "2"}))
 	})
 })

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var _ = scriptedOnly("HIMPORT needs Redis 8.10", "HImportPrepare", "HImportSet", "HImportDiscard", "HImportDiscardAll")
@@ -97,7 +98,7 @@ var _ = describe("hashes", func() {
 		Expect(rdb.HGetEXWithArgs(ctx, "h", hour, "a").Result()).To(Equal([]string{"1"}))
 		Expect(rdb.HGetEX(ctx, "h", "a", "c").Result()).To(Equal([]string{"1", ""}))
 		expectFieldToLive("a")
-		must(rdb.HGetEXWithArgs(ctx, "h", &redis.HGetEXOptions{ExpirationType: "persist"}, "a"))
+		Must(rdb.HGetEXWithArgs(ctx, "h", &redis.HGetEXOptions{ExpirationType: "persist"}, "a"))
 		Expect(rdb.HTTL(ctx, "h", "a").Result()).To(Equal([]int64{-1}))
 	})
 

@@ -8,18 +8,19 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 )
 
 var _ = describe("inspection", func() {
 	configure := func(name, value string) {
-		old := must(rdb.ConfigGet(ctx, name)).Val()[name]
-		must(rdb.ConfigSet(ctx, name, value))
-		DeferCleanup(func() { must(rdb.ConfigSet(ctx, name, old)) })
+		old := Must(rdb.ConfigGet(ctx, name)).Val()[name]
+		Must(rdb.ConfigSet(ctx, name, value))
+		DeferCleanup(func() { Must(rdb.ConfigSet(ctx, name, old)) })
 	}
 
 	It("describes commands", func() {
-		all := must(rdb.Command(ctx)).Val()
+		all := Must(rdb.Command(ctx)).Val()
 		Expect(all["mset"]).To(And(HaveField("Name", "mset"), HaveField("Arity", int8(-3)), HaveField("FirstKeyPos", int8(1)),
 			HaveField("LastKeyPos", int8(-1)), HaveField("StepCount", int8(2)), HaveField("ReadOnly", false),
 			HaveField("Flags", ContainElement("write")), HaveField("ACLFlags", ContainElement("@string"))))
@@ -47,9 +48,9 @@ var _ = describe("inspection", func() {
 	})
 
 	It("gives INFO as text and by field", func() {
-		must(rdb.Set(ctx, "k", "v", 0))
+		Must(rdb.Set(ctx, "k", "v", 0))
 		Expect(rdb.Info(ctx, "keyspace").Result()).To(HavePrefix("# Keyspace\r\ndb0:keys=1,"))
-		info := must(rdb.InfoMap(ctx))
+		info := Must(rdb.InfoMap(ctx))
 		Expect(info.Item("Server", "redis_version")).To(Equal(server.Version()))
 		Expect(info.Item("Nonesuch", "field")).To(BeEmpty())
 		Expect(rdb.InfoMap(ctx, "nonesuch").Result()).To(BeNil())
@@ -61,7 +62,7 @@ var _ = describe("inspection", func() {
 	})
 
 	It("describes and measures a value", func() {
-		must(rdb.Set(ctx, "k", strings.Repeat("x", 1000), 0))
+		Must(rdb.Set(ctx, "k", strings.Repeat("x", 1000), 0))
 		Expect(rdb.DebugObject(ctx, "k").Result()).To(ContainSubstring("encoding:raw"))
 		Expect(rdb.MemoryUsage(ctx, "k").Result()).To(BeNumerically(">", 1000))
 		Expect(rdb.MemoryUsage(ctx, "k", 0).Result()).To(BeNumerically(">", 1000))
@@ -72,7 +73,7 @@ var _ = describe("inspection", func() {
 	It("reports slow commands and spikes of latency", func() {
 		configure("latency-monitor-threshold", "5")
 		configure("slowlog-log-slower-than", "5000")
-		must(rdb.Do(ctx, "debug", "sleep", "0.02"))
+		Must(rdb.Do(ctx, "debug", "sleep", "0.02"))
 		recent, long := BeTemporally("~", time.Now(), time.Minute), And(BeNumerically(">=", 19*time.Millisecond), BeNumerically("<", 19*time.Second))
 
 		Expect(rdb.SlowLogGet(ctx, -1).Result()).To(ContainElement(And(HaveField("Args", []string{"debug", "sleep", "0.02"}),
@@ -85,7 +86,7 @@ var _ = describe("inspection", func() {
 		configure("latency-monitor-threshold", "0")
 		Expect(rdb.Latency(ctx).Result()).To(ContainElement(And(HaveField("Name", "command"), HaveField("Time", recent), HaveField("Max", long))))
 		Expect(rdb.LatencyReset(ctx, "command").Result()).To(Equal("1"))
-		must(rdb.LatencyReset(ctx))
+		Must(rdb.LatencyReset(ctx))
 		Expect(rdb.Latency(ctx).Result()).To(BeEmpty())
 	})
 
@@ -102,8 +103,8 @@ var _ = describe("inspection", func() {
 		Expect(rdb.HotKeysStart(ctx, &redis.HotKeysStartArgs{Metrics: metrics, Sample: -1}).Err()).To(MatchError(ContainSubstring("Sample is negative")))
 		needsCommand("hotkeys")
 		Expect(rdb.HotKeysStart(ctx, &redis.HotKeysStartArgs{Metrics: metrics, Count: 10, Duration: 600, Sample: 1}).Result()).To(Equal("OK"))
-		must(rdb.Set(ctx, "hot", strings.Repeat("x", 1000), 0))
-		must(rdb.Eval(ctx, "for i = 1, 1000 do redis.call('get', KEYS[1]) end return 1", []string{"hot"}))
+		Must(rdb.Set(ctx, "hot", strings.Repeat("x", 1000), 0))
+		Must(rdb.Eval(ctx, "for i = 1, 1000 do redis.call('get', KEYS[1]) end return 1", []string{"hot"}))
 		Expect(rdb.HotKeysGet(ctx).Result()).To(HaveField("TrackingActive", true))
 		Expect(rdb.HotKeysStop(ctx).Result()).To(Equal("OK"))
 		hot := ConsistOf(And(HaveField("Key", "hot"), HaveField("Value", BeNumerically(">", 0))))

@@ -5,6 +5,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var _ = describe("JSON", func() {
@@ -16,8 +17,8 @@ var _ = describe("JSON", func() {
 		})
 
 		It("stores text as it is, and marshals other values", func() {
-			must(rdb.JSONSetMode(ctx, "k", "$", struct{ N []int }{[]int{1}}, ""))
-			must(rdb.JSONSetWithArgs(ctx, "k", "$.S", []byte(`"x"`), nil))
+			Must(rdb.JSONSetMode(ctx, "k", "$", struct{ N []int }{[]int{1}}, ""))
+			Must(rdb.JSONSetWithArgs(ctx, "k", "$.S", []byte(`"x"`), nil))
 			Expect(rdb.JSONGet(ctx, "k").Result()).To(MatchJSON(`{"N":[1],"S":"x"}`))
 			Expect(rdb.JSONGet(ctx, "k", "$.N").Expanded()).To(Equal([]any{[]any{1.0}}))
 			Expect(rdb.JSONSet(ctx, "k", "$", make(chan int)).Err()).To(MatchError(ContainSubstring("unsupported type: chan int")))
@@ -27,12 +28,12 @@ var _ = describe("JSON", func() {
 			Expect(rdb.JSONGet(ctx, "none").Err()).To(Equal(redis.Nil))
 			Expect(rdb.JSONGet(ctx, "none").Expanded()).To(BeNil())
 			Expect(rdb.JSONGet(ctx, "j", "$.none").Result()).To(Equal("[]"))
-			must(rdb.Set(ctx, "plain", "v", 0))
+			Must(rdb.Set(ctx, "plain", "v", 0))
 			Expect(rdb.JSONGet(ctx, "plain").Expanded()).Error().To(MatchError(ContainSubstring("WRONGTYPE")))
 		})
 
 		It("lays out a document", func() {
-			must(rdb.JSONSet(ctx, "k", "$", `{"n":1}`))
+			Must(rdb.JSONSet(ctx, "k", "$", `{"n":1}`))
 			Expect(rdb.JSONGetWithArgs(ctx, "k", &redis.JSONGetArgs{Indent: "  ", Newline: "\n", Space: " "}).Result()).To(Equal("{\n  \"n\": 1\n}"))
 		})
 

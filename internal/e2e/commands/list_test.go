@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var _ = describe("lists", func() {
@@ -83,7 +84,7 @@ var _ = describe("lists", func() {
 		go func() { popped <- rdb.BLPop(ctx, 0, "later").Val() }()
 		Eventually(func() (string, error) { return rdb.Do(ctx, "info", "clients").Text() }, time.Minute).
 			Should(ContainSubstring("blocked_clients:1"))
-		must(rdb.RPush(ctx, "later", "x"))
+		Must(rdb.RPush(ctx, "later", "x"))
 		Eventually(popped, time.Minute).Should(Receive(Equal([]string{"later", "x"})))
 	})
 

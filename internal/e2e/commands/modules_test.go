@@ -7,6 +7,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/testkit"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 )
 
@@ -17,8 +18,8 @@ func onKvrocks(body func()) {
 		var addr string
 		BeforeAll(func() { addr = testkit.StartKvrocks(GinkgoT()) })
 		BeforeEach(func() {
-			rdb = connect(addr)
-			must(rdb.FlushAll(ctx))
+			rdb = onRealServer.watch(Connect(options(addr)))
+			Must(rdb.FlushAll(ctx))
 		})
 		body()
 	})

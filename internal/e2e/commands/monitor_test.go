@@ -11,20 +11,8 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/testkit"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
-
-// aroundProcess is a hook on single commands.
-type aroundProcess func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error
-
-func (h aroundProcess) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
-	return func(ctx context.Context, cmd redis.Cmder) error { return h(ctx, cmd, next) }
-}
-
-func (aroundProcess) DialHook(redis.DialHook) redis.DialHook { return nil }
-
-func (aroundProcess) ProcessPipelineHook(redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return nil
-}
 
 var _ = describe("Monitor", func() {
 	const patience = 20 * time.Second
@@ -32,27 +20,26 @@ var _ = describe("Monitor", func() {
 		client *redis.Client
 		lines  chan string
 	)
-	monitors := func() int { return strings.Count(must(rdb.ClientList(ctx)).Val(), " flags=O ") }
+	monitors := func() int { return strings.Count(Must(rdb.ClientList(ctx)).Val(), " flags=O ") }
 	BeforeEach(func() {
 		DeferCleanup(testkit.Goroutines().ExpectNoLeaks)
 		DeferCleanup(func() { Eventually(monitors, patience).Should(BeZero()) })
-		client = redis.NewClient(&redis.Options{Addr: server.Addr(), Protocol: protocol, PoolSize: 1})
-		DeferCleanup(func() { _ = client.Close() }) // the spec may have closed it
+		client = Connect(redis.Options{Addr: server.Addr(), Protocol: protocol, PoolSize: 1})
 		lines = make(chan string)
 	})
 
 	It("reports commands of any length, beside the pool", func() {
-		must(client.Ping(ctx))
-		monitor := must(client.Monitor(ctx, lines))
+		Must(client.Ping(ctx))
+		monitor := Must(client.Monitor(ctx, lines))
 		long := strings.Repeat("x", 1<<20+1)
-		must(client.Set(ctx, "k", long, 0))
+		Must(client.Set(ctx, "k", long, 0))
 		Expect(lines).NotTo(Receive())
 		monitor.Start()
 		monitor.Start()
 		Eventually(lines, patience).Should(Receive(Equal("OK")))
 		Eventually(lines, patience).Should(Receive(HaveSuffix(`"set" "k" "` + long + `"`)))
 
-		must(client.Del(ctx, "k"))
+		Must(client.Del(ctx, "k"))
 		monitor.Stop()
 		close(lines)
 		monitor.Stop()
@@ -70,7 +57,7 @@ var _ = describe("Monitor", func() {
 		monitor.Start()
 		Eventually(lines, patience).Should(Receive())
 		time.Sleep(120 * time.Millisecond)
-		must(rdb.Echo(ctx, "late"))
+		Must(rdb.Echo(ctx, "late"))
 		Eventually(lines, patience).Should(Receive(HaveSuffix(`"late"`)))
 	})
 
@@ -91,7 +78,7 @@ var _ = describe("Monitor", func() {
 				if by == "Conn.Close" {
 					open = conn.Monitor
 				}
-				monitor := must(open(ctx, lines))
+				monitor := Must(open(ctx, lines))
 				reach(monitor)
 				map[string]func(){
 					"Stop": monitor.Stop, "the context": cancel,
@@ -109,8 +96,8 @@ var _ = describe("Monitor", func() {
 	}
 
 	It("tells that its connection was lost", func() {
-		id := must(client.ClientID(ctx)).Val() // Monitor takes the idle connection
-		monitor := must(client.Monitor(ctx, make(chan string, 10)))
+		id := Must(client.ClientID(ctx)).Val() // Monitor takes the idle connection
+		monitor := Must(client.Monitor(ctx, make(chan string, 10)))
 		monitor.Start()
 		Expect(rdb.Do(ctx, "client", "kill", "id", id).Int()).To(Equal(1))
 		Eventually(monitor.Err, patience).Should(MatchError("EOF"))
@@ -118,12 +105,12 @@ var _ = describe("Monitor", func() {
 
 	It("holds one connection if a hook runs it twice, and none if a hook then fails it", func() {
 		var verdict error
-		client.AddHook(aroundProcess(func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
+		client.AddHook(Hook{Process: func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
 			return errors.Join(next(ctx, cmd), next(ctx, cmd), verdict)
-		}))
-		monitor := must(client.Monitor(ctx, lines))
+		}})
+		monitor := Must(client.Monitor(ctx, lines))
 		Eventually(monitors, patience).Should(Equal(1))
 		monitor.Stop()
 		verdict = errors.New("refused")
@@ -140,10 +127,9 @@ var _ = describe("Monitor", func() {
 		_, err := pipe.Exec(ctx)
 		Expect(err).To(MatchError(ContainSubstring("cannot run in a pipeline")))
 
-		must(rdb.ACLSetUser(ctx, "bob", "on", ">pw"))
+		Must(rdb.ACLSetUser(ctx, "bob", "on", ">pw"))
 		defer rdb.ACLDelUser(ctx, "bob")
-		bob := redis.NewClient(&redis.Options{Addr: server.Addr(), Protocol: protocol, Username: "bob", Password: "pw"})
-		defer bob.Close()
+		bob := Connect(redis.Options{Addr: server.Addr(), Protocol: protocol, Username: "bob", Password: "pw"})
 		Expect(bob.Monitor(ctx, lines).Err()).To(Satisfy(redis.IsPermissionError))
 		Expect(bob.PoolStats().TotalConns).To(BeZero())
 	})

@@ -9,12 +9,13 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 )
 
 var _ = describe("raw replies", func() {
 	It("returns values, nulls and errors as they came", func() {
-		must(rdb.RPush(ctx, "l", "a", "bc"))
+		Must(rdb.RPush(ctx, "l", "a", "bc"))
 		Expect(rdb.DoRaw(ctx, "lrange", "l", 0, -1).Bytes()).To(BeEquivalentTo("*2\r\n$1\r\na\r\n$2\r\nbc\r\n"))
 		Expect(rdb.DoRaw(ctx, "get", "missing").Result()).To(BeEquivalentTo(map[int]string{2: "$-1\r\n", 3: "_\r\n"}[protocol]))
 		Expect(rdb.DoRaw(ctx, "get", "l").Result()).To(HavePrefix("-WRONGTYPE"))
@@ -22,7 +23,7 @@ var _ = describe("raw replies", func() {
 
 	It("streams a reply to a writer, also within a transaction", func() {
 		value := strings.Repeat("x", 1<<20)
-		must(rdb.Set(ctx, "k", value, 0))
+		Must(rdb.Set(ctx, "k", value, 0))
 		var alone, queued strings.Builder
 		Expect(rdb.DoRawWriteTo(ctx, &alone, "get", "k").Result()).To(BeEquivalentTo(len(fakeserver.Bulk(value))))
 		Expect(alone.String()).To(Equal(fakeserver.Bulk(value)))

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 // prefixingScripter hides what it wraps, and rewrites the first key.
@@ -34,7 +35,7 @@ func (mockScripter) Eval(_ context.Context, src string, _ []string, _ ...any) *r
 
 var _ = describe("Script", func() {
 	incr, keys := redis.NewScript("return redis.call('incr', KEYS[1])"), []string{"n"}
-	BeforeEach(func() { must(rdb.ScriptFlush(ctx)) })
+	BeforeEach(func() { Must(rdb.ScriptFlush(ctx)) })
 
 	It("has the hash that the server gives it", func() {
 		Expect(incr.Exists(ctx, rdb).Result()).To(Equal([]bool{false}))
@@ -50,7 +51,7 @@ var _ = describe("Script", func() {
 			Expect(cmd.Int()).To(Equal(i + 1))
 			Expect(cmd.Name()).To(Equal(name))
 		}
-		must(rdb.ScriptFlush(ctx))
+		Must(rdb.ScriptFlush(ctx))
 		Expect(incr.Run(ctx, rdb, keys).Int()).To(Equal(3))
 	})
 
@@ -70,8 +71,8 @@ var _ = describe("Script", func() {
 			callers.Go(func() {
 				defer GinkgoRecover()
 				for range 25 {
-					must(incr.Run(ctx, rdb, keys))
-					must(rdb.ScriptFlush(ctx))
+					Must(incr.Run(ctx, rdb, keys))
+					Must(rdb.ScriptFlush(ctx))
 				}
 			})
 		}
@@ -104,7 +105,7 @@ var _ = describe("Script", func() {
 	DescribeTable("does not run again when its own error begins with NOSCRIPT",
 		func(text string) {
 			script := redis.NewScript("redis.call('incr', KEYS[1]) return redis.error_reply(" + text + ")")
-			must(script.Load(ctx, rdb))
+			Must(script.Load(ctx, rdb))
 			Expect(script.Run(ctx, rdb, keys, "NOSCRIPT of that name").Err()).To(MatchError(HavePrefix("NOSCRIPT")))
 			Expect(rdb.Get(ctx, "n").Int()).To(Equal(1))
 		},

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -21,8 +22,8 @@ redis.register_function{function_name='peek', description='reads', flags={'no-wr
 func startBusy(call func(*redis.Client) *redis.Cmd) (*redis.Client, <-chan error) {
 	GinkgoHelper()
 	addr := redistest.Start(GinkgoT(), redistest.WithArgs("--lua-time-limit", "10")).Addr()
-	caller, killer, ended := connect(addr).WithTimeout(0), connect(addr), make(chan error, 1)
-	must(killer.Ping(ctx))
+	caller, killer, ended := onRealServer.watch(Connect(options(addr))).WithTimeout(0), onRealServer.watch(Connect(options(addr))), make(chan error, 1)
+	Must(killer.Ping(ctx))
 	go func() { ended <- call(caller).Err() }()
 	Eventually(func() error { return killer.Get(ctx, "k").Err() }, 20*time.Second).Should(MatchError(HavePrefix("BUSY")))
 	return killer, ended
@@ -41,18 +42,18 @@ var _ = describe("scripts", func() {
 	})
 
 	It("caches scripts", func() {
-		hash := must(rdb.ScriptLoad(ctx, "return ARGV[1]")).Val()
+		hash := Must(rdb.ScriptLoad(ctx, "return ARGV[1]")).Val()
 		Expect(rdb.ScriptExists(ctx, hash, "other").Result()).To(Equal([]bool{true, false}))
 		Expect(rdb.EvalSha(ctx, hash, nil, "x").Result()).To(Equal("x"))
-		must(rdb.ScriptFlush(ctx))
+		Must(rdb.ScriptFlush(ctx))
 		Expect(rdb.EvalSha(ctx, hash, nil).Err()).To(Equal(redis.ErrNoScript))
 	})
 
 	It("keeps read-only scripts from writing", func() {
 		needsVersion("7")
 		const src = "return redis.call(ARGV[1], KEYS[1])"
-		hash, keys := must(rdb.ScriptLoad(ctx, src)).Val(), []string{"k"}
-		must(rdb.Set(ctx, "k", "v", 0))
+		hash, keys := Must(rdb.ScriptLoad(ctx, src)).Val(), []string{"k"}
+		Must(rdb.Set(ctx, "k", "v", 0))
 		Expect(rdb.EvalRO(ctx, src, keys, "get").Result()).To(Equal("v"))
 		Expect(rdb.EvalShaRO(ctx, hash, keys, "get").Result()).To(Equal("v"))
 		Expect(rdb.EvalRO(ctx, src, keys, "del").Err()).To(MatchError(ContainSubstring("not allowed")))
@@ -70,12 +71,12 @@ var _ = describe("functions", func() {
 	BeforeEach(func() {
 		needsVersion("7")
 		Expect(rdb.FunctionLoad(ctx, greeterLibrary).Result()).To(Equal("greeter"))
-		DeferCleanup(func() { must(rdb.FunctionFlush(ctx)) })
+		DeferCleanup(func() { Must(rdb.FunctionFlush(ctx)) })
 	})
 	libraries := func() ([]redis.Library, error) { return rdb.FunctionList(ctx, redis.FunctionListQuery{}).Result() }
 
 	It("calls them", func() {
-		must(rdb.Set(ctx, "k", "v", 0))
+		Must(rdb.Set(ctx, "k", "v", 0))
 		Expect(rdb.FCall(ctx, "echo", []string{"k"}, []any{1, "x"}).Result()).To(Equal([]any{[]any{"k"}, []any{"1", "x"}}))
 		Expect(rdb.FCall(ctx, "echo", nil, nil).Result()).To(Equal([]any{[]any{}, []any{""}}))
 		Expect(rdb.FCallRO(ctx, "peek", []string{"k"}).Result()).To(Equal("v"))
@@ -93,7 +94,7 @@ var _ = describe("functions", func() {
 		_, err = rdb.FunctionList(ctx, redis.FunctionListQuery{LibraryNamePattern: "other"}).First()
 		Expect(err).To(Equal(redis.Nil))
 
-		stats := must(rdb.FunctionStats(ctx)).Val()
+		stats := Must(rdb.FunctionStats(ctx)).Val()
 		Expect(stats.Engines).To(Equal([]redis.Engine{{Language: "LUA", LibrariesCount: 1, FunctionsCount: 3}}))
 		Expect(stats.Running()).To(BeFalse())
 	})
@@ -101,7 +102,7 @@ var _ = describe("functions", func() {
 	It("replaces, deletes and restores libraries", func() {
 		Expect(rdb.FunctionLoad(ctx, greeterLibrary).Err()).To(MatchError(ContainSubstring("already exists")))
 		Expect(rdb.FunctionLoadReplace(ctx, greeterLibrary).Result()).To(Equal("greeter"))
-		dump := must(rdb.FunctionDump(ctx)).Val()
+		dump := Must(rdb.FunctionDump(ctx)).Val()
 		for _, remove := range []func() *redis.StringCmd{
 			func() *redis.StringCmd { return rdb.FunctionDelete(ctx, "greeter") },
 			func() *redis.StringCmd { return rdb.FunctionFlush(ctx) },
@@ -119,7 +120,7 @@ var _ = describe("functions", func() {
 			c.FunctionLoad(ctx, greeterLibrary)
 			return c.FCall(ctx, "spin", nil)
 		})
-		stats := must(killer.FunctionStats(ctx)).Val()
+		stats := Must(killer.FunctionStats(ctx)).Val()
 		running, ok := stats.RunningScript()
 		Expect(ok && stats.Running()).To(BeTrue())
 		Expect(running.Name).To(Equal("spin"))
@@ -131,7 +132,7 @@ var _ = describe("functions", func() {
 
 	It("reads the functions that run on the shards of Redis Enterprise", func() {
 		client, _ := scripted(map[string]string{"function": "*2\r\n+all_running_scripts\r\n*1\r\n*4\r\n+name\r\n+f\r\n+duration_ms\r\n:5\r\n"})
-		stats := must(client.FunctionStats(ctx)).Val()
+		stats := Must(client.FunctionStats(ctx)).Val()
 		Expect(stats.AllRunningScripts()).To(Equal([]redis.RunningScript{{Name: "f", Duration: 5 * time.Millisecond}}))
 	})
 })

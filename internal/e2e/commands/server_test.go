@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var _ = describe("the server", func() {
@@ -14,9 +15,9 @@ var _ = describe("the server", func() {
 		func(flush func() *redis.StatusCmd, leftElsewhere int) {
 			elsewhere := rdb.Conn()
 			defer elsewhere.Close()
-			must(elsewhere.Select(ctx, 1))
-			must(elsewhere.Set(ctx, "k", "v", 0))
-			must(rdb.Set(ctx, "k", "v", 0))
+			Must(elsewhere.Select(ctx, 1))
+			Must(elsewhere.Set(ctx, "k", "v", 0))
+			Must(rdb.Set(ctx, "k", "v", 0))
 
 			Expect(flush().Result()).To(Equal("OK"))
 			Expect(rdb.DBSize(ctx).Result()).To(BeZero())
@@ -29,7 +30,7 @@ var _ = describe("the server", func() {
 
 	It("tells the time", func() {
 		before := time.Now().Truncate(time.Microsecond)
-		now := must(rdb.Time(ctx)).Val()
+		now := Must(rdb.Time(ctx)).Val()
 		Expect(now).To(And(BeTemporally(">=", before), BeTemporally("<=", time.Now())))
 	})
 })

@@ -8,12 +8,13 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var _ = describe("sets", func() {
 	BeforeEach(func() {
-		must(rdb.SAdd(ctx, "abc", "a", "b", "c"))
-		must(rdb.SAdd(ctx, "bcd", []string{"b", "c", "d"}))
+		Must(rdb.SAdd(ctx, "abc", "a", "b", "c"))
+		Must(rdb.SAdd(ctx, "bcd", []string{"b", "c", "d"}))
 	})
 
 	It("adds, removes and moves members", func() {
@@ -63,8 +64,8 @@ var _ = describe("sets", func() {
 		Expect(rdb.SRandMemberN(ctx, "abc", 5).Result()).To(ConsistOf("a", "b", "c"))
 		Expect(rdb.SRandMemberN(ctx, "abc", -5).Result()).To(HaveLen(5))
 
-		first := must(rdb.SPop(ctx, "abc")).Val()
-		Expect(append(must(rdb.SPopN(ctx, "abc", 5)).Val(), first)).To(ConsistOf("a", "b", "c"))
+		first := Must(rdb.SPop(ctx, "abc")).Val()
+		Expect(append(Must(rdb.SPopN(ctx, "abc", 5)).Val(), first)).To(ConsistOf("a", "b", "c"))
 		Expect(rdb.SCard(ctx, "abc").Result()).To(BeZero())
 	})
 
@@ -73,9 +74,9 @@ var _ = describe("sets", func() {
 		for i := range 300 {
 			members = append(members, "m"+strconv.Itoa(i))
 		}
-		must(rdb.SAdd(ctx, "big", members))
+		Must(rdb.SAdd(ctx, "big", members))
 
-		scan := must(rdb.SScan(ctx, "big", 0, "m29?", 20))
+		scan := Must(rdb.SScan(ctx, "big", 0, "m29?", 20))
 		_, cursor := scan.Val()
 		Expect(cursor).NotTo(BeZero())
 		it := scan.Iterator()

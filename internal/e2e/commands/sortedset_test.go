@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 // scored returns members of a sorted set from their names and scores, in turn.
@@ -20,8 +21,8 @@ func scored(pairs ...any) []redis.Z {
 }
 
 var _ = describe("sorted sets", func() {
-	BeforeEach(func() { must(rdb.ZAdd(ctx, "z", scored("a", 1, "b", 2, "c", 3)...)) })
-	all := func(key string) []redis.Z { return must(rdb.ZRangeWithScores(ctx, key, 0, -1)).Val() }
+	BeforeEach(func() { Must(rdb.ZAdd(ctx, "z", scored("a", 1, "b", 2, "c", 3)...)) })
+	all := func(key string) []redis.Z { return Must(rdb.ZRangeWithScores(ctx, key, 0, -1)).Val() }
 
 	Describe("adding", func() {
 		update := scored("a", 0, "c", 4, "d", 5)
@@ -57,7 +58,7 @@ var _ = describe("sorted sets", func() {
 		})
 		It("keeps extreme scores, and returns members as strings", func() {
 			want := []redis.Z{{Score: math.Inf(-1), Member: ""}, {Score: 1e-300, Member: "7"}, {Score: math.Inf(1), Member: "\r\n"}}
-			must(rdb.ZAdd(ctx, "far", want[0], redis.Z{Score: 1e-300, Member: 7}, want[2]))
+			Must(rdb.ZAdd(ctx, "far", want[0], redis.Z{Score: 1e-300, Member: 7}, want[2]))
 			Expect(all("far")).To(Equal(want))
 		})
 	})
@@ -86,7 +87,7 @@ var _ = describe("sorted sets", func() {
 	It("picks at random and scans", func() {
 		Expect(rdb.ZRandMember(ctx, "z", 5).Result()).To(ConsistOf("a", "b", "c"))
 		Expect(rdb.ZRandMemberWithScores(ctx, "z", 5).Result()).To(ConsistOf(all("z")))
-		page, cursor := must(rdb.ZScan(ctx, "z", 0, "b*", 10)).Val()
+		page, cursor := Must(rdb.ZScan(ctx, "z", 0, "b*", 10)).Val()
 		Expect(page).To(Equal([]string{"b", "2"}))
 		Expect(cursor).To(BeZero())
 	})
@@ -108,7 +109,7 @@ var _ = describe("sorted sets", func() {
 			Expect(rdb.ZRevRangeByScoreWithScores(ctx, "z", by).Result()).To(Equal(scored("b", 2)))
 		})
 		It("reads by member", func() {
-			must(rdb.ZAdd(ctx, "z", scored("a", 0, "b", 0, "c", 0)...))
+			Must(rdb.ZAdd(ctx, "z", scored("a", 0, "b", 0, "c", 0)...))
 			by := &redis.ZRangeBy{Min: "(a", Max: "+", Count: 1}
 			Expect(rdb.ZRangeByLex(ctx, "z", by).Result()).To(Equal([]string{"b"}))
 			Expect(rdb.ZRevRangeByLex(ctx, "z", by).Result()).To(Equal([]string{"c"}))
@@ -132,7 +133,7 @@ var _ = describe("sorted sets", func() {
 	})
 
 	Describe("combining", func() {
-		BeforeEach(func() { must(rdb.ZAdd(ctx, "y", scored("b", 20, "c", 10, "d", 5)...)) })
+		BeforeEach(func() { Must(rdb.ZAdd(ctx, "y", scored("b", 20, "c", 10, "d", 5)...)) })
 		keys := []string{"z", "y"}
 
 		It("unites", func() {
@@ -178,7 +179,7 @@ var _ = describe("sorted sets", func() {
 			go func() { popped <- rdb.BZPopMin(ctx, time.Minute, "later") }()
 			Eventually(func() (string, error) { return rdb.Do(ctx, "info", "clients").Text() }, "30s").
 				Should(ContainSubstring("blocked_clients:1"))
-			must(rdb.ZAdd(ctx, "later", scored("a", 1)...))
+			Must(rdb.ZAdd(ctx, "later", scored("a", 1)...))
 			Expect((<-popped).Result()).To(Equal(&redis.ZWithKey{Key: "later", Z: redis.Z{Score: 1, Member: "a"}}))
 		})
 		It("gives Nil after a timeout, which is never rounded down to for ever", func() {
@@ -188,7 +189,7 @@ var _ = describe("sorted sets", func() {
 		})
 		It("pops several from one of several keys", func() {
 			needsCommand("zmpop")
-			key, members := must(rdb.ZMPop(ctx, " MAX", 2, "none", "z")).Val()
+			key, members := Must(rdb.ZMPop(ctx, " MAX", 2, "none", "z")).Val()
 			Expect(key).To(Equal("z"))
 			Expect(members).To(Equal(scored("c", 3, "b", 2)))
 

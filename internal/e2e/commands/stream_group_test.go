@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 // readGroup reads stream "s" for group "g" without waiting.
@@ -28,11 +29,11 @@ var _ = describe("consumer groups", func() {
 	BeforeEach(deliverThree)
 	pending := func(a redis.XPendingExtArgs) []redis.XPendingExt {
 		a.Stream, a.Group, a.Start, a.End, a.Count = "s", "g", "-", "+", 10
-		return must(rdb.XPendingExt(ctx, &a)).Val()
+		return Must(rdb.XPendingExt(ctx, &a)).Val()
 	}
 	// age makes a pending entry an hour idle.
 	age := func(id string) {
-		must(rdb.Do(ctx, "xclaim", "s", "g", "ann", 0, id, "idle", time.Hour.Milliseconds(), "justid"))
+		Must(rdb.Do(ctx, "xclaim", "s", "g", "ann", 0, id, "idle", time.Hour.Milliseconds(), "justid"))
 	}
 
 	It("creates, rewinds and deletes groups and consumers", func() {
@@ -47,7 +48,7 @@ var _ = describe("consumer groups", func() {
 	})
 
 	It("keeps entries pending until they are acknowledged", func() {
-		must(readGroup("bob", ">", 0))
+		Must(readGroup("bob", ">", 0))
 		Expect(rdb.XPending(ctx, "s", "g").Result()).To(Equal(&redis.XPending{
 			Count: 4, Lower: "1-0", Higher: "4-0", Consumers: map[string]int64{"ann": 3, "bob": 1}}))
 		Expect(rdb.XAck(ctx, "s", "g", "1-0", "2-0", "3-0", "4-0", "9-0").Result()).To(BeEquivalentTo(4))
@@ -91,7 +92,7 @@ var _ = describe("consumer groups", func() {
 	})
 
 	Context("when a pending entry is deleted", func() {
-		BeforeEach(func() { must(rdb.XDel(ctx, "s", "2-0")) })
+		BeforeEach(func() { Must(rdb.XDel(ctx, "s", "2-0")) })
 		claim := &redis.XAutoClaimArgs{Stream: "s", Group: "g", Consumer: "bob", Start: "0"}
 
 		It("reads it back without values", func() {
@@ -134,7 +135,7 @@ var _ = describe("consumer groups", func() {
 		needsVersion("8.4")
 		age("2-0")
 		args := &redis.XReadGroupArgs{Group: "g", Consumer: "bob", Streams: []string{"s", ">"}, Claim: 30 * time.Minute}
-		Expect(must(rdb.XReadGroup(ctx, args)).Val()[0].Messages).To(HaveExactElements(
+		Expect(Must(rdb.XReadGroup(ctx, args)).Val()[0].Messages).To(HaveExactElements(
 			And(HaveField("ID", "2-0"), HaveField("DeliveredCount", int64(1)),
 				HaveField("MillisElapsedFromDelivery", BeNumerically(">=", time.Hour.Milliseconds()))),
 			streamEntries(4)[0]))
@@ -158,6 +159,6 @@ var _ = describe("consumer groups", func() {
 			{ID: "3-0", Idle: -time.Millisecond, RetryCount: math.MaxInt64},
 			{ID: "4-0", Idle: -time.Millisecond, RetryCount: 7},
 		}))
-		Expect(must(rdb.XInfoStreamFull(ctx, "s", 0)).Val().Groups).To(HaveExactElements(HaveField("NackedCount", uint64(4))))
+		Expect(Must(rdb.XInfoStreamFull(ctx, "s", 0)).Val().Groups).To(HaveExactElements(HaveField("NackedCount", uint64(4))))
 	})
 })

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var _ = describe("stream information", func() {
@@ -21,7 +22,7 @@ var _ = describe("stream information", func() {
 	})
 
 	It("describes an empty stream, and not a missing one", func() {
-		must(rdb.XTrimMaxLen(ctx, "s", 0))
+		Must(rdb.XTrimMaxLen(ctx, "s", 0))
 		Expect(rdb.XInfoStream(ctx, "s").Result()).To(And(HaveField("FirstEntry", BeZero()), HaveField("LastEntry", BeZero())))
 		info, err := rdb.XInfoStream(ctx, "none").Result()
 		Expect(err).To(MatchError("ERR no such key"))
@@ -37,7 +38,7 @@ var _ = describe("stream information", func() {
 	})
 
 	It("describes a stream in full, up to a count", func() {
-		info := must(rdb.XInfoStreamFull(ctx, "s", 1)).Val()
+		info := Must(rdb.XInfoStreamFull(ctx, "s", 1)).Val()
 		Expect(info).To(And(HaveField("Length", int64(4)), HaveField("LastGeneratedID", "4-0"), HaveField("Entries", streamEntries(1))))
 
 		delivery := And(HaveField("ID", "1-0"), HaveField("DeliveryCount", int64(1)), HaveField("DeliveryTime", recent()))
@@ -59,7 +60,7 @@ var _ = describe("stream information", func() {
 		}
 		fillStream("s", 5, 5)
 		expectLag(2)
-		must(rdb.XDel(ctx, "s", "4-0"))
+		Must(rdb.XDel(ctx, "s", "4-0"))
 		expectLag(-1)
 
 		history := And(HaveField("EntriesAdded", int64(5)), HaveField("MaxDeletedEntryID", "4-0"), HaveField("RecordedFirstEntryID", "1-0"))
@@ -69,10 +70,10 @@ var _ = describe("stream information", func() {
 
 	It("tells a consumer that never got an entry", func() {
 		needsVersion("7.2")
-		must(rdb.XGroupCreateConsumer(ctx, "s", "g", "bob"))
+		Must(rdb.XGroupCreateConsumer(ctx, "s", "g", "bob"))
 		Expect(rdb.XInfoConsumers(ctx, "s", "g").Result()).To(HaveExactElements(
 			HaveField("Inactive", BeNumerically(">=", 0)), HaveField("Inactive", -time.Millisecond)))
-		Expect(must(rdb.XInfoStreamFull(ctx, "s", 0)).Val().Groups[0].Consumers).To(HaveExactElements(
+		Expect(Must(rdb.XInfoStreamFull(ctx, "s", 0)).Val().Groups[0].Consumers).To(HaveExactElements(
 			HaveField("ActiveTime", recent()), HaveField("ActiveTime", time.UnixMilli(-1))))
 	})
 

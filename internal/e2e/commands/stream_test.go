@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 // streamEntries returns the entries with these numbers, as fillStream adds them.
@@ -31,7 +32,7 @@ func fillStream(key string, first, last int) {
 
 var _ = describe("streams", func() {
 	BeforeEach(func() { fillStream("s", 1, 3) })
-	all := func() []redis.XMessage { return must(rdb.XRange(ctx, "s", "-", "+")).Val() }
+	all := func() []redis.XMessage { return Must(rdb.XRange(ctx, "s", "-", "+")).Val() }
 	add := func(a redis.XAddArgs) *redis.StringCmd {
 		a.Stream, a.Values = "s", []string{"n", "4"}
 		return rdb.XAdd(ctx, &a)
@@ -43,7 +44,7 @@ var _ = describe("streams", func() {
 				N int `redis:"n"`
 			}
 			for _, values := range []any{[]any{"n", 7}, []string{"n", "7"}, map[string]any{"n": 7}, map[string]string{"n": "7"}, event{7}, &event{7}} {
-				id := must(rdb.XAdd(ctx, &redis.XAddArgs{Stream: "s", Values: values})).Val()
+				id := Must(rdb.XAdd(ctx, &redis.XAddArgs{Stream: "s", Values: values})).Val()
 				Expect(rdb.XRange(ctx, "s", id, id).Result()).To(Equal([]redis.XMessage{{ID: id, Values: map[string]any{"n": "7"}}}))
 			}
 			Expect(rdb.XLen(ctx, "s").Result()).To(BeEquivalentTo(9))
@@ -56,22 +57,22 @@ var _ = describe("streams", func() {
 			Expect(all()).To(Equal(streamEntries(3, 4)))
 		})
 		It("trims by ID", func() {
-			must(add(redis.XAddArgs{ID: "4", MinID: "2"}))
+			Must(add(redis.XAddArgs{ID: "4", MinID: "2"}))
 			Expect(all()).To(Equal(streamEntries(2, 3, 4)))
 		})
 		It("trims only whole blocks when approximate", func() {
-			must(add(redis.XAddArgs{ID: "4", MaxLen: 1, Approx: true, Limit: redis.XTrimLimitDisabled}))
+			Must(add(redis.XAddArgs{ID: "4", MaxLen: 1, Approx: true, Limit: redis.XTrimLimitDisabled}))
 			Expect(all()).To(Equal(streamEntries(1, 2, 3, 4)))
 		})
 		It("drops a producer's duplicates", func() {
 			needsCommand("xcfgset")
 			Expect(rdb.XCfgSet(ctx, &redis.XCfgSetArgs{Stream: "s", Duration: 600, MaxSize: 50}).Result()).To(Equal("OK"))
 			for _, args := range []redis.XAddArgs{{ProducerID: "p", IdempotentID: "i"}, {ProducerID: "q", IdempotentAuto: true}} {
-				first := must(add(args)).Val()
+				first := Must(add(args)).Val()
 				Expect(add(args).Result()).To(Equal(first))
 				Expect(add(args).Result()).To(Equal(first))
 			}
-			must(add(redis.XAddArgs{ProducerID: "p", IdempotentID: "j"}))
+			Must(add(redis.XAddArgs{ProducerID: "p", IdempotentID: "j"}))
 
 			counts := And(HaveField("Length", int64(6)), HaveField("IDMPDuration", int64(600)), HaveField("IDMPMaxSize", int64(50)),
 				HaveField("PIDsTracked", int64(2)), HaveField("IIDsTracked", int64(3)),
@@ -138,10 +139,10 @@ var _ = describe("streams", func() {
 	It("deletes and trims with regard to groups", func() {
 		needsCommand("xdelex")
 		fillStream("s", 4, 250)
-		must(rdb.XGroupCreate(ctx, "s", "g", "0"))
-		must(rdb.XReadGroup(ctx, &redis.XReadGroupArgs{Group: "g", Consumer: "c", Streams: []string{"s", ">"}}))
+		Must(rdb.XGroupCreate(ctx, "s", "g", "0"))
+		Must(rdb.XReadGroup(ctx, &redis.XReadGroupArgs{Group: "g", Consumer: "c", Streams: []string{"s", ">"}}))
 
-		must(add(redis.XAddArgs{MaxLen: 1, Mode: "ACKED"}))
+		Must(add(redis.XAddArgs{MaxLen: 1, Mode: "ACKED"}))
 		Expect(rdb.XDelEx(ctx, "s", " acked", "1-0", "0-1").Result()).To(Equal([]any{int64(2), int64(-1)}))
 		Expect(rdb.XTrimMaxLenMode(ctx, "s", 1, "ACKED").Result()).To(BeZero())
 		Expect(rdb.XLen(ctx, "s").Result()).To(BeEquivalentTo(251))

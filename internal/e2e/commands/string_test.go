@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 // inAnHour is a time far enough ahead that no spec sees it pass, with milliseconds.
@@ -41,15 +42,15 @@ var _ = describe("strings", func() {
 	})
 
 	It("sets, keeps and removes an expiration", func() {
-		must(rdb.Set(ctx, "k", 1, time.Hour+time.Millisecond))
-		must(rdb.Set(ctx, "k", 2, redis.KeepTTL))
+		Must(rdb.Set(ctx, "k", 1, time.Hour+time.Millisecond))
+		Must(rdb.Set(ctx, "k", 2, redis.KeepTTL))
 		Expect(rdb.GetEx(ctx, "k", redis.KeepTTL).Result()).To(Equal("2"))
 		expectToLive("k")
 		Expect(rdb.GetEx(ctx, "k", 0).Result()).To(Equal("2"))
 		expectNoExpiry("k")
-		must(rdb.GetEx(ctx, "k", time.Hour))
+		Must(rdb.GetEx(ctx, "k", time.Hour))
 		expectToLive("k")
-		must(rdb.Set(ctx, "k", 3, 0))
+		Must(rdb.Set(ctx, "k", 3, 0))
 		expectNoExpiry("k")
 		Expect(rdb.SetEx(ctx, "k", 4, time.Hour).Result()).To(Equal("OK"))
 		expectToLive("k")
@@ -108,14 +109,14 @@ var _ = describe("strings", func() {
 		Expect(rdb.SetArgs(ctx, "k", 3, redis.SetArgs{Get: true, KeepTTL: true}).Result()).To(Equal("2"))
 		expectToLive("k")
 		for key, at := range map[string]time.Time{"ms": inAnHour, "s": inAnHour.Truncate(time.Second)} {
-			must(rdb.SetArgs(ctx, key, 1, redis.SetArgs{ExpireAt: at}))
+			Must(rdb.SetArgs(ctx, key, 1, redis.SetArgs{ExpireAt: at}))
 			expectToLive(key)
 		}
 	})
 
 	It("compares a value before it sets", func() {
 		needsVersion("8.4")
-		must(rdb.Set(ctx, "k", 1, 0))
+		Must(rdb.Set(ctx, "k", 1, 0))
 		Expect(rdb.SetIFEQ(ctx, "k", 2, 0, 0).Err()).To(Equal(redis.Nil))
 		Expect(rdb.SetIFEQ(ctx, "k", 2, 1, 0).Result()).To(Equal("OK"))
 		Expect(rdb.SetIFNE(ctx, "k", 3, 2, 0).Err()).To(Equal(redis.Nil))
@@ -130,9 +131,9 @@ var _ = describe("strings", func() {
 
 	It("compares a digest before it sets", func() {
 		needsVersion("8.4")
-		digest := func() uint64 { return must(rdb.Digest(ctx, "k")).Val() }
+		digest := func() uint64 { return Must(rdb.Digest(ctx, "k")).Val() }
 		Expect(rdb.Digest(ctx, "k").Err()).To(Equal(redis.Nil))
-		must(rdb.Set(ctx, "k", "ohmytext", 0))
+		Must(rdb.Set(ctx, "k", "ohmytext", 0))
 		Expect(digest()).To(Equal(uint64(14248669812456762974)))
 		Expect(rdb.SetIFDEQ(ctx, "k", 1, 7, 0).Err()).To(Equal(redis.Nil))
 		Expect(rdb.SetIFDEQ(ctx, "k", 1, digest(), 0).Result()).To(Equal("OK"))
@@ -173,7 +174,7 @@ var _ = describe("strings", func() {
 
 	It("finds the longest common subsequence", func() {
 		needsCommand("lcs")
-		must(rdb.MSet(ctx, "a", "red wing", "b", "rewind"))
+		Must(rdb.MSet(ctx, "a", "red wing", "b", "rewind"))
 		Expect(rdb.LCS(ctx, &redis.LCSQuery{Key1: "a", Key2: "b"}).Result()).To(Equal(&redis.LCSMatch{MatchString: "rewin"}))
 		Expect(rdb.LCS(ctx, &redis.LCSQuery{Key1: "a", Key2: "b", Len: true}).Result()).To(Equal(&redis.LCSMatch{Len: 5}))
 		Expect(rdb.LCS(ctx, &redis.LCSQuery{Key1: "a", Key2: "b", Idx: true, MinMatchLen: 3, WithMatchLen: true}).Result()).
@@ -183,7 +184,7 @@ var _ = describe("strings", func() {
 	})
 
 	It("refuses options that it would have to drop, and changes nothing", func() {
-		must(rdb.Set(ctx, "k", 1, 0))
+		Must(rdb.Set(ctx, "k", 1, 0))
 		expectRefused(rdb.SetArgs(ctx, "k", 2, redis.SetArgs{MatchValue: 0}), "MatchValue needs Mode")
 		expectRefused(rdb.SetArgs(ctx, "k", 2, redis.SetArgs{Mode: "IFNE", Get: true}), "needs a MatchValue")
 		expectRefused(rdb.SetArgs(ctx, "k", 2, redis.SetArgs{TTL: redis.KeepTTL}), "set SetArgs.KeepTTL")

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 	"github.com/redwing-go/redis/redistest"
 )
@@ -41,7 +42,7 @@ func describe(text string, body func()) bool {
 		Describe(fmt.Sprintf("%s, RESP%d", text, version), Offset(1), func() {
 			BeforeEach(func() {
 				protocol = version
-				rdb = connect(server.Addr())
+				rdb = onRealServer.watch(Connect(options(server.Addr())))
 				Expect(rdb.FlushAll(ctx).Result()).To(Equal("OK"))
 			})
 			body()
@@ -50,22 +51,14 @@ func describe(text string, body func()) bool {
 	return true
 }
 
-// connect returns a client of a real server for this spec. The methods that are
-// called on it, outside pipelines, count as exercised.
-func connect(addr string) *redis.Client { return newClient(addr, &onRealServer) }
+// options returns those of a client of addr, in the spec's protocol.
+func options(addr string) redis.Options { return redis.Options{Addr: addr, Protocol: protocol} }
 
 // scripted returns a client of a server that answers the commands with these
 // lower-case names with raw bytes. The fake tells what it was sent.
 func scripted(replies map[string]string) (*redis.Client, *fakeserver.Server) {
 	fake := fakeserver.Start(GinkgoT(), fakeserver.Replies(replies))
-	return newClient(fake.Addr(), &onScriptedServer), fake
-}
-
-func newClient(addr string, log *methodLog) *redis.Client {
-	client := redis.NewClient(&redis.Options{Addr: addr, Protocol: protocol})
-	client.AddHook(log)
-	DeferCleanup(func() { _ = client.Close() }) // the spec may have closed it
-	return client
+	return onScriptedServer.watch(Connect(options(fake.Addr()))), fake
 }
 
 // needsVersion skips the spec on a server older than this Redis. Every Valkey
@@ -87,11 +80,4 @@ func needsCommand(names ...string) {
 			Skip("the server lacks the command " + name)
 		}
 	}
-}
-
-// must fails the spec if a command that only sets the scene has failed.
-func must[C redis.Cmder](cmd C) C {
-	GinkgoHelper()
-	Expect(cmd.Err()).NotTo(HaveOccurred(), "%v", cmd.Args())
-	return cmd
 }

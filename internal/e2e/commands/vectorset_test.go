@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var _ = describe("vector sets", func() {
@@ -16,8 +17,8 @@ var _ = describe("vector sets", func() {
 	BeforeEach(func() {
 		needsVersion("8.4")
 		needsCommand("vadd")
-		must(rdb.VAddWithArgs(ctx, "v", "east", vector(1, 0), &redis.VAddArgs{NoQuant: true, SetAttr: attribs}))
-		must(rdb.VAddWithArgs(ctx, "v", "north", vector(0, 1), &redis.VAddArgs{NoQuant: true}))
+		Must(rdb.VAddWithArgs(ctx, "v", "east", vector(1, 0), &redis.VAddArgs{NoQuant: true, SetAttr: attribs}))
+		Must(rdb.VAddWithArgs(ctx, "v", "north", vector(0, 1), &redis.VAddArgs{NoQuant: true}))
 	})
 
 	It("adds and removes elements", func() {
@@ -66,8 +67,8 @@ var _ = describe("vector sets", func() {
 	})
 
 	It("lists neighbours in each of a random number of layers", func() {
-		Expect(slices.Concat(must(rdb.VLinks(ctx, "v", "east")).Val()...)).To(HaveEach("north"))
-		Expect(slices.Concat(must(rdb.VLinksWithScores(ctx, "v", "east")).Val()...)).To(HaveEach(redis.VectorScore{Name: "north", Score: 0.5}))
+		Expect(slices.Concat(Must(rdb.VLinks(ctx, "v", "east")).Val()...)).To(HaveEach("north"))
+		Expect(slices.Concat(Must(rdb.VLinksWithScores(ctx, "v", "east")).Val()...)).To(HaveEach(redis.VectorScore{Name: "north", Score: 0.5}))
 		Expect(rdb.VLinks(ctx, "v", "none").Err()).To(Equal(redis.Nil))
 	})
 

@@ -17,29 +17,19 @@ type panicky struct{}
 
 func (panicky) MarshalBinary() ([]byte, error) { panic("boom") }
 
-// panicHook panics after each DECR.
-type panicHook struct{}
-
-func (panicHook) DialHook(next redis.DialHook) redis.DialHook { return next }
-func (panicHook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return next
-}
-
-func (panicHook) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
-	return func(ctx context.Context, cmd redis.Cmder) error {
-		err := next(ctx, cmd)
-		if cmd.Name() == "decr" {
-			panic("boom")
-		}
-		return err
+func panicAfterDecr(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
+	err := next(ctx, cmd)
+	if cmd.Name() == "decr" {
+		panic("boom")
 	}
+	return err
 }
 
 var _ = Describe("a batch", func() {
 	DescribeTable("keeps one caller's trouble from the others",
 		func(trouble func(*redis.Client)) {
-			client := connect(redis.Options{PoolSize: 2, ContextTimeoutEnabled: true, MaxRetries: -1})
-			client.AddHook(panicHook{})
+			client := Ready(Connect(redis.Options{Addr: proxy.Addr(), PoolSize: 2, ContextTimeoutEnabled: true, MaxRetries: -1}))
+			client.AddHook(Hook{Process: panicAfterDecr})
 			proxy.SetLatency(time.Millisecond)
 			Together(32, func(i int) {
 				for n := range 20 {
@@ -65,7 +55,7 @@ var _ = Describe("a batch", func() {
 
 	// The race detector is the main judge here.
 	It("lets go of a command and its arguments when the call returns", func() {
-		client := connect(redis.Options{PoolSize: 2, ContextTimeoutEnabled: true})
+		client := Ready(Connect(redis.Options{Addr: proxy.Addr(), PoolSize: 2, ContextTimeoutEnabled: true}))
 		proxy.SetLatency(2 * time.Millisecond)
 		var left atomic.Int32
 		Together(32, func(i int) {

@@ -21,7 +21,7 @@ var _ = Describe("cancelling a blocking command", func() {
 	// cancelPop cancels a BLPop once it has blocked and meanwhile has run.
 	cancelPop := func(client redis.Cmdable, meanwhile func()) *redis.StringSliceCmd {
 		GinkgoHelper()
-		limited, cancel := cancellable()
+		limited, cancel := Cancellable()
 		pop := Async(func() *redis.StringSliceCmd { return client.BLPop(limited, 0, "k") })
 		awaitBlocked(1)
 		meanwhile()
@@ -31,7 +31,7 @@ var _ = Describe("cancelling a blocking command", func() {
 
 	DescribeTable("returns the context's error, and takes no later element",
 		func(opt redis.Options) {
-			client := connect(opt)
+			client := Ready(Connect(viaProxy(opt)))
 			Expect(cancelPop(client, func() {}).Err()).To(Equal(context.Canceled))
 			Must(client.RPush(ctx, "k", "v"))
 			Expect(client.LLen(ctx, "k").Result()).To(BeEquivalentTo(1))
@@ -43,16 +43,16 @@ var _ = Describe("cancelling a blocking command", func() {
 	)
 
 	It("works on a Conn", func() {
-		Expect(cancelPop(connect(redis.Options{}).Conn(), func() {}).Err()).To(Equal(context.Canceled))
+		Expect(cancelPop(Ready(Connect(redis.Options{Addr: proxy.Addr()})).Conn(), func() {}).Err()).To(Equal(context.Canceled))
 	})
 
 	It("works at a distance, where a new connection takes longer than the usual grace", func() {
 		proxy.SetLatency(40 * time.Millisecond)
-		Expect(cancelPop(connect(redis.Options{}), func() {}).Err()).To(Equal(context.Canceled))
+		Expect(cancelPop(Ready(Connect(redis.Options{Addr: proxy.Addr()})), func() {}).Err()).To(Equal(context.Canceled))
 	})
 
 	It("returns an element that is on its way", func() {
-		pop := cancelPop(connect(redis.Options{}), func() {
+		pop := cancelPop(Ready(Connect(redis.Options{Addr: proxy.Addr()})), func() {
 			proxy.FreezeExisting()
 			Must(admin.RPush(ctx, "k", "v"))
 			time.AfterFunc(50*time.Millisecond, proxy.Thaw)
@@ -61,8 +61,8 @@ var _ = Describe("cancelling a blocking command", func() {
 	})
 
 	It("ends each blocking command of a pipeline, and keeps the other results", func() {
-		limited, cancel := cancellable()
-		pipe := connect(redis.Options{}).Pipeline()
+		limited, cancel := Cancellable()
+		pipe := Ready(Connect(redis.Options{Addr: proxy.Addr()})).Pipeline()
 		first, incr, second := pipe.BLPop(ctx, 0, "k"), pipe.Incr(ctx, "n"), pipe.BLPop(ctx, 0, "k")
 		done := Async(func() error { _, err := pipe.Exec(limited); return err })
 		awaitBlocked(1)
@@ -72,7 +72,7 @@ var _ = Describe("cancelling a blocking command", func() {
 	})
 
 	It("unblocks a pipeline that only blocks long after", func() {
-		client := connect(redis.Options{ReadTimeout: time.Minute})
+		client := Ready(Connect(redis.Options{Addr: proxy.Addr(), ReadTimeout: time.Minute}))
 		Expect(client.BLPop(ctx, -time.Minute, "k").Err()).To(Equal(redis.Nil)) // the connection is now ready for pops
 		proxy.FreezeExisting()
 		time.AfterFunc(2300*time.Millisecond, proxy.Thaw)
@@ -92,13 +92,13 @@ var _ = Describe("cancelling a blocking command", func() {
 			return fakeserver.Replies(map[string]string{"blpop": "*-1\r\n"})(c, args)
 		})
 		client := Connect(redis.Options{Addr: fake.Addr(), Protocol: 2, DisableIdentity: true})
-		limited, _ := cancellable()
+		limited, _ := Cancellable()
 		Expect(client.BLPop(limited, time.Second, "k").Err()).To(Equal(redis.Nil))
 		Expect(fake.Count("client")).To(Equal(1))
 	})
 
 	It("still unblocks after one CLIENT ID was cut", func() {
-		client := connect(redis.Options{Protocol: 2, DisableIdentity: true})
+		client := Ready(Connect(redis.Options{Addr: proxy.Addr(), Protocol: 2, DisableIdentity: true}))
 		Expect(cancelPop(client, func() {}).Err()).To(Equal(context.Canceled))
 		proxy.CutAll()
 		Must(client.Ping(ctx))
@@ -109,7 +109,7 @@ var _ = Describe("cancelling a blocking command", func() {
 	It("unblocks nobody on another server that has come to have the address", func() {
 		first, second := redistest.Start(GinkgoT()), redistest.Start(GinkgoT())
 		proxy.Retarget(first.Addr())
-		limited, cancel := cancellable()
+		limited, cancel := Cancellable()
 		client := Connect(redis.Options{Addr: proxy.Addr()})
 		pop := Async(func() error { return client.BLPop(limited, 0, "k").Err() })
 		Eventually(blockedOn(Connect(redis.Options{Addr: first.Addr()}))).Should(Equal(1))
@@ -143,12 +143,12 @@ var _ = Describe("cancelling a blocking command", func() {
 	})
 
 	It("returns, in doubt, from a silent server", func() {
-		Expect(cancelPop(connect(redis.Options{}), proxy.Freeze).Err()).To(And(MatchError(context.Canceled), beUnknown()))
+		Expect(cancelPop(Ready(Connect(redis.Options{Addr: proxy.Addr()})), proxy.Freeze).Err()).To(And(MatchError(context.Canceled), beUnknown()))
 	})
 
 	It("loses no element to a racing push", func() {
 		const workers, rounds = 6, 100
-		client := connect(redis.Options{Addr: server.Addr()})
+		client := Ready(Connect(redis.Options{Addr: server.Addr()}))
 		var doubts, cancelled atomic.Int32
 		Together(workers, func(worker int) {
 			random := rand.New(rand.NewPCG(4, uint64(worker)))
@@ -176,8 +176,8 @@ var _ = Describe("cancelling a blocking command", func() {
 })
 
 var _ = It("serves a Get while more callers block than the pool has connections", func() {
-	client := connect(redis.Options{PoolSize: 2})
-	limited, cancel := cancellable()
+	client := Ready(Connect(redis.Options{Addr: proxy.Addr(), PoolSize: 2}))
+	limited, cancel := Cancellable()
 	done := Async(func() bool {
 		Together(100, func(int) { Expect(client.BLPop(limited, 0, "k").Err()).To(MatchError(context.Canceled)) })
 		return true
@@ -208,7 +208,7 @@ func BenchmarkCancel(b *testing.B) {
 
 var _ = It("sends a cut pop again with ReplayWrites, and what follows it in a pipeline", func() {
 	direct := Connect(redis.Options{Addr: server.Addr()})
-	pipe := connect(redis.Options{ReplayWrites: true}).Pipeline()
+	pipe := Ready(Connect(redis.Options{Addr: proxy.Addr(), ReplayWrites: true})).Pipeline()
 	pop := pipe.BLPop(ctx, 0, "queue")
 	pipe.Set(ctx, "behind", "v", 0)
 	done := Async(func() error { return ExecErr(pipe.Exec(ctx)) })

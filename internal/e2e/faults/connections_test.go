@@ -2,7 +2,6 @@ package faults_test
 
 import (
 	"context"
-	"log/slog"
 	"net"
 	"slices"
 	"sync/atomic"
@@ -25,7 +24,7 @@ var _ = Describe("a connection that died while idle", func() {
 	// warm returns a client with several idle connections, and no retry to hide a failure.
 	warm := func(opt redis.Options) *redis.Client {
 		opt.Addr, opt.MaxRetries, opt.MinIdleConns, opt.PoolSize = mortal.Addr(), -1, 4, 4
-		client := connect(opt)
+		client := Ready(Connect(viaProxy(opt)))
 		Eventually(client.PoolStats).Should(HaveField("IdleConns", uint32(4)))
 		return client
 	}
@@ -42,7 +41,7 @@ var _ = Describe("a connection that died while idle", func() {
 	})
 
 	It("does not show a moment after CLIENT KILL", func() {
-		killer := connect(redis.Options{Addr: mortal.Addr()})
+		killer := Ready(Connect(redis.Options{Addr: mortal.Addr()}))
 		for range 20 {
 			client := warm(redis.Options{})
 			Must(killer.ClientKillByFilter(ctx, "type", "normal"))
@@ -56,7 +55,7 @@ var _ = Describe("a connection that died while idle", func() {
 			conn, err := net.Dial(network, addr)
 			return struct{ net.Conn }{conn}, err
 		}})
-		watcher := connect(redis.Options{Addr: mortal.Addr()})
+		watcher := Ready(Connect(redis.Options{Addr: mortal.Addr()}))
 		Must(watcher.ConfigSet(ctx, "timeout", "1"))
 		Eventually(func() string { return watcher.Info(ctx, "clients").Val() }).Should(ContainSubstring("connected_clients:1\r"))
 		Must(watcher.ConfigSet(ctx, "timeout", "0"))
@@ -89,7 +88,7 @@ var _ = Describe("while the server is down", func() {
 				dials.Add(1)
 				return net.Dial(network, addr)
 			}
-			client := connect(opt)
+			client := Ready(Connect(viaProxy(opt)))
 			proxy.Refuse()
 			proxy.CutAll()
 			Eventually(func() error { return client.Ping(ctx).Err() }).Should(MatchError(syscall.ECONNREFUSED))
@@ -113,7 +112,7 @@ var _ = Describe("while the server is down", func() {
 
 	It("a full one says so, and is retried", func() {
 		full := redistest.Start(GinkgoT())
-		occupant := connect(redis.Options{Addr: full.Addr()})
+		occupant := Ready(Connect(redis.Options{Addr: full.Addr()}))
 		Must(occupant.ConfigSet(ctx, "maxclients", "1"))
 		Expect(Connect(redis.Options{Addr: full.Addr()}).Incr(ctx, "k").Err()).To(Satisfy(redis.IsMaxClientsError))
 		patient := Connect(redis.Options{Addr: full.Addr(), MaxRetries: 100})
@@ -146,8 +145,8 @@ var _ = Describe("Close", func() {
 	})
 
 	It("ends blocking commands, on every kind of connection", func() {
-		client := connect(redis.Options{})
-		limited, _ := cancellable()
+		client := Ready(Connect(redis.Options{Addr: proxy.Addr()}))
+		limited, _ := Cancellable()
 		Expect(closeDuring(client, func() { awaitBlocked(4) },
 			func() error { return client.BLPop(ctx, 0, "k").Err() },
 			func() error { return client.WithTimeout(time.Second).BLPop(limited, 0, "k").Err() },
@@ -167,8 +166,8 @@ var _ = Describe("Close", func() {
 
 	It("ends the backoff of a Sentinel client", func() {
 		sentinel := fakeserver.Start(GinkgoT(), nil) // it knows no master
-		client := redis.NewFailoverClient(&redis.FailoverOptions{
-			MasterName: "m", SentinelAddrs: []string{sentinel.Addr()}, Logger: slog.New(slog.DiscardHandler),
+		client := ConnectFailover(redis.FailoverOptions{
+			MasterName: "m", SentinelAddrs: []string{sentinel.Addr()},
 			MinRetryBackoff: time.Hour, MaxRetryBackoff: time.Hour,
 		})
 		Expect(closeDuring(client, func() { Eventually(sentinel.Count).WithArguments("sentinel").Should(BeNumerically(">", 2)) },

@@ -17,7 +17,7 @@ import (
 type popper func(client *redis.Client, key string) (pop func() error, end func())
 
 func byCancelling(client *redis.Client, key string) (func() error, func()) {
-	limited, cancel := cancellable()
+	limited, cancel := Cancellable()
 	return func() error { return client.BLPop(limited, 0, key).Err() }, cancel
 }
 
@@ -32,7 +32,7 @@ func byClosingConn(client *redis.Client, key string) (func() error, func()) {
 
 func byClosingRing(client *redis.Client, key string) (func() error, func()) {
 	opt := client.Options()
-	ring := redis.NewRing(&redis.RingOptions{Addrs: map[string]string{"a": opt.Addr}, Username: opt.Username, Password: opt.Password})
+	ring := ConnectRing(redis.RingOptions{Addrs: map[string]string{"a": opt.Addr}, Username: opt.Username, Password: opt.Password})
 	return func() error { return ring.BLPop(ctx, 0, key).Err() }, func() { Expect(ring.Close()).To(Succeed()) }
 }
 
@@ -47,7 +47,7 @@ var _ = Describe("a blocking pop", func() {
 					opt = ordinaryUser()
 				}
 				var run func() error
-				run, end = start(connect(opt), "k")
+				run, end = start(Ready(Connect(viaProxy(opt))), "k")
 				pop = Async(run)
 				awaitBlocked(1)
 			})
@@ -78,7 +78,7 @@ var _ = Describe("a blocking pop", func() {
 	DescribeTable("that waits in slices is still one call with its own timeout", func(protocol int) {
 		opt := ordinaryUser()
 		opt.Protocol = protocol
-		client := connect(opt)
+		client := Ready(Connect(viaProxy(opt)))
 		began := time.Now()
 		missed := client.Do(ctx, "blpop", "k", 0.7)
 		Expect(missed.Err()).To(Equal(redis.Nil))
@@ -98,8 +98,8 @@ var _ = Describe("a blocking pop", func() {
 
 	It("loses nothing when a crowd is cancelled while elements arrive", func() {
 		const crowd, elements = 1000, 200
-		client := connect(redis.Options{Addr: server.Addr()})
-		limited, cancel := cancellable()
+		client := Ready(Connect(redis.Options{Addr: server.Addr()}))
+		limited, cancel := Cancellable()
 		var popped atomic.Int64
 		done := Async(func() bool {
 			Together(crowd, func(int) {

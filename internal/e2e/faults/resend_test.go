@@ -36,14 +36,14 @@ var _ = Describe("sending again", func() {
 		master, replica := replicated()
 		script := redis.NewScript(`return redis.call('INCR', KEYS[1])`)
 		proxy.Retarget(replica.Addr())
-		client := connect(redis.Options{})
+		client := Ready(Connect(redis.Options{Addr: proxy.Addr()}))
 		Must(script.Load(ctx, client))
 		proxy.Retarget(master.Addr())
 		Expect(script.Run(ctx, client, []string{"n"}).Result()).To(BeEquivalentTo(1))
 	})
 
 	DescribeTable("is done for a cut XRead only if it names where to start", func(id string, result OmegaMatcher) {
-		client := connect(redis.Options{})
+		client := Ready(Connect(redis.Options{Addr: proxy.Addr()}))
 		read := Async(func() error { return client.XRead(ctx, &redis.XReadArgs{Streams: []string{"s", id}}).Err() })
 		awaitBlocked(1)
 		proxy.Freeze()
@@ -56,7 +56,7 @@ var _ = Describe("sending again", func() {
 
 var _ = Describe("an error that stands for several commands", func() {
 	It("shows a write in doubt behind a read that timed out, and behind an error reply", func() {
-		client := connect(redis.Options{ReadTimeout: 100 * time.Millisecond, MaxRetries: -1})
+		client := Ready(Connect(redis.Options{Addr: proxy.Addr(), ReadTimeout: 100 * time.Millisecond, MaxRetries: -1}))
 		proxy.Freeze()
 		pipe := client.Pipeline()
 		pipe.Get(ctx, "stock")
@@ -77,7 +77,7 @@ var _ = Describe("a scan", func() {
 	var client *redis.Client
 	var next *redistest.Server
 	BeforeEach(func() {
-		client, next = connect(redis.Options{}), redistest.Start(GinkgoT())
+		client, next = Ready(Connect(redis.Options{Addr: proxy.Addr()})), redistest.Start(GinkgoT())
 		for _, c := range []*redis.Client{admin, Connect(redis.Options{Addr: next.Addr()})} {
 			Must(c.Eval(ctx, `for i = 1, 1000 do redis.call('SET', 'k' .. i, 1) redis.call('SADD', 'set', 'm' .. i) end return 1`, nil))
 		}
@@ -94,7 +94,7 @@ var _ = Describe("a scan", func() {
 	})
 
 	It("goes on over connections that know more and less of their server", func() {
-		quiet := connect(redis.Options{DisableIdentity: true})
+		quiet := Ready(Connect(redis.Options{Addr: proxy.Addr(), DisableIdentity: true}))
 		Expect(quiet.BLPop(ctx, time.Millisecond, "none").Err()).To(MatchError(redis.Nil)) // which asks for the run ID
 		it := quiet.SScan(ctx, "set", 0, "", 10).Iterator()
 		_, cursor := Must(quiet.Scan(ctx, 0, "", 10)).Val()

@@ -17,7 +17,7 @@ import (
 var _ = Describe("size", func() {
 	patient := func() *redis.Client {
 		DeferCleanup(debug.FreeOSMemory)
-		return connect(redis.Options{Addr: server.Addr(), ReadTimeout: time.Minute})
+		return Ready(Connect(redis.Options{Addr: server.Addr(), ReadTimeout: time.Minute}))
 	}
 
 	It("is no limit for a pipeline of 1,000,000 commands", func() {
@@ -60,7 +60,7 @@ var _ = Describe("size", func() {
 	DescribeTable("of 64 MiB in transit does not stall small calls",
 		func(transfer func(*redis.Client) error) {
 			Must(admin.SetRange(ctx, "large", 64<<20-1, "x"))
-			client := connect(redis.Options{ReadTimeout: time.Minute})
+			client := Ready(Connect(redis.Options{Addr: proxy.Addr(), ReadTimeout: time.Minute}))
 			proxy.Throttle(1 << 20) // so it takes a minute
 			large := Async(func() error { return transfer(client) })
 			Together(16, func(int) {

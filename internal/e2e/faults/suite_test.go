@@ -45,14 +45,10 @@ var _ = BeforeEach(func() {
 	proxy = faultproxy.Start(GinkgoT(), server.Addr())
 })
 
-// connect returns a client with one idle connection, through the proxy unless
-// opt names an address.
-func connect(opt redis.Options) *redis.Client {
-	GinkgoHelper()
+// viaProxy points opt at the proxy, unless it names an address.
+func viaProxy(opt redis.Options) redis.Options {
 	opt.Addr = cmp.Or(opt.Addr, proxy.Addr())
-	client := Connect(opt)
-	Eventually(func() error { return client.Ping(ctx).Err() }).Should(Succeed())
-	return client
+	return opt
 }
 
 // scripted returns a client of a server that leaves the named command to answer.
@@ -83,12 +79,6 @@ func ordinaryUser() redis.Options {
 	Must(admin.ACLSetUser(ctx, "worker", "on", ">secret", "~*", "+@all", "-@dangerous"))
 	DeferCleanup(func() { Must(admin.ACLDelUser(ctx, "worker")) })
 	return redis.Options{Username: "worker", Password: "secret"}
-}
-
-func cancellable() (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	DeferCleanup(cancel)
-	return ctx, cancel
 }
 
 func beUnknown() OmegaMatcher { return MatchError(redis.ErrOutcomeUnknown) }

@@ -32,7 +32,7 @@ var _ = Describe("Wait", func() {
 	var client *redis.Client
 	BeforeEach(func() {
 		master, replica = replicated()
-		client = connect(redis.Options{})
+		client = Ready(Connect(redis.Options{Addr: proxy.Addr()}))
 		Expect(replica.Pause()).To(Succeed())
 	})
 
@@ -150,7 +150,7 @@ var _ = Describe("Wait", func() {
 
 	It("keeps to an ACL's key patterns, or says why it cannot", func() {
 		Must(client.ACLSetUser(ctx, "app", "on", ">secret", "~app:*", "~exact", "+@all"))
-		app := connect(redis.Options{Username: "app", Password: "secret"})
+		app := Ready(Connect(redis.Options{Addr: proxy.Addr(), Username: "app", Password: "secret"}))
 		conn := app.Conn()
 		DeferCleanup(conn.Close)
 		Must(conn.Set(ctx, "exact", "v", 0))

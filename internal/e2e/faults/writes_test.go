@@ -21,27 +21,27 @@ import (
 
 var _ = Describe("a lost reply", func() {
 	It("is not answered by sending a write again", func() {
-		client := connect(redis.Options{})
+		client := Ready(Connect(redis.Options{Addr: proxy.Addr()}))
 		proxy.DropNextReply()
 		Expect(client.Incr(ctx, "k").Err()).To(And(beUnknown(), MatchError(io.EOF)))
 		Expect(client.Get(ctx, "k").Int()).To(Equal(1))
 	})
 
 	It("is with ReplayWrites", func() {
-		client := connect(redis.Options{ReplayWrites: true})
+		client := Ready(Connect(redis.Options{Addr: proxy.Addr(), ReplayWrites: true}))
 		proxy.DropNextReply()
 		Expect(client.Incr(ctx, "k").Result()).To(BeEquivalentTo(2))
 	})
 
 	It("stays in doubt if the replay cannot be sent", func() {
-		client := connect(redis.Options{ReplayWrites: true})
+		client := Ready(Connect(redis.Options{Addr: proxy.Addr(), ReplayWrites: true}))
 		proxy.Refuse()
 		proxy.DropNextReply()
 		Expect(client.Incr(ctx, "k").Err()).To(beUnknown())
 	})
 
 	It("is retried for a read, and leaves no doubt if that fails", func() {
-		client := connect(redis.Options{})
+		client := Ready(Connect(redis.Options{Addr: proxy.Addr()}))
 		proxy.DropNextReply()
 		Expect(client.Get(ctx, "k").Err()).To(Equal(redis.Nil))
 		proxy.Refuse()
@@ -50,7 +50,7 @@ var _ = Describe("a lost reply", func() {
 	})
 
 	It("costs a pipeline only its writes", func() {
-		pipe := connect(redis.Options{}).Pipeline()
+		pipe := Ready(Connect(redis.Options{Addr: proxy.Addr()})).Pipeline()
 		incr, get := pipe.Incr(ctx, "k"), pipe.Get(ctx, "k")
 		proxy.DropNextReply()
 		Expect(ExecErr(pipe.Exec(ctx))).To(beUnknown())
@@ -59,13 +59,13 @@ var _ = Describe("a lost reply", func() {
 	})
 
 	It("costs a transaction all its commands, unless it only reads", func() {
-		pipe := connect(redis.Options{}).TxPipeline()
+		pipe := Ready(Connect(redis.Options{Addr: proxy.Addr()})).TxPipeline()
 		incr, get := pipe.Incr(ctx, "k"), pipe.Get(ctx, "k")
 		proxy.DropNextReply()
 		_, err := pipe.Exec(ctx)
 		Expect([]error{err, incr.Err(), get.Err()}).To(HaveEach(beUnknown()))
 
-		pipe = connect(redis.Options{}).TxPipeline()
+		pipe = Ready(Connect(redis.Options{Addr: proxy.Addr()})).TxPipeline()
 		get = pipe.Get(ctx, "k")
 		proxy.DropNextReply()
 		Expect(pipe.Exec(ctx)).To(HaveLen(1))
@@ -77,7 +77,7 @@ var _ = Describe("a refusal", func() {
 	It("moves a write to the new master when the old one says READONLY", func() {
 		demoted := redistest.Start(GinkgoT())
 		proxy.Retarget(demoted.Addr())
-		client := connect(redis.Options{})
+		client := Ready(Connect(redis.Options{Addr: proxy.Addr()}))
 		host, port, _ := net.SplitHostPort(fakeserver.Start(GinkgoT(), nil).Addr())
 		Must(client.Do(ctx, "replicaof", host, port))
 		proxy.Retarget(server.Addr())
@@ -113,7 +113,7 @@ var _ = DescribeTable("under random cuts and timeouts, 200 callers apply each wr
 	func(opt redis.Options) {
 		const callers, calls = 200, 20
 		opt.ReadTimeout, opt.PoolTimeout = 250*time.Millisecond, time.Minute
-		client := connect(opt)
+		client := Ready(Connect(viaProxy(opt)))
 		proxy.CutRandomly(1, 4000)
 
 		var errs [callers * calls]error

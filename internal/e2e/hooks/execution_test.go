@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
-	"github.com/redwing-go/redis/internal/testkit/clientkit"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/topology"
 	"github.com/redwing-go/redis/redistest"
 )
@@ -16,7 +16,7 @@ import (
 // watch returns a function that tells what a hook learned of the last call.
 func watch(rdb client) func() []redis.Execution {
 	var last []redis.Execution
-	rdb.AddHook(around(func(cmds []redis.Cmder, next func() error) error {
+	rdb.AddHook(Around(func(cmds []redis.Cmder, next func() error) error {
 		err := next()
 		last = nil
 		for _, cmd := range cmds {
@@ -34,7 +34,7 @@ func ranOn(addr string, attempts int) OmegaMatcher {
 // twoHomes returns keys of different servers.
 func twoHomes(rdb subject) (a, b string) {
 	for i := 1; ; i++ {
-		if a, b = clientkit.Key(0), clientkit.Key(i); rdb.homeOf(a) != rdb.homeOf(b) {
+		if a, b = Key(0), Key(i); rdb.homeOf(a) != rdb.homeOf(b) {
 			return a, b
 		}
 	}
@@ -59,11 +59,11 @@ var _ = Describe("ExecutionOf", func() {
 			pipe := rdb.Pipeline()
 			var want []OmegaMatcher
 			for i := range 8 {
-				key := clientkit.Key(i)
+				key := Key(i)
 				atHome := ranOn(rdb.homeOf(key), 1)
-				clientkit.Must(rdb.Set(ctx, key, i, 0))
+				Must(rdb.Set(ctx, key, i, 0))
 				Expect(last()).To(ConsistOf(atHome))
-				Expect(clientkit.ExecErr(rdb.TxPipelined(ctx, func(tx redis.Pipeliner) error { return tx.Incr(ctx, key).Err() }))).To(Succeed())
+				Expect(ExecErr(rdb.TxPipelined(ctx, func(tx redis.Pipeliner) error { return tx.Incr(ctx, key).Err() }))).To(Succeed())
 				Expect(last()).To(HaveExactElements(atHome, atHome, atHome))
 				Expect(rdb.Watch(ctx, func(tx *redis.Tx) error {
 					defer func() { Expect(last()).To(ConsistOf(atHome)) }()
@@ -72,7 +72,7 @@ var _ = Describe("ExecutionOf", func() {
 				pipe.Get(ctx, key)
 				want = append(want, atHome)
 			}
-			Expect(clientkit.ExecErr(pipe.Exec(ctx))).To(Succeed())
+			Expect(ExecErr(pipe.Exec(ctx))).To(Succeed())
 			Expect(last()).To(HaveExactElements(want))
 		})
 
@@ -129,7 +129,7 @@ var _ = Describe("ExecutionOf", func() {
 
 		It("goes with statistics that outlive Close", func() {
 			rdb := connect(redis.UniversalOptions{})
-			clientkit.Together(16, func(i int) { clientkit.Must(rdb.Set(ctx, clientkit.Key(i), i, 0)) })
+			Together(16, func(i int) { Must(rdb.Set(ctx, Key(i), i, 0)) })
 			Expect(rdb.PoolStats().TotalConns).To(BeNumerically(">", 0))
 			Expect(rdb.Close()).To(Succeed())
 			Expect(rdb.BatchStats().Calls).To(BeNumerically(">=", 16))
@@ -142,18 +142,18 @@ var _ = Describe("ExecutionOf", func() {
 		rdb := connect(redis.UniversalOptions{})
 		last := watch(rdb)
 		a, b := twoHomes(rdb)
-		clientkit.Must(rdb.MGet(ctx, a, b))
+		Must(rdb.MGet(ctx, a, b))
 		Expect(last()).To(ConsistOf(ranOn("", 1)))
-		clientkit.Must(rdb.MGet(ctx, a, a))
+		Must(rdb.MGet(ctx, a, a))
 		Expect(last()).To(ConsistOf(ranOn(rdb.homeOf(a), 1)))
 	}, Entry("in a Ring", kind(newRing)), Entry("in a Cluster", kind(newCluster)))
 
 	It("counts a redirect, and names the server that answered", func() {
 		rdb := newCluster(redis.UniversalOptions{})
 		last := watch(rdb)
-		clientkit.Must(rdb.Set(ctx, "moving", 1, 0))
+		Must(rdb.Set(ctx, "moving", 1, 0))
 		to := moveSlot("moving")
-		clientkit.Must(rdb.Get(ctx, "moving"))
+		Must(rdb.Get(ctx, "moving"))
 		Expect(last()).To(ConsistOf(ranOn(to.Addr(), 2)))
 		Eventually(logged).WithArguments("cluster topology changed").Should(ConsistOf(HaveKeyWithValue("masters", 3.0)))
 	})

@@ -12,7 +12,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 
 	"github.com/redwing-go/redis"
-	"github.com/redwing-go/redis/internal/testkit/clientkit"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 )
 
@@ -37,7 +37,7 @@ var _ = Describe("the log", func() {
 	forEachKind(func(connect kind) {
 		It("is silent while all is well", func() {
 			rdb := connect(redis.UniversalOptions{})
-			clientkit.Together(16, func(i int) { clientkit.Must(rdb.Set(ctx, clientkit.Key(i), i, 0)) })
+			Together(16, func(i int) { Must(rdb.Set(ctx, Key(i), i, 0)) })
 			Expect(rdb.Close()).To(Succeed())
 			Expect(string(logs.Contents())).To(BeEmpty())
 		})
@@ -49,7 +49,7 @@ var _ = Describe("the log", func() {
 			Expect(get()).To(Equal(redis.Nil))
 			started := time.Now()
 			n.down.Store(true)
-			clientkit.Together(20, func(int) {
+			Together(20, func(int) {
 				for range 4 {
 					Expect(get()).To(And(HaveOccurred(), Not(Equal(redis.Nil))))
 				}
@@ -77,7 +77,7 @@ var _ = Describe("the log", func() {
 			Expect(sub.Receive(ctx)).To(BeAssignableToTypeOf(&redis.Subscription{}))
 			sub.Channel(redis.WithChannelSize(1), redis.WithChannelSendTimeout(time.Millisecond))
 			Eventually(func() []line {
-				clientkit.Must(rdb.Publish(ctx, "news", password))
+				Must(rdb.Publish(ctx, "news", password))
 				return logged("dropped a Pub/Sub message: the Go channel is full")
 			}).Should(ContainElement(HaveKeyWithValue("channel", "news")))
 		})
@@ -92,11 +92,11 @@ var _ = Describe("the log", func() {
 
 	It("tells of a Ring's shards as they go and come", func() {
 		proxy := faultproxy.Start(GinkgoT(), second.Addr())
-		ring := closing(redis.NewRing(&redis.RingOptions{
+		ring := ConnectRing(redis.RingOptions{
 			Addrs:    map[string]string{"a": server.Addr(), "b": proxy.Addr()},
 			Password: password, Logger: logger, HeartbeatFrequency: 10 * time.Millisecond,
-		}))
-		clientkit.Must(ring.Ping(ctx))
+		})
+		Must(ring.Ping(ctx))
 		proxy.Refuse()
 		proxy.CutAll()
 		Eventually(logged).WithArguments("ring changed").Should(ContainElement(HaveKeyWithValue("live", 1.0)))
@@ -118,7 +118,7 @@ var _ = Describe("the log", func() {
 		failOnce := func(logger *slog.Logger) {
 			var n network
 			n.down.Store(true)
-			rdb := closing(redis.NewClient(&redis.Options{Addr: server.Addr(), Password: password, Dialer: n.dial, MaxRetries: -1, Logger: logger}))
+			rdb := Closing(redis.NewClient(&redis.Options{Addr: server.Addr(), Password: password, Dialer: n.dial, MaxRetries: -1, Logger: logger}))
 			Expect(rdb.Ping(ctx).Err()).To(HaveOccurred())
 			n.down.Store(false)
 			Eventually(func() error { return rdb.Ping(ctx).Err() }).Should(Succeed())

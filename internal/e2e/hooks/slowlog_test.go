@@ -10,7 +10,7 @@ import (
 	"github.com/onsi/gomega/gstruct"
 
 	"github.com/redwing-go/redis"
-	"github.com/redwing-go/redis/internal/testkit/clientkit"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 // logAll makes every call that does not block count as slow.
@@ -23,7 +23,7 @@ var _ = Describe("the slow log", func() {
 	forEachKind(func(connect kind) {
 		It("has a command's name, key, server, duration and error", func() {
 			rdb := connect(redis.UniversalOptions{})
-			clientkit.Must(rdb.Set(ctx, "text", "v", 0))
+			Must(rdb.Set(ctx, "text", "v", 0))
 			logAll(rdb).LPush(ctx, "text", password)
 			Expect(logged("slow command")).To(ConsistOf(gstruct.MatchAllKeys(gstruct.Keys{
 				"time": Not(BeEmpty()), "level": Equal("WARN"), "msg": Not(BeEmpty()),
@@ -39,7 +39,7 @@ var _ = Describe("the slow log", func() {
 				pipe.Get(ctx, "{t}missing")
 				pipe.Set(ctx, "{t}a", password, 0)
 				pipe.Set(ctx, "{t}b", password, 0)
-				Expect(clientkit.ExecErr(pipe.Exec(ctx))).To(Equal(redis.Nil))
+				Expect(ExecErr(pipe.Exec(ctx))).To(Equal(redis.Nil))
 			}
 			for _, msg := range []string{"slow pipeline", "slow transaction"} {
 				Expect(logged(msg)).To(ConsistOf(And(Not(HaveKey("error")), gstruct.MatchKeys(gstruct.IgnoreExtras, gstruct.Keys{
@@ -53,7 +53,7 @@ var _ = Describe("the slow log", func() {
 	// blockFor makes each call seem to wait on the server, and none for a connection.
 	blockFor := func(rdb subject, threshold, wait time.Duration) subject {
 		rdb.AddHook(redis.NewSlowLogHook(logger, threshold))
-		rdb.AddHook(around(func([]redis.Cmder, func() error) error {
+		rdb.AddHook(Around(func([]redis.Cmder, func() error) error {
 			time.Sleep(wait)
 			return nil
 		}))
@@ -118,7 +118,7 @@ var _ = Describe("the slow log", func() {
 		rdb.Pipelined(ctx, func(p redis.Pipeliner) error {
 			p.Get(ctx, strings.Repeat("k", 1<<16))
 			for i := range 100 {
-				p.Do(ctx, "odd"+clientkit.Key(i), clientkit.Key(i))
+				p.Do(ctx, "odd"+Key(i), Key(i))
 			}
 			return nil
 		})

@@ -17,6 +17,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/topology"
 	"github.com/redwing-go/redis/redistest"
 )
@@ -92,27 +93,22 @@ func prepare(opt redis.UniversalOptions) *redis.UniversalOptions {
 	return &opt
 }
 
-func closing[C client](c C) C {
-	DeferCleanup(func() { _ = c.Close() }) // the spec may have closed it
-	return c
-}
-
 func newClient(opt redis.UniversalOptions) subject {
 	opt.Addrs = []string{server.Addr()}
-	return subject{closing(redis.NewClient(prepare(opt).Simple())), func(string) string { return server.Addr() }}
+	return subject{Connect(*prepare(opt).Simple()), func(string) string { return server.Addr() }}
 }
 
 func newFailover(opt redis.UniversalOptions) subject {
 	opt.Addrs, opt.MasterName = sentinel.Addrs(), sentinel.MasterName()
-	return subject{closing(redis.NewFailoverClient(prepare(opt).Failover())), func(string) string { return sentinel.Master().Addr() }}
+	return subject{ConnectFailover(*prepare(opt).Failover()), func(string) string { return sentinel.Master().Addr() }}
 }
 
 func newRing(given redis.UniversalOptions) subject {
 	opt := prepare(given)
-	ring := closing(redis.NewRing(&redis.RingOptions{
+	ring := ConnectRing(redis.RingOptions{
 		Addrs: map[string]string{"a": server.Addr(), "b": second.Addr()}, HeartbeatFrequency: -1,
 		Password: opt.Password, Logger: opt.Logger, Dialer: opt.Dialer, Cache: opt.Cache, MaxRetries: opt.MaxRetries,
-	}))
+	})
 	return subject{ring, func(key string) string {
 		node, err := ring.GetShardClientForKey(key)
 		Expect(err).NotTo(HaveOccurred())
@@ -122,7 +118,7 @@ func newRing(given redis.UniversalOptions) subject {
 
 func newCluster(opt redis.UniversalOptions) subject {
 	opt.Addrs = cluster.Addrs()
-	return subject{closing(redis.NewClusterClient(prepare(opt).Cluster())), func(key string) string { return cluster.MasterOf(topology.Slot(key)).Addr() }}
+	return subject{ConnectCluster(*prepare(opt).Cluster()), func(key string) string { return cluster.MasterOf(topology.Slot(key)).Addr() }}
 }
 
 // forEachKind declares body's specs once for each kind of client.
@@ -164,21 +160,4 @@ func (c networkConn) Write(b []byte) (int, error) {
 		c.Close()
 	}
 	return c.Conn.Write(b)
-}
-
-// around is a hook for commands and pipelines alike.
-type around func(cmds []redis.Cmder, next func() error) error
-
-func (around) DialHook(next redis.DialHook) redis.DialHook { return next }
-
-func (a around) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
-	return func(ctx context.Context, cmd redis.Cmder) error {
-		return a([]redis.Cmder{cmd}, func() error { return next(ctx, cmd) })
-	}
-}
-
-func (a around) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return func(ctx context.Context, cmds []redis.Cmder) error {
-		return a(cmds, func() error { return next(ctx, cmds) })
-	}
 }

@@ -3,7 +3,6 @@ package options_test
 import (
 	"context"
 	"crypto/tls"
-	"log/slog"
 	"reflect"
 	"slices"
 	"time"
@@ -12,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 func exported(t reflect.Type) []reflect.StructField {
@@ -27,14 +27,14 @@ func (allowAll) ReportResult(error) {}
 // default and, but for booleans, no other field's.
 func sample() *redis.Options {
 	opt := &redis.Options{
-		Dialer:                     refuse,
+		Dialer:                     NoDial,
 		OnConnect:                  func(context.Context, *redis.Conn) error { return nil },
 		CredentialsProvider:        func() (string, string) { return "", "" },
 		CredentialsProviderContext: func(context.Context) (string, string, error) { return "", "", nil },
 		Cache:                      &redis.CacheOptions{MaxBytes: 1 << 20},
 		TLSConfig:                  &tls.Config{MinVersion: tls.VersionTLS13},
 		Limiter:                    allowAll{},
-		Logger:                     slog.New(slog.DiscardHandler),
+		Logger:                     Quiet,
 		Protocol:                   2,
 	}
 	v := reflect.ValueOf(opt).Elem()
@@ -65,7 +65,7 @@ func sampleAs[T any](f reflect.StructField) *T {
 	field := v.FieldByName(f.Name)
 	Expect(field.IsValid() && field.Type() == f.Type).To(BeTrue(), "%T lacks the field %s %s", opt, f.Name, f.Type)
 	field.Set(reflect.ValueOf(sample()).Elem().FieldByName(f.Name))
-	v.FieldByName("Dialer").Set(reflect.ValueOf(refuse))
+	v.FieldByName("Dialer").Set(reflect.ValueOf(NoDial))
 	if f.Name == "ConnMaxLifetimeJitter" {
 		v.FieldByName("ConnMaxLifetime").SetInt(int64(time.Hour))
 	}
@@ -81,11 +81,6 @@ func valueOf(opt any, name string) any {
 		return field.Pointer()
 	}
 	return field.Interface()
-}
-
-func closing[C interface{ Close() error }](c C) C {
-	DeferCleanup(c.Close)
-	return c
 }
 
 // keptAbove are the fields that a Ring or a ClusterClient applies itself, once
@@ -115,22 +110,22 @@ var _ = DescribeTable("Every field of Options is passed on by",
 		opt.ClusterSlots = func(context.Context) ([]redis.ClusterSlot, error) {
 			return []redis.ClusterSlot{{End: 16383, Nodes: []redis.ClusterNode{{Addr: "node:1"}}}}, nil
 		}
-		return clusterNode(closing(redis.NewClusterClient(opt)), f)
+		return clusterNode(Closing(redis.NewClusterClient(opt)), f)
 	}),
 	Entry("RingOptions", nil, func(f reflect.StructField) any {
 		opt := sampleAs[redis.RingOptions](f)
 		opt.Addrs = map[string]string{"a": "node:1"}
-		c := closing(redis.NewRing(opt))
+		c := Closing(redis.NewRing(opt))
 		if slices.Contains(keptAbove, f.Name) {
 			return c.Options()
 		}
 		return c.GetShardClients()[0].Options()
 	}),
 	Entry("FailoverOptions", nil, func(f reflect.StructField) any {
-		return closing(redis.NewFailoverClient(sampleAs[redis.FailoverOptions](f))).Options()
+		return Closing(redis.NewFailoverClient(sampleAs[redis.FailoverOptions](f))).Options()
 	}),
 	Entry("FailoverOptions, to a ClusterClient", []string{"DB"}, func(f reflect.StructField) any {
-		return closing(redis.NewFailoverClusterClient(sampleAs[redis.FailoverOptions](f))).Options()
+		return Closing(redis.NewFailoverClusterClient(sampleAs[redis.FailoverOptions](f))).Options()
 	}),
 	Entry("UniversalOptions.Simple", nil, func(f reflect.StructField) any {
 		return sampleAs[redis.UniversalOptions](f).Simple()

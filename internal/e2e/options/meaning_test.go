@@ -2,10 +2,7 @@ package options_test
 
 import (
 	"context"
-	"errors"
-	"log/slog"
 	"net"
-	"sync"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -16,36 +13,19 @@ import (
 	"github.com/redwing-go/redis/redistest"
 )
 
-var quiet = slog.New(slog.DiscardHandler)
+// A dialLog notes where clients would dial, and lets them dial nothing.
+type dialLog struct{ Journal[string] }
 
-// A dialLog is a Hook that notes where a client would dial, and lets it dial nothing.
-type dialLog struct {
-	mu    sync.Mutex
-	addrs []string
+func (d *dialLog) dial(_ context.Context, _, addr string) (net.Conn, error) {
+	d.Add(addr)
+	return nil, ErrNoDial
 }
 
-func (d *dialLog) DialHook(redis.DialHook) redis.DialHook {
-	return func(_ context.Context, _, addr string) (net.Conn, error) {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.addrs = append(d.addrs, addr)
-		return nil, errors.New("refused")
-	}
-}
-
-func (*dialLog) ProcessHook(redis.ProcessHook) redis.ProcessHook                         { return nil }
-func (*dialLog) ProcessPipelineHook(redis.ProcessPipelineHook) redis.ProcessPipelineHook { return nil }
-
+// client returns a client whose dials d takes over from a hook, so that it has no Dialer.
 func (d *dialLog) client(opt *redis.Options) *redis.Client {
 	c := redis.NewClient(opt)
-	c.AddHook(d)
+	c.AddHook(dialingWith(d.dial))
 	return c
-}
-
-func (d *dialLog) dialed() []string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.addrs
 }
 
 var _ = Describe("An option", func() {
@@ -64,13 +44,13 @@ var _ = Describe("An option", func() {
 
 	DescribeTable("Addr is dialed as", func(addr, want string) {
 		var dials dialLog
-		c := closing(dials.client(&redis.Options{Addr: addr, MaxRetries: -1, Logger: quiet}))
+		c := Closing(dials.client(&redis.Options{Addr: addr, MaxRetries: -1, Logger: Quiet}))
 		err := c.Ping(ctx).Err()
 		if want == "" {
 			Expect(err).To(MatchError(ContainSubstring("brackets")))
-			Expect(dials.dialed()).To(BeEmpty())
+			Expect(dials.All()).To(BeEmpty())
 		} else {
-			Expect(dials.dialed()).To(Equal([]string{want}))
+			Expect(dials.All()).To(Equal([]string{want}))
 		}
 	},
 		Entry(nil, "::1", "[::1]:6379"),
@@ -83,23 +63,23 @@ var _ = Describe("An option", func() {
 	It("with a blank address in a list never dials this machine", func() {
 		var dials dialLog
 		cluster := func(addrs ...string) error {
-			return closing(redis.NewClusterClient(&redis.ClusterOptions{Addrs: addrs, NewClient: dials.client, MaxRetries: -1, Logger: quiet})).Ping(ctx).Err()
+			return ConnectCluster(redis.ClusterOptions{Addrs: addrs, NewClient: dials.client, MaxRetries: -1}).Ping(ctx).Err()
 		}
-		Expect(cluster("a.test:7000", " ")).To(MatchError("refused"))
+		Expect(cluster("a.test:7000", " ")).To(MatchError(ErrNoDial.Error()))
 		Expect(cluster("")).To(MatchError(ContainSubstring("no nodes")))
-		ring := redis.NewRing(&redis.RingOptions{Addrs: map[string]string{"b": ""}, NewClient: dials.client, Logger: quiet})
-		Expect(closing(ring).Ping(ctx).Err()).To(MatchError(ContainSubstring(`blank (shard "b")`)))
+		ring := ConnectRing(redis.RingOptions{Addrs: map[string]string{"b": ""}, NewClient: dials.client})
+		Expect(ring.Ping(ctx).Err()).To(MatchError(ContainSubstring(`blank (shard "b")`)))
 		for _, opt := range []redis.UniversalOptions{{}, {IsClusterMode: true}, {MasterName: "m"}} {
-			opt.Addrs, opt.Dialer = []string{""}, dials.DialHook(nil)
-			Expect(closing(redis.NewUniversalClient(&opt)).Ping(ctx).Err()).To(MatchError(ContainSubstring("blank")))
+			opt.Addrs, opt.Dialer = []string{""}, dials.dial
+			Expect(Closing(redis.NewUniversalClient(&opt)).Ping(ctx).Err()).To(MatchError(ContainSubstring("blank")))
 		}
-		Expect(dials.dialed()).To(HaveEach("a.test:7000"))
+		Expect(dials.All()).To(HaveEach("a.test:7000"))
 	})
 
 	It("DB is refused for a cluster, and so is a timeout that has passed", func() {
-		c := redis.NewUniversalClient(&redis.UniversalOptions{Addrs: []string{"a:1", "b:1"}, DB: 2, Dialer: refuse})
-		Expect(closing(c).Ping(ctx).Err()).To(MatchError(ContainSubstring("DB is 2")))
-		Expect(Connect(redis.Options{ReadTimeout: -time.Minute, Dialer: refuse}).Ping(ctx).Err()).To(MatchError(ContainSubstring("ReadTimeout is -1m0s")))
+		c := redis.NewUniversalClient(&redis.UniversalOptions{Addrs: []string{"a:1", "b:1"}, DB: 2, Dialer: NoDial})
+		Expect(Closing(c).Ping(ctx).Err()).To(MatchError(ContainSubstring("DB is 2")))
+		Expect(Connect(redis.Options{ReadTimeout: -time.Minute, Dialer: NoDial}).Ping(ctx).Err()).To(MatchError(ContainSubstring("ReadTimeout is -1m0s")))
 	})
 
 	It("pool_timeout=0 waits for as long as it takes", func() {
@@ -118,14 +98,13 @@ var _ = Describe("An option", func() {
 	})
 
 	DescribeTable("Cache is what a Ring's NewClient makes it", func(change func(*redis.Options), entries int) {
-		ring := redis.NewRing(&redis.RingOptions{
+		ring := ConnectRing(redis.RingOptions{
 			Addrs: map[string]string{"a": redistest.Start(GinkgoT()).Addr()}, Cache: &redis.CacheOptions{},
 			NewClient: func(opt *redis.Options) *redis.Client {
 				change(opt)
 				return redis.NewClient(opt)
 			},
 		})
-		DeferCleanup(ring.Close)
 		Expect([]error{ring.Get(ctx, "a").Err(), ring.Get(ctx, "b").Err()}).To(HaveEach(redis.Nil))
 		Expect(ring.CacheStats().Entries).To(BeEquivalentTo(entries))
 	},

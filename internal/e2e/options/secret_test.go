@@ -21,11 +21,6 @@ import (
 // wrapped hides a connection's type, as a counting or tracing wrapper does.
 type wrapped struct{ net.Conn }
 
-// replacingHook dials by itself.
-type replacingHook struct{ dialLog }
-
-func (*replacingHook) DialHook(redis.DialHook) redis.DialHook { return new(net.Dialer).DialContext }
-
 var _ = Describe("A password", func() {
 	Describe("with TLSConfig and a Dialer", func() {
 		plain := new(net.Dialer).DialContext
@@ -48,13 +43,13 @@ var _ = Describe("A password", func() {
 			fake := fakeserver.Start(GinkgoT(), nil)
 			config, brief := &tls.Config{MinVersion: tls.VersionTLS12}, 200*time.Millisecond
 			hooked := Connect(redis.Options{Addr: fake.Addr(), Password: secret, TLSConfig: config, DialTimeout: brief, MaxRetries: -1})
-			hooked.AddHook(new(replacingHook))
+			hooked.AddHook(dialingWith(plain))
 			for _, c := range []redis.UniversalClient{
 				hooked,
 				Connect(redis.Options{Addr: fake.Addr(), Password: secret, TLSConfig: config, Dialer: plain, DialTimeout: brief, MaxRetries: -1}),
-				closing(redis.NewUniversalClient(&redis.UniversalOptions{
+				Closing(redis.NewUniversalClient(&redis.UniversalOptions{
 					Addrs: []string{fake.Addr()}, MasterName: "m", SentinelPassword: secret,
-					TLSConfig: config, Dialer: plain, DialTimeout: brief, MaxRetries: -1, Logger: quiet,
+					TLSConfig: config, Dialer: plain, DialTimeout: brief, MaxRetries: -1, Logger: Quiet,
 				})),
 			} {
 				Expect(c.Ping(ctx).Err()).To(MatchError(ContainSubstring("TLS")))
@@ -64,20 +59,19 @@ var _ = Describe("A password", func() {
 	})
 
 	DescribeTable("in an address is in no error, log or description", func(form string) {
-		addr, logs := fmt.Sprintf(form, secret), gbytes.NewBuffer()
-		logger := slog.New(slog.NewTextHandler(logs, nil))
+		addr, logs := fmt.Sprintf(form, secret), NewLog()
 		var dials dialLog
-		single := dials.client(&redis.Options{Addr: addr, Logger: logger})
-		dialing := redis.NewClient(&redis.Options{Addr: addr, Dialer: refuse, Logger: logger})
-		cluster := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{addr}, Dialer: refuse, Logger: logger})
-		ring := redis.NewRing(&redis.RingOptions{Addrs: map[string]string{addr: addr}, Dialer: refuse, Logger: logger})
-		failover := redis.NewFailoverClient(&redis.FailoverOptions{MasterName: "m", SentinelAddrs: []string{addr}, Dialer: refuse, Logger: logger})
+		single := Closing(dials.client(&redis.Options{Addr: addr, Logger: logs.Logger}))
+		dialing := Connect(redis.Options{Addr: addr, Dialer: NoDial, Logger: logs.Logger})
+		cluster := ConnectCluster(redis.ClusterOptions{Addrs: []string{addr}, Dialer: NoDial, Logger: logs.Logger})
+		ring := ConnectRing(redis.RingOptions{Addrs: map[string]string{addr: addr}, Dialer: NoDial, Logger: logs.Logger})
+		failover := ConnectFailover(redis.FailoverOptions{MasterName: "m", SentinelAddrs: []string{addr}, Dialer: NoDial, Logger: logs.Logger})
 		for _, c := range []redis.UniversalClient{single, dialing, cluster, ring, failover} {
-			Expect(closing(c).Ping(ctx).Err()).To(MatchError(And(ContainSubstring("host:port"), Not(ContainSubstring(secret)))))
+			Expect(c.Ping(ctx).Err()).To(MatchError(And(ContainSubstring("host:port"), Not(ContainSubstring(secret)))))
 		}
 		shown := fmt.Sprint(single, single.Options().Addr, cluster.Options().Addrs, ring.Options().Addrs[addr], redis.Options{Addr: addr})
-		Expect(shown + string(logs.Contents())).NotTo(ContainSubstring(secret))
-		Expect(dials.dialed()).To(BeEmpty())
+		Expect(shown + logs.String()).NotTo(ContainSubstring(secret))
+		Expect(dials.All()).To(BeEmpty())
 	},
 		Entry(nil, "h.test:6380,Password=%s,ssl=True"), Entry(nil, "h.test:7000?auth=%s"), Entry(nil, "h.test:7000:%s"),
 		Entry(nil, "h.test:7000 %s"), Entry(nil, "%s@h.test"), Entry(nil, "redis://:%s@h.test"),
@@ -86,7 +80,7 @@ var _ = Describe("A password", func() {
 	It("is not printed or logged with any kind of options", func() {
 		for _, opt := range []any{
 			redis.Options{Password: secret, PoolSize: 7},
-			&redis.Options{Password: secret, PoolSize: 7, Dialer: refuse, TLSConfig: &tls.Config{ServerName: secret, MinVersion: tls.VersionTLS12}},
+			&redis.Options{Password: secret, PoolSize: 7, Dialer: NoDial, TLSConfig: &tls.Config{ServerName: secret, MinVersion: tls.VersionTLS12}},
 			&redis.ClusterOptions{Password: secret, PoolSize: 7, Addrs: []string{":" + secret + "@h"}},
 			&redis.RingOptions{Password: secret, PoolSize: 7},
 			&redis.FailoverOptions{Password: secret, SentinelPassword: secret, PoolSize: 7},

@@ -2,12 +2,14 @@ package options_test
 
 import (
 	"context"
-	"errors"
 	"net"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var ctx = context.Background()
@@ -17,5 +19,9 @@ func TestOptions(t *testing.T) {
 	RunSpecs(t, "Options")
 }
 
-// refuse is a Dialer for clients that must reach nothing.
-func refuse(context.Context, string, string) (net.Conn, error) { return nil, errors.New("refused") }
+// dialingWith returns a hook that calls dial in place of the client's own dialer.
+func dialingWith(dial redis.DialHook) Hook {
+	return Hook{Dial: func(ctx context.Context, network, addr string, _ redis.DialHook) (net.Conn, error) {
+		return dial(ctx, network, addr)
+	}}
+}

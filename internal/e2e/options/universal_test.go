@@ -5,6 +5,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -37,7 +38,7 @@ var _ = Describe("UniversalOptions", func() {
 var _ = Describe("NewUniversalClient", func() {
 	expectWorking := func(opt *redis.UniversalOptions, kind redis.UniversalClient) {
 		GinkgoHelper()
-		c := closing(redis.NewUniversalClient(opt))
+		c := Closing(redis.NewUniversalClient(opt))
 		Expect(c).To(BeAssignableToTypeOf(kind))
 		for _, key := range []string{"a", "b", "c"} {
 			Expect(c.Set(ctx, key, key, 0).Err()).To(Succeed())

@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -103,8 +104,7 @@ var _ = Describe("ParseURL", func() {
 		server := redistest.Start(GinkgoT(), redistest.WithPassword(password), redistest.WithTLS())
 		opt, err := redis.ParseURL(fmt.Sprintf("rediss://%s@%s/2?skip_verify=1&client_name=me", url.UserPassword("", password), server.Addr()))
 		Expect(err).NotTo(HaveOccurred())
-		c := redis.NewClient(opt)
-		DeferCleanup(c.Close)
+		c := Connect(*opt)
 		Expect(c.Do(ctx, "client", "info").Text()).To(And(ContainSubstring(" db=2 "), ContainSubstring(" name=me ")))
 	})
 })
@@ -147,8 +147,7 @@ var _ = Describe("ParseFailoverURL", func() {
 		set := redistest.StartSentinel(GinkgoT(), 0, 1, redistest.WithPassword("pw"))
 		opt, err := redis.ParseFailoverURL(fmt.Sprintf("redis://:pw@%s/2?master_name=%s&password=pw", set.Addrs()[0], set.MasterName()))
 		Expect(err).NotTo(HaveOccurred())
-		c := redis.NewFailoverClient(opt)
-		DeferCleanup(c.Close)
+		c := ConnectFailover(*opt)
 		Expect(c.Do(ctx, "client", "info").Text()).To(And(ContainSubstring(" db=2 "), ContainSubstring(" laddr=%s ", set.Master().Addr())))
 	})
 })

@@ -8,6 +8,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 )
 
@@ -42,7 +43,7 @@ var _ = inBothProtocols("Channel", func() {
 
 	It("shows confirmations if asked, but neither pongs nor errors", func() {
 		proxy := faultproxy.Start(GinkgoT(), server.Addr())
-		ps := connect(redis.Options{Addr: proxy.Addr()}).Subscribe(ctx, "a")
+		ps := Connect(withDefaults(redis.Options{Addr: proxy.Addr()})).Subscribe(ctx, "a")
 		Expect(ps.Ping(ctx)).To(Succeed())
 		ch := ps.ChannelWithSubscriptions()
 		Eventually(ch).Should(Receive(Equal(subscription("subscribe", "a", 1))))
@@ -67,7 +68,7 @@ var _ = Describe("the health check", func() {
 	var ps *redis.PubSub
 	BeforeEach(func() {
 		proxy = faultproxy.Start(GinkgoT(), server.Addr())
-		ps = confirmed(connect(redis.Options{Addr: proxy.Addr()}).Subscribe(ctx, "a"), 1)
+		ps = confirmed(Connect(withDefaults(redis.Options{Addr: proxy.Addr()})).Subscribe(ctx, "a"), 1)
 	})
 	eager := redis.WithChannelHealthCheckInterval(10 * time.Millisecond)
 
@@ -100,7 +101,7 @@ var _ = Describe("the health check", func() {
 
 	It("gives up on a new connection that is silent too", func() {
 		proxy = faultproxy.Start(GinkgoT(), server.Addr())
-		ps = confirmed(connect(redis.Options{Addr: proxy.Addr(), ReadTimeout: time.Hour}).Subscribe(ctx, "a"), 1)
+		ps = confirmed(Connect(withDefaults(redis.Options{Addr: proxy.Addr(), ReadTimeout: time.Hour})).Subscribe(ctx, "a"), 1)
 		proxy.Freeze()
 		ch := ps.Channel(eager, redis.WithChannelPingTimeout(10*time.Millisecond), redis.WithChannelReconnectTimeout(20*time.Millisecond))
 		Eventually(proxy.Accepted).Should(BeNumerically(">", 3))

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/topology"
 	"github.com/redwing-go/redis/redistest"
 )
@@ -22,9 +23,7 @@ var _ = Describe("a Cluster", Ordered, ContinueOnFailure, func() {
 	// The subscriber's client learns of changes only through its PubSub.
 	var listener, sender *redis.ClusterClient
 	open := func(protocol int) *redis.ClusterClient {
-		client := redis.NewClusterClient(&redis.ClusterOptions{Addrs: cluster.Addrs(), Protocol: protocol, Logger: logger, ClusterStateReloadInterval: -1})
-		DeferCleanup(client.Close)
-		return client
+		return ConnectCluster(redis.ClusterOptions{Addrs: cluster.Addrs(), Protocol: protocol, Logger: logs.Logger, ClusterStateReloadInterval: -1})
 	}
 	BeforeEach(func() { listener, sender = open(3), open(3) })
 	send := func(channel string, payload any) *redis.IntCmd { return sender.SPublish(ctx, channel, payload) }
@@ -100,7 +99,7 @@ var _ = Describe("a Cluster", Ordered, ContinueOnFailure, func() {
 
 	It("tells a Client of one node that its slot has gone", func() {
 		needsShardChannels()
-		ps := confirmed(connect(redis.Options{Addr: cluster.MasterOf(topology.Slot("plain")).Addr()}).SSubscribe(ctx, "plain"), 1)
+		ps := confirmed(Connect(withDefaults(redis.Options{Addr: cluster.MasterOf(topology.Slot("plain")).Addr()})).SSubscribe(ctx, "plain"), 1)
 		migrate("plain")
 		Expect(next(ps)).To(Equal(subscription("sunsubscribe", "plain", 0)))
 		Expect(ps.SSubscribe(ctx, "plain")).To(Succeed())
@@ -129,11 +128,10 @@ var _ = It("hears every channel on standalone servers that ClusterSlots names", 
 		{End: 8191, Nodes: []redis.ClusterNode{{Addr: server.Addr()}}},
 		{Start: 8192, End: 16383, Nodes: []redis.ClusterNode{{Addr: redistest.Start(GinkgoT()).Addr()}}},
 	}
-	client := redis.NewClusterClient(&redis.ClusterOptions{
-		Logger:       logger,
+	client := ConnectCluster(redis.ClusterOptions{
+		Logger:       logs.Logger,
 		ClusterSlots: func(context.Context) ([]redis.ClusterSlot, error) { return slots, nil },
 	})
-	DeferCleanup(client.Close)
 	channels := numbered("standalone", 20)
 	expectHeard(client.Subscribe(ctx, channels...).Channel(), func(channel string, payload any) *redis.IntCmd {
 		return client.Publish(ctx, channel, payload)

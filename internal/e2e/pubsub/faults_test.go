@@ -17,6 +17,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/testkit"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 	"github.com/redwing-go/redis/redistest"
@@ -53,7 +54,7 @@ var _ = inBothProtocols("a lost connection", func() {
 
 	It("is replaced after a restart, with the changes made meanwhile", func() {
 		own := redistest.Start(GinkgoT(), redistest.WithPassword("secret"))
-		client := connect(redis.Options{Addr: own.Addr(), Password: "secret"})
+		client := Connect(withDefaults(redis.Options{Addr: own.Addr(), Password: "secret"}))
 		ps := confirmed(client.Subscribe(ctx, "kept", "removed"), 2)
 		own.Kill()
 		Expect(failure(ps)).To(HaveOccurred())
@@ -72,7 +73,7 @@ var _ = inBothProtocols("a lost connection", func() {
 
 	It("is a gap also if the consumer subscribes again by itself", func() {
 		proxy := faultproxy.Start(GinkgoT(), server.Addr())
-		ps := confirmed(connect(redis.Options{Addr: proxy.Addr()}).Subscribe(ctx, "a"), 1)
+		ps := confirmed(Connect(withDefaults(redis.Options{Addr: proxy.Addr()})).Subscribe(ctx, "a"), 1)
 		proxy.CutAll()
 		Expect(failure(ps)).To(HaveOccurred())
 		Expect(ps.Subscribe(ctx, "a")).To(Succeed())
@@ -84,7 +85,7 @@ var _ = inBothProtocols("a lost connection", func() {
 		proxy := faultproxy.Start(GinkgoT(), server.Addr())
 		proxy.CutRandomly(uint64(GinkgoRandomSeed()), 4000)
 		random := rand.New(rand.NewPCG(uint64(GinkgoRandomSeed()), 0))
-		ps := connect(redis.Options{Addr: proxy.Addr()}).Subscribe(ctx)
+		ps := Connect(withDefaults(redis.Options{Addr: proxy.Addr()})).Subscribe(ctx)
 		ps.ChannelSize(500)
 		names, want := numbered("cut", 10), map[string]int64{}
 		for _, name := range names {
@@ -107,12 +108,12 @@ var _ = Describe("a server that cannot be used", func() {
 		var dials atomic.Int32
 		var reachable atomic.Bool
 		before := testkit.Goroutines()
-		ps := connect(redis.Options{Addr: server.Addr(), Dialer: func(ctx context.Context, network, addr string) (net.Conn, error) {
+		ps := Connect(withDefaults(redis.Options{Addr: server.Addr(), Dialer: func(ctx context.Context, network, addr string) (net.Conn, error) {
 			if dials.Add(1); !reachable.Load() {
 				return nil, syscall.ECONNREFUSED
 			}
 			return new(net.Dialer).DialContext(ctx, network, addr)
-		}}).Subscribe(ctx, "a")
+		}})).Subscribe(ctx, "a")
 		Expect(failure(ps)).To(MatchError(syscall.ECONNREFUSED))
 		before.ExpectNoLeaks()
 		Consistently(dials.Load, 300*time.Millisecond).Should(BeNumerically("<=", dials.Load()+1))
@@ -122,16 +123,16 @@ var _ = Describe("a server that cannot be used", func() {
 	})
 
 	It("names the cause", func() {
-		Expect(failure(connect(redis.Options{Addr: server.Addr(), DB: -1}).Subscribe(ctx, "a"))).To(MatchError(ContainSubstring("DB is -1")))
-		stranger := connect(redis.Options{Addr: server.Addr(), Username: "nobody", Password: "hunter2"})
+		Expect(failure(Connect(withDefaults(redis.Options{Addr: server.Addr(), DB: -1})).Subscribe(ctx, "a"))).To(MatchError(ContainSubstring("DB is -1")))
+		stranger := Connect(withDefaults(redis.Options{Addr: server.Addr(), Username: "nobody", Password: "hunter2"}))
 		Expect(failure(stranger.Subscribe(ctx, "a"))).To(MatchError(redis.IsAuthError, "IsAuthError"))
-		Expect(string(logs.Contents())).NotTo(ContainSubstring("hunter2"))
+		Expect(logs.String()).NotTo(ContainSubstring("hunter2"))
 	})
 
 	It("holds up neither a context nor Close while it hangs", func() {
 		proxy := faultproxy.Start(GinkgoT(), server.Addr())
 		proxy.Freeze()
-		ps := connect(redis.Options{Addr: proxy.Addr(), ReadTimeout: time.Hour}).Subscribe(ctx)
+		ps := Connect(withDefaults(redis.Options{Addr: proxy.Addr(), ReadTimeout: time.Hour})).Subscribe(ctx)
 		brief, cancel := context.WithTimeout(ctx, 20*time.Millisecond)
 		defer cancel()
 		Expect(ps.Subscribe(brief, "a")).To(MatchError(context.DeadlineExceeded))
@@ -144,7 +145,7 @@ var _ = inBothProtocols("a refusal", func() {
 	It("by an ACL costs no other channel, also after a reconnect", func() {
 		Expect(rdb.Do(ctx, "acl", "setuser", "limited", "on", ">pw", "+@all", "resetchannels", "&ok*").Err()).To(Succeed())
 		proxy := faultproxy.Start(GinkgoT(), server.Addr())
-		ps := connect(redis.Options{Addr: proxy.Addr(), Username: "limited", Password: "pw"}).Subscribe(ctx, "no", "nor")
+		ps := Connect(withDefaults(redis.Options{Addr: proxy.Addr(), Username: "limited", Password: "pw"})).Subscribe(ctx, "no", "nor")
 		Expect(failure(ps)).To(MatchError(redis.IsPermissionError, "IsPermissionError"))
 		Expect(ps.Subscribe(ctx, "ok")).To(Succeed())
 		Expect(next(ps)).To(Equal(subscription("subscribe", "ok", 1)))
@@ -172,7 +173,7 @@ var _ = Describe("a scripted server", func() {
 			}
 			return true
 		})
-		return confirmed(connect(redis.Options{Addr: fake.Addr()}).Subscribe(ctx, "a"), 1), <-conns
+		return confirmed(Connect(withDefaults(redis.Options{Addr: fake.Addr()})).Subscribe(ctx, "a"), 1), <-conns
 	}
 
 	It("can pause at any byte of a message while a context ends", func() {
@@ -230,7 +231,7 @@ var _ = Describe("a scripted server", func() {
 			}
 			return true
 		})
-		ps := connect(redis.Options{Addr: fake.Addr()}).Subscribe(ctx, "a")
+		ps := Connect(withDefaults(redis.Options{Addr: fake.Addr()})).Subscribe(ctx, "a")
 		Expect(failure(ps)).To(MatchError(HavePrefix("BUSY")))
 		Expect(next(ps)).To(Equal(subscription("subscribe", "a", 1)))
 		Expect(fake.Accepted()).To(Equal(1))

@@ -6,12 +6,13 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var _ = inBothProtocols("miniredis", func() {
 	It("serves a subscriber, also after a restart", func() {
 		mini := miniredis.RunT(GinkgoT())
-		client := connect(redis.Options{Addr: mini.Addr()})
+		client := Connect(withDefaults(redis.Options{Addr: mini.Addr()}))
 		ps := client.Subscribe(ctx, "a")
 		Expect(ps.PSubscribe(ctx, "p*")).To(Succeed())
 		Expect(next(ps)).To(Equal(subscription("subscribe", "a", 1)))

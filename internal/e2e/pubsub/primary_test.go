@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 	"github.com/redwing-go/redis/redistest"
@@ -26,12 +27,12 @@ var _ = inBothProtocols("a name that moves to a new primary", func() {
 	demote := func() {
 		GinkgoHelper()
 		host, port, _ := net.SplitHostPort(fakeserver.Start(GinkgoT(), nil).Addr())
-		Expect(connect(redis.Options{Addr: old.Addr()}).Do(ctx, "replicaof", host, port).Err()).To(Succeed())
+		Expect(Connect(withDefaults(redis.Options{Addr: old.Addr()})).Do(ctx, "replicaof", host, port).Err()).To(Succeed())
 	}
 	often := redis.WithChannelHealthCheckInterval(200 * time.Millisecond)
 
 	It("is followed by publishers", func() {
-		publisher := connect(redis.Options{Addr: name.Addr()})
+		publisher := Connect(withDefaults(redis.Options{Addr: name.Addr()}))
 		publish(publisher, "news", "before")
 		confirmed(rdb.Subscribe(ctx, "news"), 1)
 		demote()
@@ -46,7 +47,7 @@ var _ = inBothProtocols("a name that moves to a new primary", func() {
 			behind := []string{server.Addr(), old.Addr()}
 			return new(net.Dialer).DialContext(ctx, network, behind[dials.Add(1)%2])
 		}
-		ps := confirmed(connect(redis.Options{Addr: name.Addr(), Dialer: inTurn}).Subscribe(ctx, "news"), 1)
+		ps := confirmed(Connect(withDefaults(redis.Options{Addr: name.Addr(), Dialer: inTurn})).Subscribe(ctx, "news"), 1)
 		ps.Channel(often, redis.WithChannelPingTimeout(patience))
 		Consistently(ps.Gaps(), 2*time.Second).ShouldNot(Receive())
 	},
@@ -55,7 +56,7 @@ var _ = inBothProtocols("a name that moves to a new primary", func() {
 	)
 
 	It("is followed by subscribers, with a gap, and only once it has moved", func() {
-		ps := confirmed(connect(redis.Options{Addr: name.Addr()}).Subscribe(ctx, "news"), 1)
+		ps := confirmed(Connect(withDefaults(redis.Options{Addr: name.Addr()})).Subscribe(ctx, "news"), 1)
 		messages := ps.Channel(often, redis.WithChannelPingTimeout(patience))
 		demote()
 		Consistently(ps.Gaps(), 700*time.Millisecond).ShouldNot(Receive())

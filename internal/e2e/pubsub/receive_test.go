@@ -15,6 +15,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/testkit"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var _ = inBothProtocols("Receive", func() {
@@ -92,7 +93,7 @@ var _ = inBothProtocols("Receive", func() {
 	})
 
 	It("outlasts ReadTimeout", func() {
-		ps := confirmed(connect(redis.Options{Addr: server.Addr(), ReadTimeout: 500 * time.Millisecond}).Subscribe(ctx, "a"), 1)
+		ps := confirmed(Connect(withDefaults(redis.Options{Addr: server.Addr(), ReadTimeout: 500 * time.Millisecond})).Subscribe(ctx, "a"), 1)
 		Expect(ps.ReceiveTimeout(ctx, 600*time.Millisecond)).Error().To(MatchError(os.ErrDeadlineExceeded))
 		expectNothingMore(ps)
 	})
@@ -157,7 +158,7 @@ var _ = inBothProtocols("Receive", func() {
 	})
 
 	It("takes nothing from the pool, and holds up no call while unread", func() {
-		small := connect(redis.Options{Addr: server.Addr(), PoolSize: 1, MaxActiveConns: 1})
+		small := Connect(withDefaults(redis.Options{Addr: server.Addr(), PoolSize: 1, MaxActiveConns: 1}))
 		idle, reading := confirmed(small.Subscribe(ctx, "a"), 1), confirmed(small.Subscribe(ctx, "a"), 1)
 		for _, payload := range numbered("", 200) {
 			publish(small, "a", payload)
@@ -209,7 +210,7 @@ var _ = Describe("Close", func() {
 
 	DescribeTable("leaves no goroutine or connection, even with unread messages", func(closeOne closer) {
 		before := testkit.Goroutines()
-		client := connect(redis.Options{Addr: server.Addr(), ClientName: "closing"})
+		client := Connect(withDefaults(redis.Options{Addr: server.Addr(), ClientName: "closing"}))
 		ps := confirmed(client.Subscribe(ctx, "a"), 1)
 		ch := ps.Channel(redis.WithChannelSize(1))
 		for i := range 200 {
@@ -227,7 +228,7 @@ var _ = Describe("Close", func() {
 
 	DescribeTable("ends a Receive that waits, and fails later calls", func(closeOne closer) {
 		for _, channels := range [][]string{{"a"}, nil} {
-			client := connect(redis.Options{Addr: server.Addr()})
+			client := Connect(withDefaults(redis.Options{Addr: server.Addr()}))
 			ps := confirmed(client.Subscribe(ctx, channels...), len(channels))
 			time.AfterFunc(30*time.Millisecond, func() { _ = closeOne(ps, client) })
 			Expect(failure(ps)).To(BeIdenticalTo(redis.ErrClosed))

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 	"github.com/redwing-go/redis/redistest"
 )
@@ -38,10 +39,9 @@ func expectHeard(ch <-chan *redis.Message, send func(channel string, payload any
 
 var _ = It("hears a Ring's keyspace notifications from every shard", func() {
 	notifying := redistest.WithArgs("--notify-keyspace-events", "E$")
-	ring := redis.NewRing(&redis.RingOptions{Addrs: map[string]string{
+	ring := ConnectRing(redis.RingOptions{Addrs: map[string]string{
 		"a": redistest.Start(GinkgoT(), notifying).Addr(), "b": redistest.Start(GinkgoT(), notifying).Addr(),
 	}})
-	DeferCleanup(ring.Close)
 	ps := confirmed(ring.Subscribe(ctx, "__keyevent@0__:set"), 1)
 	for _, key := range numbered("key", 10) {
 		Expect(ring.Set(ctx, key, 1, 0).Err()).To(Succeed())
@@ -68,8 +68,7 @@ var _ = inBothProtocols("a Ring", func() {
 		for _, name := range []string{"x", "y", "z"} {
 			proxies[name] = faultproxy.Start(GinkgoT(), redistest.Start(GinkgoT()).Addr())
 		}
-		ring = redis.NewRing(&redis.RingOptions{Addrs: addrs("x", "y"), Protocol: protocol, Logger: logger, HeartbeatFrequency: 20 * time.Millisecond})
-		DeferCleanup(ring.Close)
+		ring = ConnectRing(redis.RingOptions{Addrs: addrs("x", "y"), Protocol: protocol, Logger: logs.Logger, HeartbeatFrequency: 20 * time.Millisecond})
 	})
 
 	It("hears every channel, and answers as one server would", func() {
@@ -112,7 +111,7 @@ var _ = inBothProtocols("a Ring", func() {
 			Eventually(byName.Gaps()).Should(Receive())
 			Eventually(func() (total int) {
 				for _, proxy := range proxies {
-					total += len(connect(redis.Options{Addr: proxy.Addr()}).PubSubChannels(ctx, "*").Val())
+					total += len(Connect(withDefaults(redis.Options{Addr: proxy.Addr()})).PubSubChannels(ctx, "*").Val())
 				}
 				return total
 			}).Should(Equal(len(channels)))
@@ -136,8 +135,7 @@ var _ = inBothProtocols("a Ring", func() {
 	})
 
 	It("is not held up by a shard that hangs", func() {
-		patient := redis.NewRing(&redis.RingOptions{Addrs: addrs("x", "y"), Protocol: protocol, Logger: logger, ReadTimeout: time.Hour, HeartbeatFrequency: -1})
-		DeferCleanup(patient.Close)
+		patient := ConnectRing(redis.RingOptions{Addrs: addrs("x", "y"), Protocol: protocol, Logger: logs.Logger, ReadTimeout: time.Hour, HeartbeatFrequency: -1})
 		byShard := map[string]string{}
 		for _, channel := range channels {
 			shard, err := patient.GetShardClientForKey(channel)

@@ -5,17 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"testing"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/gbytes"
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/testkit"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -30,8 +29,7 @@ var (
 
 	// Each spec's own.
 	protocol int
-	logs     *gbytes.Buffer
-	logger   *slog.Logger
+	logs     *Log
 	rdb      *redis.Client // of server
 )
 
@@ -45,11 +43,11 @@ var _ = BeforeSuite(func() { server = redistest.Start(GinkgoT()) })
 
 var _ = BeforeEach(func() {
 	DeferCleanup(testkit.Goroutines().ExpectNoLeaks)
-	protocol, logs = 3, gbytes.NewBuffer()
-	logger = slog.New(slog.NewTextHandler(logs, nil))
+	protocol = 3
+	logs = NewLog()
 })
 
-var _ = JustBeforeEach(func() { rdb = connect(redis.Options{Addr: server.Addr()}) })
+var _ = JustBeforeEach(func() { rdb = Connect(withDefaults(redis.Options{Addr: server.Addr()})) })
 
 // inBothProtocols is Describe, once for each protocol.
 func inBothProtocols(text string, body func()) bool {
@@ -62,13 +60,11 @@ func inBothProtocols(text string, body func()) bool {
 	return true
 }
 
-// connect returns a client that is closed after the spec, which must then also
-// end its PubSubs.
-func connect(opt redis.Options) *redis.Client {
-	opt.Protocol, opt.Logger = protocol, logger
-	client := redis.NewClient(&opt)
-	DeferCleanup(func() { _ = client.Close() }) // the spec may have closed it
-	return client
+// withDefaults gives opt the spec's protocol and log.
+func withDefaults(opt redis.Options) redis.Options {
+	opt.Protocol = protocol
+	opt.Logger = logs.Logger
+	return opt
 }
 
 func needsShardChannels() {

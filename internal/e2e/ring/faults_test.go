@@ -12,6 +12,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/e2e/sharded"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 )
 
@@ -25,9 +26,9 @@ var _ = Describe("a shard that fails", func() {
 	})
 
 	It("is routed around under load, and gets its keys back", func(ctx context.Context) {
-		var log sharded.Recorder
-		opt.Addrs, opt.Logger = addrsOf(names...), log.Logger()
-		r, dying := connect(opt), servers["c"]
+		log := NewLog()
+		opt.Addrs, opt.Logger = addrsOf(names...), log.Logger
+		r, dying := ConnectRing(withDefaults(opt)), servers["c"]
 		keys, before := sharded.Fill(ctx, r, 50), map[string]string{}
 		for _, key := range keys {
 			before[key] = addrFor(r, key)
@@ -60,7 +61,7 @@ var _ = Describe("a shard that fails", func() {
 	})
 
 	It("makes whole-keyspace commands fail, not answer in part", func(ctx context.Context) {
-		r := connect(opt)
+		r := ConnectRing(withDefaults(opt))
 		sharded.Fill(ctx, r, 30)
 		proxy.Refuse()
 		proxy.CutAll()
@@ -79,7 +80,7 @@ var _ = Describe("a shard that fails", func() {
 
 	It("makes a split command fail, and a write say that it may have happened", func(ctx context.Context) {
 		opt.HeartbeatFrequency = -1
-		r := connect(opt)
+		r := ConnectRing(withDefaults(opt))
 		keys := sharded.Fill(ctx, r, 30)
 		proxy.Refuse()
 		proxy.CutAll()
@@ -89,7 +90,7 @@ var _ = Describe("a shard that fails", func() {
 
 	It("makes a write that the others have applied say so, whatever the error", func(ctx context.Context) {
 		opt.HeartbeatFrequency = -1
-		r := connect(opt)
+		r := ConnectRing(withDefaults(opt))
 		here, there := keyOn(r, servers["a"].Addr()), keyOn(r, proxy.Addr())
 		Expect(direct["c"].ConfigSet(ctx, "maxmemory", "1").Err()).To(Succeed())
 		DeferCleanup(func(ctx context.Context) error { return direct["c"].ConfigSet(ctx, "maxmemory", "0").Err() })
@@ -116,7 +117,7 @@ var _ = Describe("a shard that fails", func() {
 	DescribeTable("does not get a write again whose reply was lost, unless ReplayWrites is set",
 		func(ctx context.Context, replay bool, want string) {
 			opt.HeartbeatFrequency, opt.ReplayWrites = -1, replay
-			r := connect(opt)
+			r := ConnectRing(withDefaults(opt))
 			key := keyOn(r, proxy.Addr())
 			Expect(r.Ping(ctx).Err()).To(Succeed())
 			proxy.DropNextReply()
@@ -134,7 +135,7 @@ var _ = Describe("a shard that fails", func() {
 			}
 			return redis.NewClient(o)
 		}
-		r := connect(opt)
+		r := ConnectRing(withDefaults(opt))
 		key := keyOn(r, proxy.Addr())
 		proxy.Freeze()
 		Eventually(r.Len).Should(Equal(2))
@@ -149,7 +150,7 @@ var _ = Describe("a shard that fails", func() {
 			}
 			return !down.Load()
 		}
-		r := connect(opt)
+		r := ConnectRing(withDefaults(opt))
 		down.Store(true)
 		Eventually(r.Len).Should(Equal(1))
 		down.Store(false)
@@ -159,7 +160,7 @@ var _ = Describe("a shard that fails", func() {
 
 var _ = Describe("SetAddrs", func() {
 	It("loses, doubles and fails no write under load", func(ctx context.Context) {
-		r := connect(redis.RingOptions{})
+		r := ConnectRing(withDefaults(redis.RingOptions{}))
 		load := sharded.StartLoad(r, "load")
 		for round := range 30 {
 			r.SetAddrs(addrsOf([][]string{{"a"}, {"b", "c"}, names, {"c"}}[round%4]...))
@@ -173,7 +174,7 @@ var _ = Describe("SetAddrs", func() {
 
 	It("keeps the servers that stay, and closes the others once their calls have ended", func(ctx context.Context) {
 		proxy := faultproxy.Start(GinkgoT(), servers["c"].Addr())
-		r := connect(redis.RingOptions{Addrs: map[string]string{"a": servers["a"].Addr(), "c": proxy.Addr()}})
+		r := ConnectRing(withDefaults(redis.RingOptions{Addrs: map[string]string{"a": servers["a"].Addr(), "c": proxy.Addr()}}))
 		var added []string
 		r.OnNewNode(func(c *redis.Client) { added = append(added, c.Options().Addr) })
 		key, popped := keyOn(r, proxy.Addr()), make(chan *redis.StringSliceCmd, 1)
@@ -189,7 +190,7 @@ var _ = Describe("SetAddrs", func() {
 	})
 
 	It("ends a scan with an error", func(ctx context.Context) {
-		r := connect(redis.RingOptions{})
+		r := ConnectRing(withDefaults(redis.RingOptions{}))
 		_, cursor, err := r.Scan(ctx, 0, "", 0).Result()
 		Expect(err).NotTo(HaveOccurred())
 		// A cursor holds only a short digest of the shards, which one change may share.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/e2e/sharded"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 type fixedHash string
@@ -22,7 +23,7 @@ func (h fixedHash) Get(string) string { return string(h) }
 
 var _ = Describe("placement", func() {
 	It("follows rendezvous hashing of the names, and hash tags", func(ctx context.Context) {
-		r, hash := connect(redis.RingOptions{}), rendezvous.New(names, xxhash.Sum64String)
+		r, hash := ConnectRing(withDefaults(redis.RingOptions{})), rendezvous.New(names, xxhash.Sum64String)
 		for _, key := range sharded.Fill(ctx, r, 100) {
 			tagged := "x{" + key + "}y"
 			Expect(r.Set(ctx, tagged, 1, 0).Err()).To(Succeed())
@@ -31,7 +32,7 @@ var _ = Describe("placement", func() {
 	})
 
 	It("publishes on the channel's shard", func(ctx context.Context) {
-		r := connect(redis.RingOptions{})
+		r := ConnectRing(withDefaults(redis.RingOptions{}))
 		sub := direct["b"].Subscribe(ctx, keyOn(r, servers["b"].Addr()))
 		DeferCleanup(sub.Close)
 		Expect(sub.Receive(ctx)).NotTo(BeNil())
@@ -42,7 +43,7 @@ var _ = Describe("placement", func() {
 
 	It("uses the ConsistentHash that it is given", func(ctx context.Context) {
 		with := func(h redis.ConsistentHash) *redis.Ring {
-			return connect(redis.RingOptions{NewConsistentHash: func([]string) redis.ConsistentHash { return h }})
+			return ConnectRing(withDefaults(redis.RingOptions{NewConsistentHash: func([]string) redis.ConsistentHash { return h }}))
 		}
 		sharded.Fill(ctx, with(fixedHash("b")), 10)
 		Expect(direct["b"].DBSize(ctx).Result()).To(BeEquivalentTo(10))
@@ -51,7 +52,7 @@ var _ = Describe("placement", func() {
 	})
 
 	It("counts a server with two names once", func(ctx context.Context) {
-		r := connect(redis.RingOptions{Addrs: map[string]string{"x": servers["a"].Addr(), "y": " " + servers["a"].Addr()}})
+		r := ConnectRing(withDefaults(redis.RingOptions{Addrs: map[string]string{"x": servers["a"].Addr(), "y": " " + servers["a"].Addr()}}))
 		sharded.Fill(ctx, r, 10)
 		Expect(r.DBSize(ctx).Result()).To(BeEquivalentTo(10))
 		Expect(r.Len()).To(Equal(2))
@@ -63,7 +64,7 @@ var _ = Describe("keys on different shards", func() {
 	var r *redis.Ring
 	var a, b string
 	BeforeEach(func() {
-		r = connect(redis.RingOptions{})
+		r = ConnectRing(withDefaults(redis.RingOptions{}))
 		a, b = keyOn(r, servers["a"].Addr()), keyOn(r, servers["b"].Addr())
 	})
 
@@ -109,7 +110,7 @@ var _ = Describe("keys on different shards", func() {
 
 var _ = Describe("options", func() {
 	It("fills in the defaults, once", func() {
-		r := connect(redis.RingOptions{ReadTimeout: -1, DB: 2})
+		r := ConnectRing(withDefaults(redis.RingOptions{ReadTimeout: -1, DB: 2}))
 		opt, node := r.Options(), r.GetShardClients()[0].Options()
 		Expect(opt.HeartbeatFrequency).To(Equal(500 * time.Millisecond))
 		Expect([]int{opt.MaxRetries, node.MaxRetries, node.DB}).To(Equal([]int{3, 0, 2}))
@@ -117,8 +118,7 @@ var _ = Describe("options", func() {
 	})
 
 	It("has no shards without addresses", func(ctx context.Context) {
-		r := redis.NewRing(nil)
-		DeferCleanup(r.Close)
+		r := Closing(redis.NewRing(nil))
 		Expect(r.Get(ctx, "k").Err()).To(MatchError("redis: all ring shards are down"))
 		Expect(r.Keys(ctx, "*").Err()).To(MatchError("redis: all ring shards are down"))
 		r.SetAddrs(addrsOf("a"))
@@ -128,7 +128,7 @@ var _ = Describe("options", func() {
 	DescribeTable("fails every call with what is wrong",
 		func(ctx context.Context, opt redis.RingOptions, cause string) {
 			opt.Dialer = func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("dialed") }
-			r := connect(opt)
+			r := ConnectRing(withDefaults(opt))
 			for _, err := range []error{r.Get(ctx, "k").Err(), r.Ping(ctx).Err(), r.Del(ctx, "a", "b").Err()} {
 				Expect(err).To(MatchError(ContainSubstring(cause)))
 				Expect(strings.Contains(err.Error(), "secret")).To(BeFalse())

@@ -32,7 +32,7 @@ func newProcess(opt redis.RingOptions) process {
 	// Long enough for a busy machine to keep to it.
 	opt.HeartbeatFrequency, opt.PoolTimeout = 100*time.Millisecond, time.Minute
 	opt.HeartbeatFn = func(_ context.Context, c *redis.Client) bool { return !p.down[c.Options().Addr].Load() }
-	p.Ring = connect(opt)
+	p.Ring = ConnectRing(withDefaults(opt))
 	return p
 }
 
@@ -222,7 +222,7 @@ var _ = Describe("a shard that returns", func() {
 		link := faultproxy.Start(GinkgoT(), servers["c"].Addr())
 		addrs := addrsOf(names...)
 		addrs["c"] = link.Addr()
-		p := process{Ring: connect(redis.RingOptions{Addrs: addrs, HeartbeatFrequency: 100 * time.Millisecond})}
+		p := process{Ring: ConnectRing(withDefaults(redis.RingOptions{Addrs: addrs, HeartbeatFrequency: 100 * time.Millisecond}))}
 		tag, value := "{"+keyOn(p.Ring, link.Addr())+"}", strings.Repeat("v", size)
 		link.Refuse()
 		Eventually(p.Len).Should(Equal(2))

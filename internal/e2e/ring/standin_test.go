@@ -14,17 +14,12 @@ import (
 	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
-// beforePipelines is a Hook that runs before each pipeline or transaction.
-type beforePipelines func()
-
-func (beforePipelines) DialHook(next redis.DialHook) redis.DialHook          { return next }
-func (beforePipelines) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
-
-func (before beforePipelines) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return func(ctx context.Context, cmds []redis.Cmder) error {
-		before()
+// beforePipelines returns a Hook that calls fn before each pipeline or transaction.
+func beforePipelines(fn func()) Hook {
+	return Hook{Pipeline: func(ctx context.Context, cmds []redis.Cmder, next redis.ProcessPipelineHook) error {
+		fn()
 		return next(ctx, cmds)
-	}
+	}}
 }
 
 var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
@@ -142,7 +137,7 @@ var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
 	It("has Wait cover a value that another process has moved back", func() {
 		Expect(p.Get(ctx, away).Err()).To(Equal(redis.Nil)) // once every process would know that it is out
 		// With its slower polls, this process leaves the cleaning to the other.
-		slow := connect(redis.RingOptions{HeartbeatFrequency: time.Second, PoolTimeout: time.Minute})
+		slow := ConnectRing(withDefaults(redis.RingOptions{HeartbeatFrequency: time.Second, PoolTimeout: time.Minute}))
 		set := Must(slow.Set(ctx, away, "v", 0))
 		Expect(redis.ExecutionOf(set).Addr).NotTo(Equal(servers["c"].Addr()))
 		p.set("c", false, 3)

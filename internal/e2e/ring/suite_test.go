@@ -1,9 +1,9 @@
 package ring_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"testing"
 	"time"
 
@@ -12,6 +12,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/e2e/sharded"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -30,8 +31,7 @@ var (
 var _ = BeforeSuite(func() {
 	for _, name := range names {
 		servers[name] = redistest.Start(GinkgoT())
-		direct[name] = redis.NewClient(&redis.Options{Addr: servers[name].Addr()})
-		DeferCleanup(direct[name].Close)
+		direct[name] = Connect(redis.Options{Addr: servers[name].Addr()})
 	}
 })
 
@@ -49,21 +49,14 @@ func addrsOf(names ...string) map[string]string {
 	return addrs
 }
 
-// connect returns a ring that is closed with the spec. It has all the servers,
-// unless opt says otherwise.
-func connect(opt redis.RingOptions) *redis.Ring {
+// withDefaults fills in what opt leaves out: all the servers, and a timeout that a
+// busy machine does not reach.
+func withDefaults(opt redis.RingOptions) redis.RingOptions {
 	if opt.Addrs == nil {
 		opt.Addrs = addrsOf(names...)
 	}
-	if opt.Logger == nil {
-		opt.Logger = slog.New(slog.DiscardHandler)
-	}
-	if opt.ReadTimeout == 0 {
-		opt.ReadTimeout = 10 * time.Second
-	}
-	r := redis.NewRing(&opt)
-	DeferCleanup(r.Close)
-	return r
+	opt.ReadTimeout = cmp.Or(opt.ReadTimeout, 10*time.Second)
+	return opt
 }
 
 func shardFor(r *redis.Ring, key string) *redis.Client {
@@ -90,12 +83,12 @@ func allStores() []redis.Cmdable { return []redis.Cmdable{direct["a"], direct["b
 
 var _ = Describe("like a cluster", func() {
 	sharded.Specs(func(s sharded.Setup) sharded.Client {
-		return connect(redis.RingOptions{Protocol: s.Protocol, Limiter: s.Limiter, NewClient: func(opt *redis.Options) *redis.Client {
+		return ConnectRing(withDefaults(redis.RingOptions{Protocol: s.Protocol, Limiter: s.Limiter, NewClient: func(opt *redis.Options) *redis.Client {
 			c := redis.NewClient(opt)
 			if s.OnNode != nil {
 				s.OnNode(c)
 			}
 			return c
-		}})
+		}}))
 	})
 })

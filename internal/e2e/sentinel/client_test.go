@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -14,7 +15,7 @@ var _ = Describe("SentinelClient", func() {
 	DescribeTable("inspects and configures a sentinel",
 		func(protocol int) {
 			set, other := redistest.StartSentinel(GinkgoT(), 1, 2), redistest.Start(GinkgoT())
-			c := closing(redis.NewSentinelClient(&redis.Options{Addr: set.Addrs()[0], Protocol: protocol}))
+			c := ConnectSentinel(redis.Options{Addr: set.Addrs()[0], Protocol: protocol})
 			host, port, _ := net.SplitHostPort(set.Master().Addr())
 			_, peerPort, _ := net.SplitHostPort(set.Addrs()[1])
 
@@ -27,7 +28,7 @@ var _ = Describe("SentinelClient", func() {
 			Expect(c.Sentinels(ctx, "mymaster").Result()).To(ConsistOf(HaveKeyWithValue("port", peerPort)))
 			Eventually(func() (string, error) { return c.CkQuorum(ctx, "mymaster").Result() }).Should(HavePrefix("OK 2 usable"))
 
-			events := closing(c.PSubscribe(ctx, "+mon*"))
+			events := Closing(c.PSubscribe(ctx, "+mon*"))
 			Expect(events.Receive(ctx)).To(HaveField("Kind", "psubscribe"))
 			host, port, _ = net.SplitHostPort(other.Addr())
 			Expect(c.Monitor(ctx, "other", host, port, "1").Result()).To(Equal("OK"))
@@ -49,7 +50,7 @@ var _ = Describe("SentinelClient", func() {
 
 	DescribeTable("fills in the sentinels' port",
 		func(addr, want string) {
-			Expect(closing(redis.NewSentinelClient(&redis.Options{Addr: addr})).String()).To(Equal("Redis<" + want + " db:0>"))
+			Expect(ConnectSentinel(redis.Options{Addr: addr}).String()).To(Equal("Redis<" + want + " db:0>"))
 		},
 		Entry(nil, " host ", "host:26379"), Entry(nil, "host:", "host:26379"), Entry(nil, "::1", "[::1]:26379"),
 		Entry(nil, "host:6379", "host:6379"), Entry(nil, "/run/sentinel.sock", "/run/sentinel.sock"),

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 	"github.com/redwing-go/redis/redistest"
 )
@@ -17,7 +18,7 @@ var _ = Describe("NewFailoverClusterClient", func() {
 		set := redistest.StartSentinel(GinkgoT(), 1, 1)
 		opt := replicaOnly(set.Addrs()...)
 		opt.DB = 3
-		c := closing(redis.NewFailoverClusterClient(opt))
+		c := ConnectFailoverCluster(opt)
 		calls := func(s *redistest.Server, command string) (string, error) {
 			return infoField(direct(s), "commandstats", "cmdstat_"+command)
 		}
@@ -56,7 +57,7 @@ var _ = Describe("NewFailoverClusterClient", func() {
 		sentinel.list(farRecord, linked(near))
 		opt := options(sentinel.Addr())
 		opt.RouteByLatency = true
-		c := closing(redis.NewFailoverClusterClient(opt))
+		c := ConnectFailoverCluster(opt)
 		who := func() (string, error) {
 			c.ReloadState(ctx) // which measures again
 			return c.Get(ctx, "who").Result()
@@ -70,7 +71,7 @@ var _ = Describe("NewFailoverClusterClient", func() {
 	It("verifies the master's role", func() {
 		master, replica := redistest.Start(GinkgoT()), redistest.Start(GinkgoT())
 		replicate(replica, master)
-		c := closing(redis.NewFailoverClusterClient(options(script(replica, 1).Addr())))
+		c := ConnectFailoverCluster(options(script(replica, 1).Addr()))
 		Expect(c.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error {
 			return node.Ping(ctx).Err()
 		})).To(MatchError(ContainSubstring("its role is replica")))

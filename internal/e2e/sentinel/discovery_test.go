@@ -13,6 +13,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 	"github.com/redwing-go/redis/redistest"
 )
@@ -47,7 +48,7 @@ var _ = Describe("Finding the master", func() {
 			defer cancel()
 
 			started := time.Now()
-			Expect(connect(opt).Set(limited, "k", "v", 0).Err()).To(Succeed())
+			Expect(ConnectFailover(opt).Set(limited, "k", "v", 0).Err()).To(Succeed())
 			AddReportEntry("first command", time.Since(started), ReportEntryVisibilityFailureOrVerbose)
 			Expect(direct(set.Master()).Get(ctx, "k").Val()).To(Equal("v"))
 		},
@@ -58,7 +59,7 @@ var _ = Describe("Finding the master", func() {
 	It("names each sentinel's fault, and recovers with the sentinels", func() {
 		set, plain := redistest.StartSentinel(GinkgoT(), 0, 1), redistest.Start(GinkgoT())
 		set.Sentinels()[0].Kill()
-		c := connect(options(set.Addrs()[0], plain.Addr()))
+		c := ConnectFailover(options(set.Addrs()[0], plain.Addr()))
 		Expect(c.Ping(ctx).Err()).To(MatchError(And(
 			ContainSubstring(`master "mymaster"`),
 			MatchRegexp("sentinel %s: [^;]*refused", set.Addrs()[0]),
@@ -72,7 +73,7 @@ var _ = Describe("Finding the master", func() {
 	It("tells an unknown master from a missing key", func() {
 		opt := options(redistest.StartSentinel(GinkgoT(), 0, 1).Addrs()...)
 		opt.MasterName = "other"
-		err := connect(opt).Get(ctx, "k").Err()
+		err := ConnectFailover(opt).Get(ctx, "k").Err()
 		Expect(err).To(MatchError(ContainSubstring(`knows no master named "other"`)))
 		Expect(err).NotTo(MatchError(redis.Nil))
 	})
@@ -80,7 +81,7 @@ var _ = Describe("Finding the master", func() {
 	It("keeps working with no sentinel left", func() {
 		set := redistest.StartSentinel(GinkgoT(), 0, 1)
 		master := direct(set.Master())
-		l := startLoad(connect(options(set.Addrs()...)))
+		l := startLoad(ConnectFailover(options(set.Addrs()...)))
 		set.Sentinels()[0].Kill()
 		Eventually(logs).Should(gbytes.Say("cannot use sentinel"))
 		Expect(l.settle(master).LastBad).To(BeZero())
@@ -89,7 +90,7 @@ var _ = Describe("Finding the master", func() {
 	It("times out if all are silent", func() {
 		opt := options(silent().Addr())
 		opt.ReadTimeout, opt.MaxRetries = 50*time.Millisecond, -1
-		err, ok := connect(opt).Ping(ctx).Err().(net.Error) //nolint:errorlint // programs assert it
+		err, ok := ConnectFailover(opt).Ping(ctx).Err().(net.Error) //nolint:errorlint // programs assert it
 		Expect(ok && err.Timeout()).To(BeTrue())
 	})
 
@@ -97,7 +98,7 @@ var _ = Describe("Finding the master", func() {
 		sentinel := silent()
 		opt := options(sentinel.Addr())
 		opt.ReadTimeout = time.Hour
-		c := connect(opt)
+		c := ConnectFailover(opt)
 		waiting := make(chan error)
 		go func() { waiting <- c.Ping(ctx).Err() }()
 
@@ -114,7 +115,7 @@ var _ = Describe("Finding the master", func() {
 		func(reply string) {
 			opt := options(fakeserver.Start(GinkgoT(), fakeserver.Replies(map[string]string{"sentinel": reply})).Addr())
 			opt.MaxRetries, opt.ClientName = -1, ""
-			Expect(connect(opt).Ping(ctx).Err()).To(MatchError(MatchRegexp("as the master's address|array")))
+			Expect(ConnectFailover(opt).Ping(ctx).Err()).To(MatchError(MatchRegexp("as the master's address|array")))
 		},
 		Entry("empty", words()), Entry("without a port", words("127.0.0.1")),
 		Entry("blank", words("", "")), Entry("a number", ":1\r\n"),
@@ -127,8 +128,8 @@ var _ = Describe("FailoverOptions", func() {
 			var dialer recorder
 			opt := options("sentinel:26379")
 			opt.Dialer, opt.MinIdleConns = dialer.dial, 1
-			change(opt)
-			err := connect(opt).Ping(ctx).Err()
+			change(&opt)
+			err := ConnectFailover(opt).Ping(ctx).Err()
 			Expect(err).To(MatchError(And(ContainSubstring(message), Not(ContainSubstring("secret")))))
 			Expect(dialer.dialed()).To(BeEmpty())
 		},
@@ -140,15 +141,15 @@ var _ = Describe("FailoverOptions", func() {
 	)
 
 	It("may be nil, which is an error of each call", func() {
-		Expect(connect(nil).Ping(ctx).Err()).To(MatchError(ContainSubstring("MasterName is empty")))
-		Expect(closing(redis.NewFailoverClusterClient(nil)).Get(ctx, "k").Err()).To(MatchError(ContainSubstring("MasterName is empty")))
+		Expect(Closing(redis.NewFailoverClient(nil)).Ping(ctx).Err()).To(MatchError(ContainSubstring("MasterName is empty")))
+		Expect(Closing(redis.NewFailoverClusterClient(nil)).Get(ctx, "k").Err()).To(MatchError(ContainSubstring("MasterName is empty")))
 	})
 
 	It("may have stray spaces, blanks and repeats, and are copied", func() {
 		set := redistest.StartSentinel(GinkgoT(), 0, 1)
 		opt := options(" "+set.Addrs()[0]+"\n", "", set.Addrs()[0])
 		opt.MasterName = " mymaster "
-		c := connect(opt)
+		c := Closing(redis.NewFailoverClient(&opt))
 		opt.SentinelAddrs[0], opt.SentinelAddrs[2], opt.MasterName = "", "", ""
 		Expect(servedBy(c)()).To(Equal(set.Master().Addr()))
 		Expect(c.String()).To(Equal("Redis<FailoverClient db:0>"))
@@ -159,11 +160,11 @@ var _ = Describe("FailoverOptions", func() {
 		var dialer recorder
 		lazy := options(set.Addrs()...)
 		lazy.Dialer = dialer.dial
-		connect(lazy)
+		ConnectFailover(lazy)
 
 		eager := options(set.Addrs()...)
 		eager.MinIdleConns = 3
-		c := connect(eager)
+		c := ConnectFailover(eager)
 		Eventually(connections(set.Master())).Should(Equal(3))
 		Expect(dialer.dialed()).To(BeEmpty())
 
@@ -175,7 +176,7 @@ var _ = Describe("FailoverOptions", func() {
 	It("keep the sentinels' credentials and the data's settings apart, over TLS", func() {
 		set := redistest.StartSentinel(GinkgoT(), 0, 1, redistest.WithTLS(), redistest.WithPassword("root-secret"))
 		root := func(s *redistest.Server) *redis.Client {
-			return closing(redis.NewClient(&redis.Options{Addr: s.Addr(), Password: "root-secret", TLSConfig: s.TLSConfig()}))
+			return Connect(redis.Options{Addr: s.Addr(), Password: "root-secret", TLSConfig: s.TLSConfig()})
 		}
 		Expect(root(set.Master()).Do(ctx, "acl", "setuser", "app", "on", ">app-secret", "~*", "+@all", "-@dangerous", "+client").Err()).To(Succeed())
 		Expect(root(set.Sentinels()[0]).Do(ctx, "acl", "setuser", "finder", "on", ">finder-secret", "+sentinel|get-master-addr-by-name", "+client").Err()).To(Succeed())
@@ -192,12 +193,12 @@ var _ = Describe("FailoverOptions", func() {
 		seeded := root(set.Master()).Conn()
 		Expect(seeded.Select(ctx, 2).Err()).To(Succeed())
 		Expect(seeded.Set(ctx, "k", "v", 0).Err()).To(Succeed())
-		Expect(connect(opt).Get(ctx, "k").Result()).To(Equal("v"))
+		Expect(ConnectFailover(opt).Get(ctx, "k").Result()).To(Equal("v"))
 		Expect(connects.Load()).To(BeNumerically(">", 0))
 
 		opt.SentinelPassword = "wrong-secret"
-		err := connect(opt).Ping(ctx).Err()
+		err := ConnectFailover(opt).Ping(ctx).Err()
 		Expect(redis.IsAuthError(err)).To(BeTrue(), "%v", err)
-		Expect(err.Error() + string(logs.Contents())).NotTo(ContainSubstring("secret"))
+		Expect(err.Error() + logs.String()).NotTo(ContainSubstring("secret"))
 	})
 })

@@ -9,6 +9,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -18,7 +19,7 @@ func switched(sentinels ...*redistest.Server) <-chan time.Time {
 	GinkgoHelper()
 	at := make(chan time.Time, len(sentinels))
 	for _, s := range sentinels {
-		sub := closing(admin(s).Subscribe(ctx, "+switch-master"))
+		sub := Closing(admin(s).Subscribe(ctx, "+switch-master"))
 		Expect(sub.Receive(ctx)).To(BeAssignableToTypeOf(&redis.Subscription{}))
 		go func() {
 			if _, err := sub.ReceiveMessage(ctx); err == nil {
@@ -73,7 +74,7 @@ var _ = Describe("A failover under write load", func() {
 		func(protocol, seeds int, fault func(*redistest.Server)) {
 			opt := options(set.Addrs()[:seeds]...)
 			opt.Protocol = protocol
-			c := connect(opt)
+			c := ConnectFailover(opt)
 			l := startLoad(c)
 			for _, s := range sentinels {
 				Eventually(connections(s)).Should(BeNumerically(">", 0))
@@ -89,17 +90,17 @@ var _ = Describe("A failover under write load", func() {
 	It("does so with NewFailoverClusterClient too", func() {
 		opt := options(set.Addrs()...)
 		opt.RouteRandomly = true
-		c := closing(redis.NewFailoverClusterClient(opt))
+		c := ConnectFailoverCluster(opt)
 		l := startLoad(c)
 		sentinels[0].Kill()
 		handOver(c, l)
 	})
 
 	It("carries on when the master is killed, and so does a reader of replicas", func() {
-		c := connect(options(set.Addrs()...))
+		c := ConnectFailover(options(set.Addrs()...))
 		readOpt := options(set.Addrs()...)
 		readOpt.ReplicaOnly = true
-		reader := connect(readOpt)
+		reader := ConnectFailover(readOpt)
 		l := startLoad(c)
 		Expect(servedBy(reader)()).To(Equal(next.Addr()))
 		at := switched(sentinels...)

@@ -15,19 +15,19 @@ import (
 
 // kinds are the two clients that follow sentinels.
 var kinds = []TableEntry{
-	Entry("NewFailoverClient", func(opt *redis.FailoverOptions) redis.UniversalClient { return connect(opt) }),
-	Entry("NewFailoverClusterClient", func(opt *redis.FailoverOptions) redis.UniversalClient {
-		return closing(redis.NewFailoverClusterClient(opt))
+	Entry("NewFailoverClient", func(opt redis.FailoverOptions) redis.UniversalClient { return ConnectFailover(opt) }),
+	Entry("NewFailoverClusterClient", func(opt redis.FailoverOptions) redis.UniversalClient {
+		return ConnectFailoverCluster(opt)
 	}),
 }
 
-type opener = func(*redis.FailoverOptions) redis.UniversalClient
+type opener = func(redis.FailoverOptions) redis.UniversalClient
 
 var _ = DescribeTableSubtree("A failover that is announced to", func(open opener) {
 	var (
 		old, next *redistest.Server
 		sentinel  *scripted
-		opt       *redis.FailoverOptions
+		opt       redis.FailoverOptions
 	)
 	BeforeEach(func() {
 		old, next = redistest.Start(GinkgoT()), redistest.Start(GinkgoT())

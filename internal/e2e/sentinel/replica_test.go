@@ -5,10 +5,11 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
-func replicaOnly(sentinels ...string) *redis.FailoverOptions {
+func replicaOnly(sentinels ...string) redis.FailoverOptions {
 	opt := options(sentinels...)
 	opt.ReplicaOnly = true
 	return opt
@@ -20,13 +21,13 @@ var _ = Describe("ReplicaOnly", func() {
 		first, second := set.Replicas()[0], set.Replicas()[1]
 		master := direct(set.Master())
 		Expect(master.Set(ctx, "k", "v", 0).Err()).To(Succeed())
-		l := startLoad(connect(options(set.Addrs()...)))
+		l := startLoad(ConnectFailover(options(set.Addrs()...)))
 		for _, replica := range set.Replicas() {
 			replica := direct(replica)
 			Eventually(func() string { return replica.Get(ctx, "k").Val() }).Should(Equal("v"))
 		}
 
-		c := connect(replicaOnly(set.Addrs()...))
+		c := ConnectFailover(replicaOnly(set.Addrs()...))
 		Expect(c.Get(ctx, "k").Result()).To(Equal("v"))
 		Expect(c.Set(ctx, "k", "w", 0).Err()).To(Satisfy(redis.IsReadOnlyError))
 		if addr, _ := servedBy(c)(); addr == second.Addr() {
@@ -50,7 +51,7 @@ var _ = Describe("ReplicaOnly", func() {
 		master, a, b := redistest.Start(GinkgoT()), redistest.Start(GinkgoT()), redistest.Start(GinkgoT())
 		sentinel := script(master, 1)
 		sentinel.list(linked(a))
-		c := connect(replicaOnly(sentinel.Addr()))
+		c := ConnectFailover(replicaOnly(sentinel.Addr()))
 		Expect(servedBy(c)()).To(Equal(a.Addr()))
 		sentinel.list(linked(a), linked(b))
 		sentinel.failOver(a, 2)
@@ -65,7 +66,7 @@ var _ = Describe("ReplicaOnly", func() {
 			sentinel.list(record(replica.Addr(), flags, "master-link-status", link, "role-reported", role))
 			opt := replicaOnly(sentinel.Addr())
 			opt.UseDisconnectedReplicas = useDisconnected
-			Expect(servedBy(connect(opt))()).To(Equal(map[bool]string{true: replica.Addr(), false: master.Addr()}[used]))
+			Expect(servedBy(ConnectFailover(opt))()).To(Equal(map[bool]string{true: replica.Addr(), false: master.Addr()}[used]))
 		},
 		Entry("in step", "slave", "ok", "slave", false, true),
 		Entry("down", "s_down,slave,disconnected", "ok", "slave", true, false),

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 	"github.com/redwing-go/redis/redistest"
 )
@@ -20,12 +21,12 @@ var _ = Describe("Sentinels that disagree", func() {
 		stale, fresh := script(old, 1), script(next, 2)
 		slow := faultproxy.Start(GinkgoT(), fresh.Addr())
 		slow.SetLatency(5 * time.Millisecond)
-		Expect(servedBy(connect(options(stale.Addr(), slow.Addr())))()).To(Equal(next.Addr()))
+		Expect(servedBy(ConnectFailover(options(stale.Addr(), slow.Addr())))()).To(Equal(next.Addr()))
 	})
 
 	It("are overruled by the highest epoch, without any event, and for good", func() {
 		stale, alsoStale, fresh := script(old, 1), script(old, 1), script(old, 1)
-		c := connect(options(stale.Addr(), alsoStale.Addr(), fresh.Addr()))
+		c := ConnectFailover(options(stale.Addr(), alsoStale.Addr(), fresh.Addr()))
 		l := startLoad(c)
 
 		fresh.name(next, 2)
@@ -39,7 +40,7 @@ var _ = Describe("Sentinels that disagree", func() {
 	It("do not switch back when only a stale one is left, even under two addresses", func() {
 		stale, fresh := script(old, 1), script(next, 2)
 		alias := faultproxy.Start(GinkgoT(), stale.Addr())
-		c := connect(options(stale.Addr(), alias.Addr(), fresh.Addr()))
+		c := ConnectFailover(options(stale.Addr(), alias.Addr(), fresh.Addr()))
 		Eventually(servedBy(c)).Should(Equal(next.Addr()))
 		l := startLoad(c)
 
@@ -51,7 +52,7 @@ var _ = Describe("Sentinels that disagree", func() {
 
 	It("are followed to a lower epoch by a majority, and on from there", func() {
 		a, b := script(old, 9), script(old, 9)
-		c := connect(options(a.Addr(), b.Addr()))
+		c := ConnectFailover(options(a.Addr(), b.Addr()))
 		Expect(servedBy(c)()).To(Equal(old.Addr()))
 		a.failOver(next, 0)
 		b.failOver(next, 0)
@@ -62,7 +63,7 @@ var _ = Describe("Sentinels that disagree", func() {
 
 	It("are followed to a lower epoch by one, once the master has been demoted", func() {
 		sentinel := script(old, 9)
-		c := connect(options(sentinel.Addr()))
+		c := ConnectFailover(options(sentinel.Addr()))
 		Expect(servedBy(c)()).To(Equal(old.Addr()))
 		sentinel.name(next, 0)
 		replicate(old, next)
@@ -72,7 +73,7 @@ var _ = Describe("Sentinels that disagree", func() {
 
 	It("are followed to a lower epoch by one that has just heard from its peers", func() {
 		sentinel := script(old, 9)
-		c := connect(options(sentinel.Addr()))
+		c := ConnectFailover(options(sentinel.Addr()))
 		Expect(servedBy(c)()).To(Equal(old.Addr()))
 		sentinel.hearPeers()
 		sentinel.failOver(next, 0)
@@ -81,7 +82,7 @@ var _ = Describe("Sentinels that disagree", func() {
 
 	It("are decided between by a majority, if their epochs do not tell", func() {
 		stale, a, b := script(old, 0), script(old, 0), script(old, 0)
-		c := connect(options(stale.Addr(), a.Addr(), b.Addr()))
+		c := ConnectFailover(options(stale.Addr(), a.Addr(), b.Addr()))
 		Expect(servedBy(c)()).To(Equal(old.Addr()))
 		a.failOver(next, 0)
 		b.failOver(next, 0)
@@ -91,7 +92,7 @@ var _ = Describe("Sentinels that disagree", func() {
 	It("cannot make a client use a replica as master, even for reads", func() {
 		replicate(old, next)
 		sentinel := script(old, 1)
-		c := connect(options(sentinel.Addr()))
+		c := ConnectFailover(options(sentinel.Addr()))
 		Expect(c.Get(ctx, "k").Err()).To(MatchError(ContainSubstring(`name %s as master "mymaster", but its role is replica`, old.Addr())))
 
 		Expect(direct(old).Do(ctx, "replicaof", "no", "one").Err()).To(Succeed())

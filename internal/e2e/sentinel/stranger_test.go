@@ -47,7 +47,7 @@ var _ = Describe("An address that passes to another deployment", Ordered, Contin
 	})
 
 	var master, sentinel *faultproxy.Proxy
-	var opt *redis.FailoverOptions
+	var opt redis.FailoverOptions
 	BeforeEach(func() {
 		var routes network
 		master, sentinel = routes.proxy(ours.Master()), routes.proxy(ours.Sentinels()[0])
@@ -67,7 +67,7 @@ var _ = Describe("An address that passes to another deployment", Ordered, Contin
 	}, kinds)
 
 	It("is not believed if it was a sentinel's, until nothing of the old one is left", func() {
-		c := connect(opt)
+		c := ConnectFailover(opt)
 		Must(c.Set(ctx, "k", 1, 0))
 		reuse(sentinel, theirs.Sentinels()[0])
 		Eventually(logs).Should(gbytes.Say("another deployment"))
@@ -79,7 +79,7 @@ var _ = Describe("An address that passes to another deployment", Ordered, Contin
 	})
 
 	It("is believed if it was a sentinel's, and the new one names the same master", func() {
-		c := connect(opt)
+		c := ConnectFailover(opt)
 		Must(c.Set(ctx, "k", 1, 0))
 		successor := script(ours.Master(), 1)
 		sentinel.Retarget(successor.Addr())
@@ -90,7 +90,7 @@ var _ = Describe("An address that passes to another deployment", Ordered, Contin
 	})
 
 	It("is told from a master that has restarted", func() {
-		c := connect(opt)
+		c := ConnectFailover(opt)
 		Must(c.Set(ctx, "k", 1, 0))
 		ours.Master().Kill()
 		Expect(ours.Master().Restart()).To(Succeed())
@@ -116,9 +116,9 @@ var _ = Describe("A replica that has not synced", func() {
 			Expect(c.Get(ctx, "k").Result()).To(Equal("v"))
 		}
 	},
-		Entry("by NewFailoverClient", func(opt *redis.FailoverOptions) redis.UniversalClient { return connect(opt) }, ""),
-		Entry("by NewFailoverClusterClient, as a user without INFO", func(opt *redis.FailoverOptions) redis.UniversalClient {
-			return closing(redis.NewFailoverClusterClient(opt))
+		Entry("by NewFailoverClient", func(opt redis.FailoverOptions) redis.UniversalClient { return ConnectFailover(opt) }, ""),
+		Entry("by NewFailoverClusterClient, as a user without INFO", func(opt redis.FailoverOptions) redis.UniversalClient {
+			return ConnectFailoverCluster(opt)
 		}, "plain"),
 	)
 })
@@ -137,7 +137,7 @@ var _ = Describe("A user who may run neither INFO nor ROLE", func() {
 	It("is not given a replica for the master", func() {
 		opt := options(script(replica, 1).Addr())
 		opt.Username = "plain"
-		Expect(connect(opt).Get(ctx, "k").Err()).To(MatchError(ContainSubstring("its role is replica")))
+		Expect(ConnectFailover(opt).Get(ctx, "k").Err()).To(MatchError(ContainSubstring("its role is replica")))
 	})
 
 	It("reaches a replica that is as empty as its master", func() {
@@ -145,7 +145,7 @@ var _ = Describe("A user who may run neither INFO nor ROLE", func() {
 		sentinel.list(linked(replica))
 		opt := options(sentinel.Addr())
 		opt.ReplicaOnly, opt.Username = true, "plain"
-		sha := Must(closing(redis.NewFailoverClusterClient(opt)).ScriptLoad(ctx, "return 1")).Val()
+		sha := Must(ConnectFailoverCluster(opt).ScriptLoad(ctx, "return 1")).Val()
 		Expect(direct(replica).ScriptExists(ctx, sha).Result()).To(Equal([]bool{true}))
 	})
 })

@@ -3,7 +3,6 @@ package sentinel_test
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"net"
 	"strings"
 	"testing"
@@ -11,10 +10,10 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/gbytes"
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/testkit"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -24,7 +23,7 @@ const clientName = "under-test"
 var ctx = context.Background()
 
 // logs holds the events of the spec's clients.
-var logs *gbytes.Buffer
+var logs *Log
 
 func TestSentinel(t *testing.T) {
 	RegisterFailHandler(Fail)
@@ -34,33 +33,25 @@ func TestSentinel(t *testing.T) {
 }
 
 var _ = BeforeEach(func() {
-	logs = gbytes.NewBuffer()
+	logs = NewLog()
 	DeferCleanup(testkit.Goroutines().ExpectNoLeaks)
 })
 
-func options(sentinels ...string) *redis.FailoverOptions {
-	return &redis.FailoverOptions{
+func options(sentinels ...string) redis.FailoverOptions {
+	return redis.FailoverOptions{
 		MasterName:    "mymaster",
 		SentinelAddrs: sentinels,
 		ClientName:    clientName,
-		Logger:        slog.New(slog.NewTextHandler(logs, nil)),
+		Logger:        logs.Logger,
 	}
 }
 
-// closing closes c at the end of the spec, unless the spec has.
-func closing[C interface{ Close() error }](c C) C {
-	DeferCleanup(func() { Expect(c.Close()).To(Or(Succeed(), MatchError(redis.ErrClosed))) })
-	return c
-}
-
-func connect(opt *redis.FailoverOptions) *redis.Client { return closing(redis.NewFailoverClient(opt)) }
-
 func direct(s *redistest.Server) *redis.Client {
-	return closing(redis.NewClient(&redis.Options{Addr: s.Addr()}))
+	return Connect(redis.Options{Addr: s.Addr()})
 }
 
 func admin(s *redistest.Server) *redis.SentinelClient {
-	return closing(redis.NewSentinelClient(&redis.Options{Addr: s.Addr()}))
+	return ConnectSentinel(redis.Options{Addr: s.Addr()})
 }
 
 type doer interface {

@@ -17,7 +17,7 @@ var _ = Describe("A change of master", func() {
 	var (
 		old, next *redistest.Server
 		sentinel  *scripted
-		opt       *redis.FailoverOptions
+		opt       redis.FailoverOptions
 	)
 
 	BeforeEach(func() {
@@ -34,8 +34,8 @@ var _ = Describe("A change of master", func() {
 
 	It("sends a call that was waiting for a connection to the new master, once", func() {
 		opt.PoolSize, opt.PoolTimeout = 1, time.Hour
-		c := connect(opt)
-		held := closing(c.Conn())
+		c := ConnectFailover(opt)
+		held := Closing(c.Conn())
 		Expect(held.Ping(ctx).Err()).To(Succeed())
 		done := make(chan error, 1)
 		go func() { done <- c.Do(ctx, "incr", "n").Err() }()
@@ -50,7 +50,7 @@ var _ = Describe("A change of master", func() {
 
 	It("is looked into when a sentinel publishes one, not only once a second", func() {
 		started := time.Now()
-		Expect(connect(opt).Ping(ctx).Err()).To(Succeed())
+		Expect(ConnectFailover(opt).Ping(ctx).Err()).To(Succeed())
 		Eventually(func() int {
 			sentinel.failOver(old, 1)
 			return sentinel.asked() - int(time.Since(started).Seconds())
@@ -58,7 +58,7 @@ var _ = Describe("A change of master", func() {
 	})
 
 	It("does not have the new master answer a WAIT for a write on the old one", func() {
-		pipe := connect(opt).Pipeline()
+		pipe := ConnectFailover(opt).Pipeline()
 		pipe.Set(ctx, "k", "v", 0)
 		pipe.BLPop(ctx, 0, "list")
 		wait := pipe.Do(ctx, "wait", 0, 100)
@@ -71,7 +71,7 @@ var _ = Describe("A change of master", func() {
 	})
 
 	It("takes a blocked pop along", func() {
-		c := connect(opt)
+		c := ConnectFailover(opt)
 		done := make(chan []string, 1)
 		go func() { done <- c.BLPop(ctx, 0, "list").Val() }()
 		Eventually(infoField).WithArguments(direct(old), "clients", "blocked_clients").Should(Equal("1"))
@@ -82,14 +82,14 @@ var _ = Describe("A change of master", func() {
 
 	It("ends a scan with an error", func() {
 		Expect(direct(old).Eval(ctx, `for i = 1, 200 do redis.call('SET', i, 1) end return 1`, nil).Err()).To(Succeed())
-		it := connect(opt).Scan(ctx, 0, "", 10).Iterator()
+		it := ConnectFailover(opt).Scan(ctx, 0, "", 10).Iterator()
 		failOver()
 		Expect(len(slices.Collect(it.Vals(ctx)))).To(BeNumerically("<", 200))
 		Expect(it.Err()).To(MatchError(ContainSubstring("start again")))
 	})
 
 	It("does not run a transaction without its WATCH", func() {
-		err := connect(opt).Watch(ctx, func(tx *redis.Tx) error {
+		err := ConnectFailover(opt).Watch(ctx, func(tx *redis.Tx) error {
 			failOver()
 			_, err := tx.TxPipelined(ctx, func(p redis.Pipeliner) error { return p.Set(ctx, "k", "v", 0).Err() })
 			return err
@@ -101,7 +101,7 @@ var _ = Describe("A change of master", func() {
 
 	It("takes WithTimeout, the counters and MinIdleConns along", func() {
 		opt.MinIdleConns = 2
-		c := connect(opt)
+		c := ConnectFailover(opt)
 		retimed := c.WithTimeout(time.Minute)
 		for range 5 {
 			Expect(servedBy(retimed)()).To(Equal(old.Addr()))
@@ -114,8 +114,8 @@ var _ = Describe("A change of master", func() {
 	})
 
 	for kind, open := range map[string]func() redis.UniversalClient{
-		"NewFailoverClient":        func() redis.UniversalClient { return connect(opt) },
-		"NewFailoverClusterClient": func() redis.UniversalClient { return closing(redis.NewFailoverClusterClient(opt)) },
+		"NewFailoverClient":        func() redis.UniversalClient { return ConnectFailover(opt) },
+		"NewFailoverClusterClient": func() redis.UniversalClient { return ConnectFailoverCluster(opt) },
 	} {
 		It("empties the cache of "+kind, func() {
 			Expect(direct(old).Set(ctx, "k", "discarded", 0).Err()).To(Succeed())
@@ -133,7 +133,7 @@ var _ = Describe("A change of master", func() {
 		})
 
 		It("moves the subscriptions of "+kind, func() {
-			sub := closing(open().Subscribe(ctx, "news"))
+			sub := Closing(open().Subscribe(ctx, "news"))
 			Expect(sub.Receive(ctx)).To(BeAssignableToTypeOf(&redis.Subscription{}))
 			messages := sub.Channel()
 			failOver()

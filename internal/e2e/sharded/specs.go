@@ -14,6 +14,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/testkit"
+	"github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 // Setup is what the shared specs need of a client's options.
@@ -190,12 +191,12 @@ func hookSpecs(connect func(Setup) Client) {
 	It("shows its own hooks and Limiter each call once, and a node's hooks what the node gets", func(ctx context.Context) {
 		var outer, nodes Recorder
 		var limiter countingLimiter
-		c := connect(Setup{Limiter: &limiter, OnNode: func(node *redis.Client) { node.AddHook(&nodes) }})
-		c.AddHook(&outer)
+		c := connect(Setup{Limiter: &limiter, OnNode: func(node *redis.Client) { node.AddHook(nodes.Hook()) }})
+		c.AddHook(outer.Hook())
 		Expect(c.Set(ctx, "a", 1, 0).Err()).To(Succeed())
 		Expect(c.DBSize(ctx).Result()).To(BeEquivalentTo(1))
 		Expect(Styles[3](ctx, c, "b")).To(Succeed())
-		Expect(outer.Seen()).To(Equal([]string{"set", "dbsize", "watch", "exists", "multi", "incr", "get", "exec"}))
+		Expect(outer.All()).To(Equal([]string{"set", "dbsize", "watch", "exists", "multi", "incr", "get", "exec"}))
 		Expect([]int{nodes.Count("set"), nodes.Count("dbsize"), nodes.Count("incr")}).To(Equal([]int{1, 3, 1}))
 		Expect(nodes.Count("dial")).To(BeNumerically(">=", 3))
 		Expect([]int32{limiter.allowed.Load(), limiter.reported.Load()}).To(HaveEach(BeEquivalentTo(5)))
@@ -205,13 +206,13 @@ func hookSpecs(connect func(Setup) Client) {
 		refusal := errors.New("circuit open")
 		var calls atomic.Int32
 		c := connect(Setup{OnNode: func(node *redis.Client) {
-			node.AddHook(Intercept(func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
+			node.AddHook(clientkit.Hook{Process: func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
 				if cmd.Name() != "get" {
 					return next(ctx, cmd)
 				}
 				calls.Add(1)
 				return refusal
-			}))
+			}})
 		}})
 		Expect(c.Get(ctx, "a").Err()).To(BeIdenticalTo(refusal))
 		Expect(calls.Load()).To(BeEquivalentTo(1))
@@ -219,12 +220,12 @@ func hookSpecs(connect func(Setup) Client) {
 
 	It("routes a Get without allocating", func(ctx context.Context) {
 		c := connect(Setup{OnNode: func(node *redis.Client) {
-			node.AddHook(Intercept(func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
+			node.AddHook(clientkit.Hook{Process: func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
 				if _, ok := cmd.(*redis.StringCmd); ok {
 					return nil
 				}
 				return next(ctx, cmd)
-			}))
+			}})
 		}})
 		const theCommand = 1
 		Expect(testing.AllocsPerRun(10000, func() { c.Get(ctx, "{a}b") })).To(BeEquivalentTo(theCommand))
@@ -233,10 +234,10 @@ func hookSpecs(connect func(Setup) Client) {
 	It("routes by the key that a hook has rewritten", func(ctx context.Context) {
 		c, plain := connect(Setup{}), connect(Setup{})
 		keys := Fill(ctx, plain, 20)
-		c.AddHook(Intercept(func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
+		c.AddHook(clientkit.Hook{Process: func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
 			cmd.Args()[1] = fmt.Sprint("key:", cmd.Args()[1])
 			return next(ctx, cmd)
-		}))
+		}})
 		for i, key := range keys {
 			Expect(c.Get(ctx, fmt.Sprint(i)).Result()).To(Equal(key))
 		}

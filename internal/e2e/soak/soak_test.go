@@ -6,7 +6,6 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/testkit"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 	"github.com/redwing-go/redis/redistest"
 )
@@ -36,8 +36,7 @@ var _ = It("gives no wrong reply, doubles no write and stays flat, under cuts an
 	proxy := faultproxy.Start(GinkgoT(), server.Addr())
 	before := testkit.Goroutines()
 
-	quiet := slog.New(slog.DiscardHandler)
-	judge := redis.NewClient(&redis.Options{Addr: server.Addr(), MaxRetries: 1000, Logger: quiet})
+	judge := Connect(redis.Options{Addr: server.Addr(), MaxRetries: 1000})
 	clients := []*redis.Client{judge}
 	running, stop := context.WithCancel(context.Background())
 	var workers sync.WaitGroup
@@ -52,8 +51,8 @@ var _ = It("gives no wrong reply, doubles no write and stays flat, under cuts an
 
 	counts := new(tally)
 	for i, opt := range []redis.Options{{}, {ContextTimeoutEnabled: true, PoolSize: 2}, {Cache: &redis.CacheOptions{MaxBytes: 1 << 20}}, {Protocol: 2}} {
-		opt.Addr, opt.ReadTimeout, opt.Logger = proxy.Addr(), 500*time.Millisecond, quiet
-		rdb := redis.NewClient(&opt)
+		opt.Addr, opt.ReadTimeout = proxy.Addr(), 500*time.Millisecond
+		rdb := Connect(opt)
 		clients = append(clients, rdb)
 		for n := range 12 {
 			w := &worker{rdb: rdb, judge: judge, name: fmt.Sprintf("%d:%d", i, n), counts: counts, random: seeded(100*i + n + 1)}

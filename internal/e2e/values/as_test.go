@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 type upper string
@@ -25,8 +26,8 @@ var _ = DescribeTableSubtree("As", func(protocol int) {
 	lua := func(script string) *redis.Cmd { return rdb.Eval(ctx, script, nil) }
 
 	BeforeEach(func() {
-		rdb = connect(server.Addr(), protocol)
-		must(rdb.HSet(ctx, "ada", ada))
+		rdb = Connect(redis.Options{Addr: server.Addr(), Protocol: protocol})
+		Must(rdb.HSet(ctx, "ada", ada))
 	})
 
 	It("converts what Lua returns", func() {
@@ -40,7 +41,7 @@ var _ = DescribeTableSubtree("As", func(protocol int) {
 	})
 
 	It("converts the value of a typed reply", func() {
-		must(rdb.ZAdd(ctx, "z", redis.Z{Score: 3, Member: "a"}))
+		Must(rdb.ZAdd(ctx, "z", redis.Z{Score: 3, Member: "a"}))
 		Expect(redis.As[*user](rdb.HGetAll(ctx, "ada"))).To(Equal(&ada))
 		Expect(redis.As[upper](rdb.HGet(ctx, "ada", "name"))).To(Equal(upper("ADA")))
 		Expect(redis.As[uint8](rdb.HLen(ctx, "ada"))).To(Equal(uint8(3)))
@@ -53,7 +54,7 @@ var _ = DescribeTableSubtree("As", func(protocol int) {
 	})
 
 	It("converts the list of a reply in parts, and the bytes in a buffer", func() {
-		must(rdb.Set(ctx, "n", 42, 0))
+		Must(rdb.Set(ctx, "n", 42, 0))
 		Expect(redis.As[user](rdb.HScan(ctx, "ada", 0, "", 0))).To(Equal(ada))
 		Expect(redis.As[int](rdb.GetToBuffer(ctx, "n", make([]byte, 8)))).To(Equal(42))
 		popped := redis.NewKeyValuesCmd(ctx)
@@ -108,13 +109,13 @@ var _ = DescribeTableSubtree("As", func(protocol int) {
 
 var _ = Describe("JSON", func() {
 	It("is stored as plain JSON, and as one value", func() {
-		must(rdb.RPush(ctx, "l", redis.JSON[[]int]{V: []int{1, 2}}))
-		must(rdb.RPush(ctx, "l", redis.JSON[user]{V: user{ID: 1}}, redis.JSON[*cart]{}, redis.JSON[version]{V: version{1, 2}}))
+		Must(rdb.RPush(ctx, "l", redis.JSON[[]int]{V: []int{1, 2}}))
+		Must(rdb.RPush(ctx, "l", redis.JSON[user]{V: user{ID: 1}}, redis.JSON[*cart]{}, redis.JSON[version]{V: version{1, 2}}))
 		Expect(rdb.LRange(ctx, "l", 0, -1).Result()).To(Equal([]string{`[1,2]`, `{"ID":1,"Name":"","Age":0}`, `null`, `"v1.2"`}))
 	})
 
 	It("replaces its value, but not with part of a bad one", func() {
-		must(rdb.MSet(ctx, "good", `{"a":1}`, "bad", `{"b":2,"c":"x"}`))
+		Must(rdb.MSet(ctx, "good", `{"a":1}`, "bad", `{"b":2,"c":"x"}`))
 		counts := redis.JSON[map[string]int]{V: map[string]int{"old": 0}}
 		Expect(rdb.Get(ctx, "good").Scan(&counts)).To(Succeed())
 		Expect(rdb.Get(ctx, "bad").Scan(&counts)).To(failWith("JSON[map[string]int]", "cannot unmarshal string"))

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 type job struct {
@@ -22,8 +23,8 @@ type cell[T any] struct {
 // refuses checks that text fits no T, however it is read.
 func refuses[T any](text, typeName string) {
 	It(text+" into "+typeName, func() {
-		must(rdb.HSet(ctx, "h", "stored", text))
-		must(rdb.Set(ctx, "stored", text, 0))
+		Must(rdb.HSet(ctx, "h", "stored", text))
+		Must(rdb.Set(ctx, "stored", text, 0))
 		var (
 			lone T
 			list []T
@@ -81,7 +82,7 @@ var _ = Describe("a bad value", func() {
 
 	DescribeTable("is an error as the target of a scan",
 		func(dst any, why string) {
-			must(rdb.HSet(ctx, "h", "id", 1))
+			Must(rdb.HSet(ctx, "h", "id", 1))
 			Expect(rdb.HGet(ctx, "h", "id").Scan(dst)).To(failWith(why))
 			Expect(rdb.HVals(ctx, "h").ScanSlice(dst)).To(failWith(why))
 			Expect(rdb.HGetAll(ctx, "h").Scan(dst)).To(failWith(why))
@@ -94,7 +95,7 @@ var _ = Describe("a bad value", func() {
 	)
 
 	It("does not include a nil pointer to a plain type, which is stored as the zero value", func() {
-		must(rdb.RPush(ctx, "l", (*int)(nil), (*string)(nil), (*userID)(nil), nil))
+		Must(rdb.RPush(ctx, "l", (*int)(nil), (*string)(nil), (*userID)(nil), nil))
 		Expect(rdb.LRange(ctx, "l", 0, -1).Result()).To(Equal([]string{"0", "", "0", ""}))
 	})
 })

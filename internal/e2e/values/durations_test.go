@@ -9,12 +9,13 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 var _ = DescribeTableSubtree("a duration that has passed", func(passed time.Duration) {
 	It("leaves no key", func() {
-		must(rdb.Set(ctx, "source", "v", 0))
-		dump := must(rdb.Dump(ctx, "source")).Val()
+		Must(rdb.Set(ctx, "source", "v", 0))
+		dump := Must(rdb.Dump(ctx, "source")).Val()
 		for name, call := range map[string]func() redis.Cmder{
 			"Set":            func() redis.Cmder { return rdb.Set(ctx, "k", "v", passed) },
 			"SetArgs":        func() redis.Cmder { return rdb.SetArgs(ctx, "k", "v", redis.SetArgs{TTL: passed}) },
@@ -23,11 +24,11 @@ var _ = DescribeTableSubtree("a duration that has passed", func(passed time.Dura
 			"PExpire":        func() redis.Cmder { return rdb.PExpire(ctx, "k", passed) },
 			"RestoreReplace": func() redis.Cmder { return rdb.RestoreReplace(ctx, "k", passed, dump) },
 		} {
-			must(rdb.Set(ctx, "k", "old", 0))
-			must(call())
+			Must(rdb.Set(ctx, "k", "old", 0))
+			Must(call())
 			Expect(rdb.Exists(ctx, "k").Result()).To(BeZero(), name)
 		}
-		must(rdb.Restore(ctx, "k", passed, dump))
+		Must(rdb.Restore(ctx, "k", passed, dump))
 		Expect(rdb.SetNX(ctx, "k", "v", passed).Val()).To(BeFalse())
 		Expect(rdb.Exists(ctx, "k").Result()).To(BeZero())
 	})
@@ -36,9 +37,9 @@ var _ = DescribeTableSubtree("a duration that has passed", func(passed time.Dura
 		if !server.AtLeast("7.4") {
 			Skip("field expiry needs Redis 7.4")
 		}
-		must(rdb.HSet(ctx, "h", "a", 1, "b", 2))
-		must(rdb.HExpire(ctx, "h", passed, "a"))
-		must(rdb.HPExpire(ctx, "h", passed, "b"))
+		Must(rdb.HSet(ctx, "h", "a", 1, "b", 2))
+		Must(rdb.HExpire(ctx, "h", passed, "a"))
+		Must(rdb.HPExpire(ctx, "h", passed, "b"))
 		Expect(rdb.Exists(ctx, "h").Result()).To(BeZero())
 	})
 
@@ -63,26 +64,26 @@ var _ = DescribeTableSubtree("a duration that has passed", func(passed time.Dura
 
 var _ = It("keeps the negative durations that mean none", func() {
 	for _, none := range []time.Duration{0, -2, -time.Second} {
-		must(rdb.Set(ctx, "k", "v", time.Hour))
-		must(rdb.GetEx(ctx, "k", min(none, redis.KeepTTL)))
-		must(rdb.Set(ctx, "k", "v", redis.KeepTTL))
+		Must(rdb.Set(ctx, "k", "v", time.Hour))
+		Must(rdb.GetEx(ctx, "k", min(none, redis.KeepTTL)))
+		Must(rdb.Set(ctx, "k", "v", redis.KeepTTL))
 		Expect(rdb.TTL(ctx, "k").Result()).To(BeNumerically(">", time.Minute))
-		must(rdb.Set(ctx, "k", "v", none))
+		Must(rdb.Set(ctx, "k", "v", none))
 		Expect(rdb.TTL(ctx, "k").Result()).To(BeEquivalentTo(-1))
 	}
 })
 
 var _ = It("deletes no field for -1 s", func() {
-	must(rdb.HSet(ctx, "h", "a", 1))
+	Must(rdb.HSet(ctx, "h", "a", 1))
 	Expect(rdb.HExpire(ctx, "h", -time.Second, "a").Err()).To(HaveOccurred())
 	Expect(rdb.HGet(ctx, "h", "a").Result()).To(Equal("1"))
 })
 
 var _ = It("leaves a command that is reused, and fails, no value", func() {
-	must(rdb.Set(ctx, "k", "v", 0))
-	must(rdb.RPush(ctx, "list", "a"))
-	get, scan := must(rdb.Get(ctx, "k")), must(rdb.Scan(ctx, 0, "", 1000))
-	inPipeline := must(rdb.LRange(ctx, "list", 0, -1))
+	Must(rdb.Set(ctx, "k", "v", 0))
+	Must(rdb.RPush(ctx, "list", "a"))
+	get, scan := Must(rdb.Get(ctx, "k")), Must(rdb.Scan(ctx, 0, "", 1000))
+	inPipeline := Must(rdb.LRange(ctx, "list", 0, -1))
 	ended, cancel := context.WithCancel(ctx)
 	cancel()
 	Expect(rdb.Process(ended, get)).To(MatchError(context.Canceled))

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 )
 
@@ -67,7 +68,7 @@ func addEntry(pipe redis.Pipeliner, i int) string {
 
 var _ = Describe("iterators", func() {
 	It("go through the keys that match, as often as asked", func() {
-		must(rdb.Set(ctx, "other", 1, 0))
+		Must(rdb.Set(ctx, "other", 1, 0))
 		want := fill(rdb, addKey)
 		keys := redis.ScanKeys(ctx, rdb, "key:*")
 		Expect(distinct(keys)).To(Equal(want))
@@ -117,13 +118,13 @@ var _ = Describe("iterators", func() {
 
 	It("end at the last ID that a stream can have", func() {
 		fill(rdb, addEntry)
-		must(rdb.XAdd(ctx, &redis.XAddArgs{Stream: "stream", ID: "18446744073709551615-18446744073709551615", Values: []any{"n", 0}}))
+		Must(rdb.XAdd(ctx, &redis.XAddArgs{Stream: "stream", ID: "18446744073709551615-18446744073709551615", Values: []any{"n", 0}}))
 		Expect(drain(redis.ScanStream(ctx, rdb, "stream", strconv.Itoa(many-254), "+"))).To(HaveLen(256))
 	})
 
 	It("ask for no page that the loop does not need", func() {
 		fake := fakeserver.Start(GinkgoT(), fakeserver.Replies(map[string]string{"hscan": "*2\r\n+9\r\n*2\r\n+f\r\n+v\r\n"}))
-		pairs := redis.ScanHash(ctx, connect(fake.Addr(), 3), "hash", "")
+		pairs := redis.ScanHash(ctx, Connect(redis.Options{Addr: fake.Addr(), Protocol: 3}), "hash", "")
 		Expect(fake.Count("hscan")).To(BeZero())
 		for pair, err := range pairs {
 			Expect(pair, err).To(Equal(redis.KeyValue{Key: "f", Value: "v"}))
@@ -146,7 +147,7 @@ var _ = Describe("iterators", func() {
 	})
 
 	It("are empty for a missing key, and fail for one of another type", func() {
-		must(rdb.Set(ctx, "string", 1, 0))
+		Must(rdb.Set(ctx, "string", 1, 0))
 		Expect(drain(redis.ScanHash(ctx, rdb, "missing", ""))).To(BeEmpty())
 		Expect(drain(redis.ScanStream(ctx, rdb, "missing", "-", "+"))).To(BeEmpty())
 		Expect([]error{
@@ -162,7 +163,7 @@ var _ = Describe("iterators", func() {
 			"hscan": "*2\r\n+0\r\n*1\r\n+f\r\n",
 			"zscan": "*2\r\n+0\r\n*4\r\n+a\r\n+high\r\n+b\r\n+1\r\n",
 		}))
-		client := connect(fake.Addr(), 3)
+		client := Connect(redis.Options{Addr: fake.Addr(), Protocol: 3})
 		Expect(drain(redis.ScanHash(ctx, client, "k", ""))).Error().To(failWith(`no value for "f"`))
 		Expect(drain(redis.ScanSortedSet(ctx, client, "k", ""))).Error().To(failWith(`"high"`, "not a number"))
 	})

@@ -16,6 +16,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 type (
@@ -160,7 +161,7 @@ func as[T any](cmd redis.Cmder) T {
 func survives[T any](random func(r *rand.Rand) T) {
 	It(reflect.TypeFor[T]().String(), func() {
 		r := rand.New(rand.NewPCG(uint64(GinkgoRandomSeed()), 0))
-		clients := []*redis.Client{rdb, connect(server.Addr(), 2)}
+		clients := []*redis.Client{rdb, Connect(redis.Options{Addr: server.Addr(), Protocol: 2})}
 		for i := range 24 {
 			value := random(r)
 			want := fingerprint(value)

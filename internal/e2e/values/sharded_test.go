@@ -5,12 +5,12 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
 var _ = DescribeTable("the helpers work across the masters of", func(open func() redis.UniversalClient) {
 	client := open()
-	DeferCleanup(client.Close)
 
 	keys := fill(client, addKey)
 	Expect(distinct(redis.ScanKeys(ctx, client, "key:*"))).To(Equal(keys))
@@ -18,19 +18,19 @@ var _ = DescribeTable("the helpers work across the masters of", func(open func()
 	fill(client, addEntry)
 	Expect(drain(redis.ScanStream(ctx, client, "stream", "-", "+"))).To(HaveLen(many))
 
-	must(client.Set(ctx, "n", 0, 0))
+	Must(client.Set(ctx, "n", 0, 0))
 	rival := func() {
 		if client.SetNX(ctx, "rival ran", 1, 0).Val() {
-			must(client.Set(ctx, "n", 10, 0))
+			Must(client.Set(ctx, "n", 10, 0))
 		}
 	}
 	Expect(redis.WatchRetry(ctx, client, 2, increment(rival), "n")).To(Succeed())
 	Expect(redis.As[map[string]int](client.MGet(ctx, "n", "key:1", "key:2"))).To(Equal(map[string]int{"n": 11, "key:1": 1, "key:2": 2}))
 },
 	Entry("a Ring", func() redis.UniversalClient {
-		return redis.NewRing(&redis.RingOptions{Addrs: map[string]string{"a": server.Addr(), "b": redistest.Start(GinkgoT()).Addr()}})
+		return ConnectRing(redis.RingOptions{Addrs: map[string]string{"a": server.Addr(), "b": redistest.Start(GinkgoT()).Addr()}})
 	}),
 	Entry("a Cluster", func() redis.UniversalClient {
-		return redis.NewClusterClient(&redis.ClusterOptions{Addrs: redistest.StartCluster(GinkgoT(), 3, 0).Addrs()})
+		return ConnectCluster(redis.ClusterOptions{Addrs: redistest.StartCluster(GinkgoT(), 3, 0).Addrs()})
 	}),
 )

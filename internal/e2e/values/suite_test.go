@@ -11,6 +11,7 @@ import (
 	"github.com/onsi/gomega/types"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -28,21 +29,9 @@ func TestValues(t *testing.T) {
 var _ = BeforeSuite(func() { server = redistest.Start(GinkgoT()) })
 
 var _ = BeforeEach(func() {
-	rdb = connect(server.Addr(), 3)
-	must(rdb.FlushAll(ctx))
+	rdb = Connect(redis.Options{Addr: server.Addr(), Protocol: 3})
+	Must(rdb.FlushAll(ctx))
 })
-
-func connect(addr string, protocol int) *redis.Client {
-	client := redis.NewClient(&redis.Options{Addr: addr, Protocol: protocol})
-	DeferCleanup(func() { _ = client.Close() }) // the spec may have closed it
-	return client
-}
-
-func must[C redis.Cmder](cmd C) C {
-	GinkgoHelper()
-	Expect(cmd.Err()).NotTo(HaveOccurred(), "%v", cmd.Args())
-	return cmd
-}
 
 // failWith matches an error of the client's own that mentions every part.
 func failWith(parts ...string) types.GomegaMatcher {

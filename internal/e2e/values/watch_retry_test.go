@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 // increment adds 1 to the key "n" without INCR, and calls between before it writes.
@@ -29,7 +30,7 @@ var _ = Describe("WatchRetry", func() {
 	var runs int
 	conflict := func() {
 		runs++
-		must(rdb.Set(ctx, "n", 100, 0))
+		Must(rdb.Set(ctx, "n", 100, 0))
 	}
 	BeforeEach(func() { runs = 0 })
 

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"os/exec"
 	"sync"
@@ -15,10 +14,10 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/gbytes"
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/testkit"
+	"github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -32,8 +31,7 @@ type Env struct {
 	// Server is shared, and empty at first. A spec that harms its server starts its own.
 	Server *redistest.Server
 	Client *redis.Client
-	Logger *slog.Logger
-	Logs   *gbytes.Buffer
+	Logs   *clientkit.Log
 }
 
 // Setup declares the suite's set-up, which checks each spec for leaked goroutines.
@@ -42,9 +40,8 @@ func Setup() *Env {
 	BeforeSuite(func() { env.Server = redistest.Start(GinkgoT()) })
 	BeforeEach(func() {
 		DeferCleanup(testkit.Goroutines().ExpectNoLeaks)
-		env.Logs = gbytes.NewBuffer()
-		env.Logger = slog.New(slog.NewTextHandler(io.MultiWriter(env.Logs, GinkgoWriter), nil))
-		env.Client = Connect(env.Server.Addr())
+		env.Logs = clientkit.NewLog()
+		env.Client = clientkit.Connect(redis.Options{Addr: env.Server.Addr()})
 		Expect(env.Client.FlushAll(context.Background()).Err()).To(Succeed())
 	})
 	return env
@@ -82,18 +79,9 @@ func Spawn(addr string) (kill func()) {
 	return kill
 }
 
-// Connect returns a client that is closed after the spec.
-func Connect(addr string) *redis.Client {
-	rdb := redis.NewClient(&redis.Options{Addr: addr, Logger: slog.New(slog.DiscardHandler)})
-	DeferCleanup(func() { _ = rdb.Close() }) // the spec may have closed it
-	return rdb
-}
-
 // Cluster returns a client of a new cluster.
 func Cluster() *redis.ClusterClient {
-	rdb := redis.NewClusterClient(&redis.ClusterOptions{Addrs: redistest.StartCluster(GinkgoT(), 3, 0).Addrs()})
-	DeferCleanup(rdb.Close)
-	return rdb
+	return clientkit.ConnectCluster(redis.ClusterOptions{Addrs: redistest.StartCluster(GinkgoT(), 3, 0).Addrs()})
 }
 
 // Keys returns all of a server's keys.
@@ -102,18 +90,6 @@ func Keys(rdb redis.Cmdable) []string {
 	keys, err := rdb.Keys(context.Background(), "*").Result()
 	Expect(err).NotTo(HaveOccurred())
 	return keys
-}
-
-// Parallel calls f from n goroutines, and waits for them.
-func Parallel(n int, f func(i int)) {
-	var wg sync.WaitGroup
-	for i := range n {
-		wg.Go(func() {
-			defer GinkgoRecover()
-			f(i)
-		})
-	}
-	wg.Wait()
 }
 
 // Background calls run in a goroutine. The returned stop, which is also called after
@@ -133,32 +109,16 @@ func Background(run func(context.Context) error) (stop func()) {
 	return stop
 }
 
-// Hook lets a function stand around each of a client's commands.
-type Hook func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error
-
-// DialHook changes nothing.
-func (Hook) DialHook(next redis.DialHook) redis.DialHook { return next }
-
-// ProcessPipelineHook changes nothing.
-func (Hook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return next
-}
-
-// ProcessHook calls h.
-func (h Hook) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
-	return func(ctx context.Context, cmd redis.Cmder) error { return h(ctx, cmd, next) }
-}
-
 // Lossy returns a client that runs each command, and then reports its reply as lost if
 // lose says so.
 func Lossy(addr string, lose func(redis.Cmder) bool) *redis.Client {
-	rdb := Connect(addr)
-	rdb.AddHook(Hook(func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
+	rdb := clientkit.Connect(redis.Options{Addr: addr})
+	rdb.AddHook(clientkit.Hook{Process: func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
 		if err := next(ctx, cmd); err != nil || !lose(cmd) {
 			return err
 		}
 		return fmt.Errorf("%w: %w", redis.ErrOutcomeUnknown, io.EOF)
-	}))
+	}})
 	return rdb
 }
 
@@ -191,8 +151,7 @@ func Fill(rdb redis.Cmdable) (free func()) {
 // That leaves the keys where they are, and returns what finishes the migration.
 func Resharding(key string) (rdb *redis.ClusterClient, start func() (finish func())) {
 	ctx, cluster := context.Background(), redistest.StartCluster(GinkgoT(), 2, 0)
-	rdb = redis.NewClusterClient(&redis.ClusterOptions{Addrs: cluster.Addrs()})
-	DeferCleanup(rdb.Close)
+	rdb = clientkit.ConnectCluster(redis.ClusterOptions{Addrs: cluster.Addrs()})
 	return rdb, func() func() {
 		GinkgoHelper()
 		slot := int(rdb.ClusterKeySlot(ctx, key).Val())
@@ -200,7 +159,7 @@ func Resharding(key string) (rdb *redis.ClusterClient, start func() (finish func
 		if cluster.MasterOf(slot) != from {
 			from, to = to, from
 		}
-		source, target := Connect(from.Addr()), Connect(to.Addr())
+		source, target := clientkit.Connect(redis.Options{Addr: from.Addr()}), clientkit.Connect(redis.Options{Addr: to.Addr()})
 		Expect(target.Do(ctx, "cluster", "setslot", slot, "importing", source.ClusterMyID(ctx).Val()).Err()).To(Succeed())
 		Expect(source.Do(ctx, "cluster", "setslot", slot, "migrating", target.ClusterMyID(ctx).Val()).Err()).To(Succeed())
 		return func() { Expect(cluster.MigrateSlot(slot, to)).To(Succeed()) }
