@@ -38,12 +38,19 @@ var _ = Describe("A queue", func() {
 		id := add(q, "slow")
 		recipetest.Fill(env.Client)
 		Expect(q.AddAfter(ctx, nil, 0)).Error().To(MatchError(ContainSubstring("OOM")))
-		started, _ := work(q, func(context.Context, delayqueue.Job) error {
-			time.Sleep(1500 * time.Millisecond)
-			return nil
+		finish := make(chan struct{})
+		started, _ := work(q, func(ctx context.Context, _ delayqueue.Job) error {
+			select {
+			case <-finish:
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
 		})
+		Eventually(started).Should(Receive(attempt(id, 1)))
+		Consistently(started, 1500*time.Millisecond).ShouldNot(Receive(), "the job outlasts its first lease")
+		close(finish)
 		expectNoKeys()
-		Expect(started).To(Receive(attempt(id, 1)))
 		Expect(started).NotTo(Receive())
 		Expect(env.Logs).NotTo(gbytes.Say("OOM"))
 	})

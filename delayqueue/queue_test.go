@@ -17,6 +17,7 @@ import (
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/delayqueue"
 	"github.com/redwing-go/redis/internal/recipe/recipetest"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 const stem = "redwing:{delayqueue:q}"
@@ -54,7 +55,7 @@ var _ = Describe("A queue", func() {
 				defer GinkgoRecover()
 				defer busy.Add(-1)
 				Expect(busy.Add(1)).To(BeNumerically("<=", 3))
-				time.Sleep(time.Millisecond)
+				Elapse(time.Millisecond)
 				mu.Lock()
 				defer mu.Unlock()
 				got[job.ID]++

@@ -66,7 +66,7 @@ func contend(rounds int, lockers ...*lock.Locker) {
 			}).Should(Succeed())
 			Expect(holders.Add(1)).To(BeEquivalentTo(1))
 			Expect(last.Swap(held.Token())).To(BeNumerically("<", held.Token()))
-			time.Sleep(time.Millisecond)
+			Elapse(time.Millisecond)
 			holders.Add(-1)
 			if err := held.Release(ctx); err != nil {
 				Expect(err).To(MatchError(redis.ErrOutcomeUnknown))

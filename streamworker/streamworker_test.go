@@ -130,7 +130,7 @@ var _ = Describe("A worker", func() {
 				defer GinkgoRecover()
 				defer busy.Add(-1)
 				Expect(busy.Add(1)).To(BeNumerically("<=", 4))
-				time.Sleep(time.Millisecond)
+				Elapse(time.Millisecond)
 				all <- msg
 				return nil
 			})
@@ -246,7 +246,7 @@ var _ = Describe("Under faults, a worker", func() {
 		work(env.Client, config{ClaimAfter: brief, MaxAttempts: 1}, func(ctx context.Context, msg redis.XMessage) error {
 			env.Client.XDel(ctx, "s", msg.ID)
 			clear(msg.Values)
-			time.Sleep(brief)
+			Elapse(brief)
 			return cmp.Or(ctx.Err(), errors.New("no"))
 		})
 		Eventually(letters).Should(ConsistOf(HaveField("Values", And(HaveKeyWithValue("a", "text"), HaveKeyWithValue("redwing:error", "no")))))

@@ -17,6 +17,7 @@ import (
 	"github.com/redwing-go/redis/internal/batch"
 	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
+	"github.com/redwing-go/redis/internal/testkit/bubble"
 )
 
 var _ = Describe("sharing", func() {
@@ -202,7 +203,7 @@ var _ = Describe("a failure", func() {
 	simulate("to get a connection takes the whole timeout for each call", 1, batch.Config{}, func(r *rig) {
 		r.gather(func() {
 			early := r.start(ctx, write("early"))
-			time.Sleep(time.Second)
+			bubble.Sleep(time.Second)
 			late := r.start(ctx, write("late"))
 			for _, c := range []*call{early, late} {
 				Expect(c.result()).Error().To(Equal(pool.ErrTimeout))

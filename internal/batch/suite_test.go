@@ -17,17 +17,14 @@ import (
 	"github.com/redwing-go/redis/internal/batch"
 	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
+	"github.com/redwing-go/redis/internal/testkit/bubble"
 )
 
-var (
-	ctx   = context.Background()
-	suite *testing.T
-)
+var ctx = context.Background()
 
 func TestBatch(t *testing.T) {
-	suite = t
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "batch")
+	bubble.RunSpecs(t, "batch")
 }
 
 const (
@@ -48,13 +45,12 @@ type rig struct {
 // size. The spec also fails if a goroutine outlives the pool.
 func simulate(text string, size int, cfg batch.Config, body func(*rig)) {
 	It(text, Offset(1), func() {
-		synctest.Test(suite, func(*testing.T) {
-			defer GinkgoRecover()
+		bubble.Run(func() {
 			r := &rig{seen: make(chan string, 1<<15)}
 			r.pool = pool.New(pool.Config{Dial: r.dial, Size: size, MaxDials: size, Timeout: poolTimeout})
 			cfg.MaxBytes = max(cmp.Or(cfg.MaxBytes, 16<<10), 0)
 			r.Batcher = batch.New(r.pool, cfg)
-			defer time.Sleep(time.Minute) // for the server to notice
+			defer bubble.Sleep(time.Minute) // for the server to notice
 			defer r.pool.Close(pool.ErrClosed)
 			body(r)
 		})
@@ -76,12 +72,12 @@ func (r *rig) serve(conn net.Conn) {
 		reply := string(proto.AppendString(nil, lines.Text()))
 		switch lines.Text() {
 		case "slow":
-			time.Sleep(slowReply)
+			bubble.Sleep(slowReply)
 		case "large":
 			reply = string(proto.AppendString(nil, strings.Repeat("x", largeSize)))
 			io.WriteString(conn, reply[:100])
 			reply = reply[100:]
-			time.Sleep(slowReply)
+			bubble.Sleep(slowReply)
 		case "garbage":
 			reply = "?\r\n"
 		case "hang up":

@@ -3,6 +3,7 @@ package pool_test
 import (
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
+	"github.com/redwing-go/redis/internal/testkit/bubble"
 )
 
 var _ = Describe("a connection's timeout", func() {
@@ -36,17 +38,18 @@ var _ = Describe("a connection's timeout", func() {
 		simulate("is renewed by each 64 KiB of a reply", pool.Config{}, func(r *rig) {
 			c := r.get()
 			go func() {
-				for reply := proto.AppendString(nil, string(make([]byte, 8*step))); len(reply) > 0; time.Sleep(400 * time.Millisecond) {
-					n, err := r.peer(c).Write(reply[:min(size, len(reply))])
-					if reply = reply[n:]; err != nil {
+				reply := proto.AppendString(nil, string(make([]byte, 8*step)))
+				for part := range slices.Chunk(reply, size) {
+					if _, err := r.peer(c).Write(part); err != nil {
 						return
 					}
+					bubble.Sleep(400 * time.Millisecond)
 				}
 			}()
 			c.Expect(time.Second)
 			_, err := c.Reader.Reply()
 			r.Discard(c)
-			pass(time.Second)
+			bubble.Pass(time.Second)
 			Expect(err == nil).To(Equal(succeeds), "%v", err)
 		})
 	}
@@ -55,7 +58,7 @@ var _ = Describe("a connection's timeout", func() {
 		c := r.get()
 		go func() {
 			for range 8 {
-				time.Sleep(600 * time.Millisecond)
+				bubble.Sleep(600 * time.Millisecond)
 				io.CopyN(io.Discard, r.peer(c), step)
 			}
 			io.WriteString(r.peer(c), "+OK\r\n")

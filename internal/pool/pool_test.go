@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis/internal/pool"
+	"github.com/redwing-go/redis/internal/testkit/bubble"
 )
 
 var _ = Describe("lending", func() {
@@ -35,7 +36,7 @@ var _ = Describe("lending", func() {
 		c := r.get()
 		first, second := start(ctx, r.Get), start(ctx, r.Get)
 		Expect(r.Stats().Pending).To(BeEquivalentTo(2))
-		pass(time.Second)
+		bubble.Pass(time.Second)
 		r.Put(c)
 		Expect(r.TryGet(true)).To(BeNil())
 		Expect((<-first).conn).To(BeIdenticalTo(c))
@@ -129,7 +130,7 @@ var _ = Describe("lending", func() {
 					_, shared := held.LoadOrStore(c, true)
 					Expect(shared).To(BeFalse())
 					Expect(lent.Add(1)).To(BeNumerically("<=", 4))
-					time.Sleep(time.Duration(random.IntN(3)) * time.Millisecond)
+					bubble.Sleep(time.Duration(random.IntN(3)) * time.Millisecond)
 					lent.Add(-1)
 					held.Delete(c)
 					if random.IntN(5) == 0 {
@@ -140,7 +141,7 @@ var _ = Describe("lending", func() {
 			})
 		}
 		wg.Wait()
-		pass(time.Second)
+		bubble.Pass(time.Second)
 		Expect(served.Load()).To(BeNumerically(">", 500))
 		Expect(r.Stats().Idle).To(Equal(r.Stats().Total))
 		for range 4 {
@@ -161,7 +162,7 @@ var _ = Describe("idle connections", func() {
 	simulate("are kept ready by MinIdle, within Size", pool.Config{Size: 3, MinIdle: 2}, func(r *rig) {
 		r.Warm()
 		for _, idle := range []int{2, 2, 1} {
-			pass(0)
+			bubble.Pass(0)
 			Expect(r.Stats().Idle).To(BeEquivalentTo(idle))
 			r.get()
 		}
@@ -171,18 +172,18 @@ var _ = Describe("idle connections", func() {
 	simulate("close on time, each by its own clock", pool.Config{MaxIdleTime: time.Minute}, func(r *rig) {
 		a, b := r.get(), r.get()
 		r.Put(a)
-		pass(time.Minute - 1)
+		bubble.Pass(time.Minute - 1)
 		r.Put(b)
 		Expect(r.Stats().Total).To(BeEquivalentTo(2))
-		pass(1)
+		bubble.Pass(1)
 		Expect(r.Stats().Total).To(BeEquivalentTo(1))
-		pass(time.Minute)
+		bubble.Pass(time.Minute)
 		Expect(r.Stats()).To(And(HaveField("Total", uint32(0)), HaveField("Stale", uint32(2))))
 	})
 
 	simulate("close at their lifetime, but never in use", pool.Config{MaxLifetime: time.Minute}, func(r *rig) {
 		c := r.get()
-		pass(time.Hour)
+		bubble.Pass(time.Hour)
 		Expect(c.Broken()).To(BeFalse())
 		r.Put(c)
 		Expect(c.Broken()).To(BeTrue())
@@ -196,11 +197,11 @@ var _ = Describe("idle connections", func() {
 		for _, c := range conns {
 			r.Put(c)
 		}
-		pass(50*time.Second - 1)
+		bubble.Pass(50*time.Second - 1)
 		Expect(r.Stats().Total).To(BeEquivalentTo(64))
-		pass(10 * time.Second)
+		bubble.Pass(10 * time.Second)
 		Expect(r.Stats().Total).To(BeNumerically("~", 32, 31))
-		pass(11 * time.Second)
+		bubble.Pass(11 * time.Second)
 		Expect(r.Stats().Total).To(BeZero())
 	})
 
@@ -212,7 +213,7 @@ var _ = Describe("idle connections", func() {
 				r.peer(c).Close()
 			}
 			go io.WriteString(r.peer(c), said)
-			pass(0)
+			bubble.Pass(0)
 			Expect(r.get() == c).To(Equal(survives))
 			Expect(r.Stats().Total).To(BeEquivalentTo(1))
 		})
@@ -225,7 +226,7 @@ var _ = Describe("dials", func() {
 		short, cancel := context.WithTimeout(ctx, time.Millisecond)
 		defer cancel()
 		Expect(r.Get(short)).Error().To(Equal(context.DeadlineExceeded))
-		pass(time.Second)
+		bubble.Pass(time.Second)
 		Expect(r.TryGet(true)).NotTo(BeNil())
 	})
 
@@ -243,7 +244,7 @@ var _ = Describe("dials", func() {
 			start(ctx, r.Get)
 		}
 		Expect(r.dials.Load()).To(BeEquivalentTo(2))
-		pass(5 * time.Second)
+		bubble.Pass(5 * time.Second)
 		Expect(r.Stats().Total).To(BeEquivalentTo(10))
 	})
 
@@ -263,11 +264,11 @@ var _ = Describe("dials", func() {
 						return
 					}
 					Expect(err).To(Equal(errRefused))
-					time.Sleep(100 * time.Millisecond)
+					bubble.Sleep(100 * time.Millisecond)
 				}
 			})
 		}
-		pass(2 * time.Second)
+		bubble.Pass(2 * time.Second)
 		dials := r.dials.Load()
 		r.down.Store(false)
 		wg.Wait()
@@ -277,10 +278,10 @@ var _ = Describe("dials", func() {
 	simulate("for MinIdle come once a second while they fail", pool.Config{MinIdle: 1}, func(r *rig) {
 		r.down.Store(true)
 		r.Warm()
-		pass(5 * time.Second)
+		bubble.Pass(5 * time.Second)
 		Expect(r.dials.Load()).To(BeEquivalentTo(6))
 		r.down.Store(false)
-		pass(time.Second)
+		bubble.Pass(time.Second)
 		Expect(r.Stats().Idle).To(BeEquivalentTo(1))
 	})
 })

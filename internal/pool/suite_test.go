@@ -14,17 +14,14 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis/internal/pool"
+	"github.com/redwing-go/redis/internal/testkit/bubble"
 )
 
-var (
-	ctx   = context.Background()
-	suite *testing.T
-)
+var ctx = context.Background()
 
 func TestPool(t *testing.T) {
-	suite = t
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "pool")
+	bubble.RunSpecs(t, "pool")
 }
 
 // A rig is a pool of in-memory connections.
@@ -40,8 +37,7 @@ type rig struct {
 // The spec also fails if a goroutine outlives the pool.
 func simulate(text string, cfg pool.Config, body func(*rig)) {
 	It(text, Offset(1), func() {
-		synctest.Test(suite, func(*testing.T) {
-			defer GinkgoRecover()
+		bubble.Run(func() {
 			r := new(rig)
 			cfg.Dial, cfg.Size = r.dial, cmp.Or(cfg.Size, 2)
 			cfg.MaxDials = cmp.Or(cfg.MaxDials, cfg.Size)
@@ -96,10 +92,4 @@ func start(ctx context.Context, get func(context.Context) (*pool.Conn, error)) c
 	}()
 	synctest.Wait()
 	return result
-}
-
-// pass lets d go by, and all that is due happen.
-func pass(d time.Duration) {
-	time.Sleep(d)
-	synctest.Wait()
 }

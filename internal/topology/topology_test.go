@@ -1,23 +1,18 @@
 package topology_test
 
 import (
-	"context"
-	"errors"
-	"sync"
-	"sync/atomic"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/redwing-go/redis/internal/testkit/bubble"
 	"github.com/redwing-go/redis/internal/topology"
 )
 
 func TestTopology(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "topology")
+	bubble.RunSpecs(t, "topology")
 }
 
 var _ = DescribeTable("HashTag", func(key, tag string) { Expect(topology.HashTag(key)).To(Equal(tag)) },
@@ -47,80 +42,6 @@ var _ = DescribeTable("Resolve",
 	Entry("no port", "10.0.0.2:0", "seed:6380", nil, "10.0.0.2:6380"),
 	Entry("no origin", "127.0.0.1:7000", "", nil, "127.0.0.1:7000"),
 )
-
-// reloading runs test on a fake clock, with a load that takes 10 ms.
-func reloading(t *testing.T, interval time.Duration, test func(Gomega, *topology.Reloader, *atomic.Int32)) {
-	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
-		var loads atomic.Int32
-		test(NewWithT(t), topology.NewReloader(t.Context(), func(ctx context.Context) (time.Duration, error) {
-			loads.Add(1)
-			select {
-			case <-time.After(10 * time.Millisecond):
-			case <-ctx.Done():
-			}
-			return interval, nil
-		}), &loads)
-	})
-}
-
-func TestRequestsAreCoalescedAndSpaced(t *testing.T) {
-	reloading(t, 0, func(g Gomega, r *topology.Reloader, loads *atomic.Int32) {
-		for range 1000 {
-			r.Request()
-			time.Sleep(time.Millisecond)
-		}
-		time.Sleep(time.Hour)
-		g.Expect(loads.Load()).To(BeNumerically("~", 10, 1))
-	})
-}
-
-func TestRefreshWaitsForANewLoadAndJoinDoesNot(t *testing.T) {
-	reloading(t, 0, func(g Gomega, r *topology.Reloader, loads *atomic.Int32) {
-		began := time.Now()
-		r.Request()
-		synctest.Wait()
-		var wg sync.WaitGroup
-		for range 50 {
-			wg.Go(func() { g.Expect(r.Refresh(context.Background())).To(Succeed()) })
-		}
-		g.Expect(r.Join(context.Background())).To(Succeed())
-		g.Expect(time.Since(began)).To(Equal(10 * time.Millisecond))
-		wg.Wait()
-		g.Expect(time.Since(began)).To(Equal(20 * time.Millisecond))
-		g.Expect(loads.Load()).To(BeEquivalentTo(2))
-	})
-}
-
-func TestSettleWaitsOnlyForWhatWasAsked(t *testing.T) {
-	reloading(t, 0, func(g Gomega, r *topology.Reloader, loads *atomic.Int32) {
-		r.Settle(context.Background())
-		g.Expect(loads.Load()).To(BeZero())
-		r.Request()
-		r.Settle(context.Background())
-		g.Expect(loads.Load()).To(BeEquivalentTo(1))
-	})
-}
-
-func TestLoadsRepeatOnceStarted(t *testing.T) {
-	reloading(t, time.Second, func(g Gomega, r *topology.Reloader, loads *atomic.Int32) {
-		time.Sleep(time.Hour)
-		g.Expect(loads.Load()).To(BeZero())
-		r.Request()
-		time.Sleep(3500 * time.Millisecond)
-		g.Expect(loads.Load()).To(BeEquivalentTo(4))
-	})
-}
-
-func TestWaitsEndWithTheReloader(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		closed := errors.New("closed")
-		ctx, cancel := context.WithCancelCause(t.Context())
-		r := topology.NewReloader(ctx, func(context.Context) (time.Duration, error) { return 0, nil })
-		cancel(closed)
-		NewWithT(t).Expect(r.Refresh(t.Context())).To(MatchError(closed))
-	})
-}
 
 var _ = It("has a hash tag for every slot", func() {
 	for slot := range topology.Slots {

@@ -142,7 +142,7 @@ var _ = Describe("a read", func() {
 	It("is not used past MaxAge", func() {
 		rdb = cached(redis.CacheOptions{MaxAge: 50 * time.Millisecond})
 		Must(rdb.Get(ctx, "a"))
-		time.Sleep(50 * time.Millisecond)
+		Elapse(50 * time.Millisecond)
 		Must(rdb.Get(ctx, "a"))
 		Expect(calls("get")).To(Equal(2))
 	})
@@ -156,8 +156,7 @@ var _ = Describe("a read", func() {
 			g.Expect(rdb.MGet(ctx, "a", "brief").Result()).To(Equal([]any{"1", "v"}))
 			g.Expect(entries(rdb)()).To(BeEquivalentTo(2))
 		}).Should(Succeed())
-		time.Sleep(302 * time.Millisecond)
-		Expect(entries(rdb)()).To(BeEquivalentTo(2), "no invalidation has come")
+		Consistently(entries(rdb), 302*time.Millisecond).Should(BeEquivalentTo(2), "no invalidation comes")
 		Expect(rdb.MGet(ctx, "a", "brief").Result()).To(Equal([]any{"1", nil}))
 		Expect(rdb.Get(ctx, "brief").Err()).To(Equal(redis.Nil))
 	})

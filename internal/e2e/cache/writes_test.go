@@ -67,7 +67,7 @@ var _ = Describe("a write through the client", func() {
 				writers.Go(func() {
 					for n := range 200 {
 						c.increment(n)
-						time.Sleep(time.Millisecond)
+						Elapse(time.Millisecond)
 					}
 				})
 				for reader := range 3 {
@@ -77,7 +77,7 @@ var _ = Describe("a write through the client", func() {
 						for !stop.Load() {
 							// A write in doubt may be applied at any time, like another client's.
 							Expect(c.check(random.IntN(2) == 0, !cuts)).To(Succeed())
-							time.Sleep(time.Duration(random.IntN(200)) * time.Microsecond)
+							Elapse(time.Duration(random.IntN(200)) * time.Microsecond)
 						}
 					})
 				}

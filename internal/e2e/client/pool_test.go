@@ -81,12 +81,19 @@ var _ = Describe("the pool", func() {
 
 	It("dials no more than MaxConcurrentDials at once", func() {
 		var dialing, peak atomic.Int32
+		proceed := make(chan struct{})
+		defer close(proceed)
 		client := Connect(redis.Options{Addr: server.Addr(), MinIdleConns: 5, MaxConcurrentDials: 1, Dialer: func(_ context.Context, network, addr string) (net.Conn, error) {
 			peak.Store(max(peak.Load(), dialing.Add(1)))
 			defer dialing.Add(-1)
-			time.Sleep(5 * time.Millisecond)
+			<-proceed
 			return net.Dial(network, addr)
 		}})
+		for range 5 {
+			Eventually(dialing.Load).ShouldNot(BeZero())
+			Consistently(dialing.Load, 10*time.Millisecond, time.Millisecond).Should(BeNumerically("<=", 1))
+			Eventually(proceed).Should(BeSent(struct{}{}))
+		}
 		Eventually(client.PoolStats).Should(conns(5, 5))
 		Expect(peak.Load()).To(BeEquivalentTo(1))
 	})

@@ -102,7 +102,7 @@ var _ = Describe("a context", func() {
 					return false
 				}
 				if cancel(); !enabled {
-					time.Sleep(50 * time.Millisecond)
+					Elapse(50 * time.Millisecond)
 					c.Write(":1\r\n")
 				}
 				return true

@@ -3,7 +3,6 @@ package client_test
 import (
 	"crypto/tls"
 	"strings"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -40,9 +39,14 @@ var _ = Describe("TLS", Ordered, func() {
 	It("does not take session tickets for a sign of death", func() {
 		config := secure.TLSConfig()
 		config.ClientSessionCache = tls.NewLRUClientSessionCache(1)
+		// The server counts a connection once its handshake is over, which ends with the tickets.
+		admin := Connect(redis.Options{Addr: secure.Addr(), TLSConfig: secure.TLSConfig(), PoolSize: 1})
+		accepted := func() string { return Must(admin.InfoMap(ctx, "stats")).Item("Stats", "total_connections_received") }
+		before := accepted()
+
 		client := Connect(redis.Options{Addr: secure.Addr(), TLSConfig: config, Protocol: 2, DisableIdentity: true, MinIdleConns: 1, PoolSize: 1})
 		Eventually(client.PoolStats).Should(HaveField("IdleConns", BeEquivalentTo(1)))
-		time.Sleep(50 * time.Millisecond) // nothing shows that the tickets have arrived
+		Eventually(accepted).ShouldNot(Equal(before))
 		Must(client.Set(ctx, "k", 1, 0))
 		Expect(client.PoolStats().StaleConns).To(BeZero())
 	})

@@ -84,10 +84,12 @@ var _ = describe("cluster administration", func() {
 			Must(master.FlushAll(ctx))
 			Expect(replica.ClusterFailover(ctx).Result()).To(Equal("OK"))
 			Eventually(func() (string, error) {
-				replica.ClusterFailover(ctx) // in case the last one timed out
-				time.Sleep(250 * time.Millisecond)
-				return infoField(master, "Replication", "role")()
-			}, patience).Should(Equal("slave"))
+				role, err := infoField(master, "Replication", "role")()
+				if role == "master" {
+					replica.ClusterFailover(ctx) // in case the last one timed out
+				}
+				return role, err
+			}, patience, 250*time.Millisecond).Should(Equal("slave"))
 			nodes[0], nodes[1] = nodes[1], nodes[0]
 		})
 

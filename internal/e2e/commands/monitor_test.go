@@ -56,7 +56,7 @@ var _ = describe("Monitor", func() {
 		}, patience).Should(Succeed())
 		monitor.Start()
 		Eventually(lines, patience).Should(Receive())
-		time.Sleep(120 * time.Millisecond)
+		Consistently(lines, 120*time.Millisecond).ShouldNot(Receive())
 		Must(rdb.Echo(ctx, "late"))
 		Eventually(lines, patience).Should(Receive(HaveSuffix(`"late"`)))
 	})

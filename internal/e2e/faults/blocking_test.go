@@ -156,7 +156,7 @@ var _ = Describe("cancelling a blocking command", func() {
 				limited, cancel := context.WithCancel(ctx)
 				pop := Async(func() error { return client.BLPop(limited, 0, Key(i)).Err() })
 				time.AfterFunc(time.Duration(random.IntN(2000))*time.Microsecond, cancel)
-				time.Sleep(time.Duration(random.IntN(3000)) * time.Microsecond)
+				Elapse(time.Duration(random.IntN(3000)) * time.Microsecond)
 				Must(admin.RPush(ctx, Key(i), "v"))
 				switch err := <-pop; {
 				case errors.Is(err, redis.ErrOutcomeUnknown): // the machine stalled for the whole grace

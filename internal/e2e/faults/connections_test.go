@@ -68,7 +68,7 @@ var _ = DescribeTable("a late handshake reply shifts no other",
 	func(late string) {
 		fake := fakeserver.Start(GinkgoT(), func(c *fakeserver.Conn, args []string) bool {
 			if c.ID == 1 && args[0] == late {
-				time.Sleep(300 * time.Millisecond)
+				Elapse(300 * time.Millisecond)
 			}
 			return false
 		})
@@ -100,8 +100,7 @@ var _ = Describe("while the server is down", func() {
 				})
 				return true
 			})
-			time.Sleep(2 * time.Second)
-			Expect(dials.Load()).To(BeNumerically("<=", 500))
+			Consistently(dials.Load, 2*time.Second).Should(BeNumerically("<=", 500))
 			Expect(proxy.Accept()).To(Succeed())
 			Await(served)
 			Expect(admin.Get(ctx, "k").Int()).To(Equal(1000))

@@ -54,7 +54,7 @@ var _ = Describe("the slow log", func() {
 	blockFor := func(rdb subject, threshold, wait time.Duration) subject {
 		rdb.AddHook(redis.NewSlowLogHook(logger, threshold))
 		rdb.AddHook(Around(func([]redis.Cmder, func() error) error {
-			time.Sleep(wait)
+			Elapse(wait)
 			return nil
 		}))
 		return rdb

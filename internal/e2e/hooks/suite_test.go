@@ -17,6 +17,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 
 	"github.com/redwing-go/redis"
+	"github.com/redwing-go/redis/internal/testkit/bubble"
 	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/topology"
 	"github.com/redwing-go/redis/redistest"
@@ -39,7 +40,7 @@ var (
 func TestHooks(t *testing.T) {
 	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(30 * time.Second)
-	RunSpecs(t, "Hooks")
+	bubble.RunSpecs(t, "Hooks")
 }
 
 var _ = BeforeSuite(func() {
@@ -144,7 +145,7 @@ type networkConn struct {
 var errUnreachable = &net.OpError{Op: "dial", Net: "tcp", Err: net.ErrClosed}
 
 func (n *network) dial(ctx context.Context, network, addr string) (net.Conn, error) {
-	time.Sleep(time.Duration(n.delay.Load()))
+	Elapse(time.Duration(n.delay.Load()))
 	if n.down.Load() {
 		return nil, errUnreachable
 	}

@@ -25,13 +25,8 @@ func expectHeard(ch <-chan *redis.Message, send func(channel string, payload any
 	}
 	var heard []string
 	for len(heard) < len(channels) {
-		select {
-		case m := <-ch:
-			if m.Payload == "real" {
-				heard = append(heard, m.Channel)
-			}
-		case <-time.After(patience):
-			Fail("heard too few channels")
+		if m := Await(ch); m.Payload == "real" {
+			heard = append(heard, m.Channel)
 		}
 	}
 	Expect(heard).To(ConsistOf(channels))

@@ -108,7 +108,7 @@ var _ = Describe("a shard that fails", func() {
 			if c.Options().Addr != proxy.Addr() {
 				return errors.New("first")
 			}
-			time.Sleep(20 * time.Millisecond)
+			Elapse(20 * time.Millisecond)
 			return fmt.Errorf("last: %w", redis.ErrOutcomeUnknown)
 		})
 		Expect(err).To(MatchError(redis.ErrOutcomeUnknown))

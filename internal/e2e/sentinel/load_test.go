@@ -1,6 +1,7 @@
 package sentinel_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 // A write is one INCR of a key of its own, so that its loss or repetition shows.
@@ -31,23 +33,22 @@ type load struct {
 func startLoad(c doer) *load {
 	GinkgoHelper()
 	var wg sync.WaitGroup
-	done := make(chan struct{})
-	l := &load{stop: sync.OnceFunc(func() { close(done); wg.Wait() })}
+	running, cancel := context.WithCancel(ctx)
+	l := &load{stop: func() {
+		cancel()
+		wg.Wait()
+	}}
 	DeferCleanup(l.stop)
 	for writer := range 8 {
 		wg.Go(func() {
-			for i := 0; ; i++ {
+			for i := 0; running.Err() == nil; i++ {
 				w := write{key: fmt.Sprintf("w%d:%d", writer, i), start: time.Now()}
 				w.err = c.Do(ctx, "incr", w.key).Err()
 				w.end = time.Now()
 				l.mu.Lock()
 				l.writes = append(l.writes, w)
 				l.mu.Unlock()
-				select {
-				case <-done:
-					return
-				case <-time.After(2 * time.Millisecond):
-				}
+				Elapse(2 * time.Millisecond)
 			}
 		})
 	}

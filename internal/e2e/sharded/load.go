@@ -15,6 +15,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	"github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 // Patience is how long a spec waits for what must happen.
@@ -86,7 +87,7 @@ func StartLoad(c Client, prefixes ...string) *Load {
 				l.mu.Lock()
 				l.writes = append(l.writes, w)
 				l.mu.Unlock()
-				time.Sleep(time.Millisecond)
+				clientkit.Elapse(time.Millisecond)
 			}
 		})
 	}

@@ -70,7 +70,7 @@ var _ = It("gives no wrong reply, doubles no write and stays flat, under cuts an
 	var heap, goroutines []int
 	random, faults, started := seeded(0), 0, time.Now()
 	for ; time.Since(started) < *length && !CurrentSpecReport().Failed() || faults < len(faultKinds); faults++ {
-		time.Sleep(time.Duration(random.Int64N(int64(min(*length/8, 2*time.Second)))))
+		Elapse(time.Duration(random.Int64N(int64(min(*length/8, 2*time.Second)))))
 		heap, goroutines = append(heap, liveHeap()), append(goroutines, runtime.NumGoroutine())
 		faultKinds[faults%len(faultKinds)](server, proxy, random)
 		if faults%30 == 29 {
@@ -95,12 +95,12 @@ var faultKinds = []func(*redistest.Server, *faultproxy.Proxy, *rand.Rand){
 	func(_ *redistest.Server, proxy *faultproxy.Proxy, _ *rand.Rand) { proxy.CutAll() },
 	func(_ *redistest.Server, proxy *faultproxy.Proxy, random *rand.Rand) {
 		proxy.CutRandomly(random.Uint64(), 5000)
-		time.Sleep(min(*length/10, time.Second))
+		Elapse(min(*length/10, time.Second))
 		proxy.CutRandomly(0, 0)
 	},
 	func(_ *redistest.Server, proxy *faultproxy.Proxy, random *rand.Rand) {
 		proxy.FreezeExisting()
-		time.Sleep(time.Duration(random.IntN(1000)) * time.Millisecond)
+		Elapse(time.Duration(random.IntN(1000)) * time.Millisecond)
 		proxy.Thaw()
 	},
 	func(server *redistest.Server, _ *faultproxy.Proxy, _ *rand.Rand) {

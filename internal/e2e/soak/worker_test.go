@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 const taskKinds = 7
@@ -197,7 +198,7 @@ func (w *worker) publishAndListen(running context.Context) {
 	}()
 	for running.Err() == nil {
 		w.rdb.Publish(running, w.name, w.newKey())
-		time.Sleep(time.Millisecond)
+		Elapse(time.Millisecond)
 	}
 	Expect(sub.Close()).To(Succeed())
 	<-listened
