@@ -53,7 +53,8 @@ func work(q *delayqueue.Queue, handle func(context.Context, delayqueue.Job) erro
 	started = make(chan delayqueue.Job, 10_000)
 	return started, recipetest.Background(func(ctx context.Context) error {
 		return q.Run(ctx, func(ctx context.Context, job delayqueue.Job) error {
-			if started <- job; handle == nil {
+			started <- job
+			if handle == nil {
 				return nil
 			}
 			return handle(ctx, job)

@@ -228,12 +228,14 @@ var _ = Describe("Redlock", func() {
 		l       *lock.Locker
 	)
 	BeforeEach(func() {
-		servers, clients = nil, nil
+		servers = nil
+		clients = nil
 		for range 3 {
 			server := redistest.Start(GinkgoT())
 			// Without a timeout, a wait for a hung server would never end.
 			rdb := Connect(redis.Options{Addr: server.Addr(), ReadTimeout: -1, Logger: env.Logs.Logger})
-			servers, clients = append(servers, server), append(clients, rdb)
+			servers = append(servers, server)
+			clients = append(clients, rdb)
 		}
 		l = locker(clients...)
 	})

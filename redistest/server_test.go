@@ -42,7 +42,8 @@ func do(s *redistest.Server, args ...string) (string, error) {
 	defer conn.Close()
 	reply, err := plainresp.Do(conn, args...)
 	if err != nil && strings.HasPrefix(err.Error(), "NOAUTH") {
-		if _, err = plainresp.Do(conn, "AUTH", password); err == nil {
+		_, err = plainresp.Do(conn, "AUTH", password)
+		if err == nil {
 			reply, err = plainresp.Do(conn, args...)
 		}
 	}

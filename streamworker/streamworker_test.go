@@ -47,11 +47,14 @@ func TestStreamWorker(t *testing.T) {
 
 // work runs a worker, and reports each message before handle, which may be nil, gets it.
 func work(rdb redis.UniversalClient, cfg config, handle handler) (started chan redis.XMessage, stop func()) {
-	cfg.Stream, cfg.Group, cfg.Logger = cmp.Or(cfg.Stream, "s"), "g", env.Logs.Logger
+	cfg.Stream = cmp.Or(cfg.Stream, "s")
+	cfg.Group = "g"
+	cfg.Logger = env.Logs.Logger
 	started = make(chan redis.XMessage, 10_000)
 	return started, recipetest.Background(func(ctx context.Context) error {
 		return streamworker.Run(ctx, rdb, cfg, func(ctx context.Context, msg redis.XMessage) error {
-			if started <- msg; handle == nil {
+			started <- msg
+			if handle == nil {
 				return nil
 			}
 			return handle(ctx, msg)

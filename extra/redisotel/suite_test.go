@@ -34,7 +34,8 @@ func TestRedisOtel(t *testing.T) {
 }
 
 var _ = BeforeSuite(func() {
-	server, second = redistest.Start(GinkgoT()), redistest.Start(GinkgoT())
+	server = redistest.Start(GinkgoT())
+	second = redistest.Start(GinkgoT())
 	cluster = redistest.StartCluster(GinkgoT(), 3, 0)
 	sentinel = redistest.StartSentinel(GinkgoT(), 0, 1)
 })

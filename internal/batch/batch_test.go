@@ -84,7 +84,8 @@ var _ = Describe("sharing", func() {
 		Expect(small.took).To(BeNumerically("<", slowReply/10))
 		Expect(large.result()).To(ConsistOf(HaveLen(largeSize)))
 
-		large, small = read("large"), read("small")
+		large = read("large")
+		small = read("small")
 		r.gather(func() { r.start(ctx, large); r.start(ctx, small) })
 		Expect(small.result()).To(Equal([]string{"small"}))
 		Expect(small.took).To(BeZero())

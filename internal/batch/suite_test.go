@@ -106,7 +106,9 @@ type call struct {
 
 func write(commands ...string) *call {
 	c := &call{done: make(chan struct{})}
-	c.Request, c.Replies, c.Receiver = []byte(strings.Join(commands, "\n")+"\n"), len(commands), c
+	c.Request = []byte(strings.Join(commands, "\n") + "\n")
+	c.Replies = len(commands)
+	c.Receiver = c
 	return c
 }
 

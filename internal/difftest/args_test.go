@@ -35,7 +35,8 @@ var _ = Describe("Args", Ordered, ContinueOnFailure, func() {
 					continue // both refuse
 				}
 				// Rendering is slower, and needed only for the clients' own types.
-				if got.err != nil || want.err != nil || !reflect.DeepEqual(got.args, want.args) && got.request() != want.request() {
+				sameRequest := func() bool { return reflect.DeepEqual(got.args, want.args) || got.request() == want.request() }
+				if got.err != nil || want.err != nil || !sameRequest() {
 					expectAllowed(c, got, want)
 				}
 			}

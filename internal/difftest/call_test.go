@@ -63,7 +63,8 @@ func (c call) on(method reflect.Value) (out outcome) {
 		Args() []any
 		Err() error
 	})
-	out.args, out.err = cmd.Args(), cmd.Err()
+	out.args = cmd.Args()
+	out.err = cmd.Err()
 	for _, arg := range out.args {
 		if bad, ok := arg.(codec.Invalid); ok && out.err == nil {
 			out.err = bad.Err // as sending would have found

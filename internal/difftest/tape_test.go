@@ -42,7 +42,8 @@ func (c tapedConn) Read(p []byte) (int, error) {
 }
 
 func (t *tape) play(c *fakeserver.Conn, args []string) bool {
-	if args[0] == "hello" || args[0] == "client" && !strings.EqualFold(args[1], "info") {
+	setsUpClient := args[0] == "client" && !strings.EqualFold(args[1], "info")
+	if args[0] == "hello" || setsUpClient {
 		return false // the handshake
 	}
 	t.mu.Lock()

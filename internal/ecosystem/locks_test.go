@@ -63,7 +63,9 @@ var _ = onEachServer("redsync", func(start func() string) {
 	)
 
 	BeforeEach(func() {
-		a, b, c = Connect(redis.Options{Addr: start()}), Connect(redis.Options{Addr: start()}), Connect(redis.Options{Addr: start()})
+		a = Connect(redis.Options{Addr: start()})
+		b = Connect(redis.Options{Addr: start()})
+		c = Connect(redis.Options{Addr: start()})
 		locks = redsync.New(goredis.NewPool(a), goredis.NewPool(b), goredis.NewPool(c))
 	})
 

@@ -123,7 +123,8 @@ var _ = Describe("lending", func() {
 				for range 100 {
 					brief, cancel := context.WithTimeout(ctx, time.Duration(random.IntN(12))*time.Millisecond)
 					c, err := r.Get(brief)
-					if cancel(); err != nil {
+					cancel()
+					if err != nil {
 						continue
 					}
 					served.Add(1)

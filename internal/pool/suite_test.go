@@ -39,7 +39,8 @@ func simulate(text string, cfg pool.Config, body func(*rig)) {
 	It(text, Offset(1), func() {
 		bubble.Run(func() {
 			r := new(rig)
-			cfg.Dial, cfg.Size = r.dial, cmp.Or(cfg.Size, 2)
+			cfg.Dial = r.dial
+			cfg.Size = cmp.Or(cfg.Size, 2)
 			cfg.MaxDials = cmp.Or(cfg.MaxDials, cfg.Size)
 			r.ConnPool = pool.New(cfg)
 			defer r.Close(pool.ErrClosed)

@@ -113,7 +113,8 @@ func (c *checker) check(snippet string) (errs []string) {
 		c.header + surroundings + "\nfunc _() (_ error) {\n" + snippet + "\nreturn\n}",
 		c.header + surroundings + "\n" + snippet,
 	} {
-		if file, err = parser.ParseFile(c.files, "", source, 0); err == nil {
+		file, err = parser.ParseFile(c.files, "", source, 0)
+		if err == nil {
 			break
 		}
 	}
@@ -149,7 +150,10 @@ func sources() string {
 var _ = Describe("the code in the documentation", Ordered, ContinueOnFailure, func() {
 	var c *checker
 	var compiled string
-	BeforeAll(func() { c, compiled = newChecker(), sources() })
+	BeforeAll(func() {
+		c = newChecker()
+		compiled = sources()
+	})
 
 	It("is checked for real", func() {
 		Expect(c.check(`rdb.Get(ctx, 1)`)).To(ConsistOf(ContainSubstring("cannot use 1")))

@@ -39,7 +39,8 @@ var _ = Describe("The generator", func() {
 	DescribeTable("refuses a new command that it cannot describe",
 		func(position int, value any, message string) {
 			info := make([]any, subsField+1)
-			info[nameField], info[position] = "novel", []any{value}
+			info[nameField] = "novel"
+			info[position] = []any{value}
 			Expect(generate(append(reply, info))).Error().To(MatchError(HavePrefix("novel: " + message)))
 		},
 		Entry("with no known timeout", flagsField, "blocking", "blocking commands"),

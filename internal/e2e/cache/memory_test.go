@@ -25,7 +25,8 @@ func eachKey(client *redis.Client, prefix string, n int, queue func(p redis.Pipe
 	GinkgoHelper()
 	p := client.Pipeline()
 	for i := range n {
-		if queue(p, prefix+strconv.Itoa(i)); p.Len() == 100 || i == n-1 {
+		queue(p, prefix+strconv.Itoa(i))
+		if p.Len() == 100 || i == n-1 {
 			Expect(p.Exec(ctx)).Error().NotTo(HaveOccurred())
 		}
 	}

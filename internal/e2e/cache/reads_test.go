@@ -99,7 +99,11 @@ var _ = Describe("a read", func() {
 			raw := redis.NewRawCmd(ctx, "get", "b")
 			Expect(rdb.Process(ctx, raw)).To(Succeed())
 			Expect(fmt.Sprintf("%v %v %v %s %q", hash, members, list, text, raw.Val())).To(Equal(`map[f:v] [m] [1] 1 "$1\r\n2\r\n"`))
-			hash["f"], members[0], list[0], text[0], raw.Val()[4] = "edited", "edited", "edited", 'x', 'x'
+			hash["f"] = "edited"
+			members[0] = "edited"
+			list[0] = "edited"
+			text[0] = 'x'
+			raw.Val()[4] = 'x'
 		}
 		Expect(rdb.CacheStats().Hits).To(BeEquivalentTo(10))
 	})

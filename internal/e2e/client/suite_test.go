@@ -63,7 +63,8 @@ func hold(client *redis.Client, n int) (ids []int64, release func()) {
 	var conns []*redis.Conn
 	for range n {
 		conn := client.Conn()
-		conns, ids = append(conns, conn), append(ids, Must(conn.ClientID(ctx)).Val())
+		conns = append(conns, conn)
+		ids = append(ids, Must(conn.ClientID(ctx)).Val())
 	}
 	return ids, func() {
 		for _, conn := range conns {

@@ -101,7 +101,8 @@ var _ = Describe("a context", func() {
 				if args[0] != "incr" {
 					return false
 				}
-				if cancel(); !enabled {
+				cancel()
+				if !enabled {
 					Elapse(50 * time.Millisecond)
 					c.Write(":1\r\n")
 				}

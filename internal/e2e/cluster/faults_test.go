@@ -28,7 +28,8 @@ var _ = Describe("a master that is killed", func() {
 		busy, idle := warm(ctx, opt), warm(ctx, opt)
 		// To this one the master goes silent, as if its machine had vanished.
 		proxies, dial := proxied(own.Addrs()...)
-		opt.Dialer, opt.ReadTimeout = dial, 2*time.Second
+		opt.Dialer = dial
+		opt.ReadTimeout = 2 * time.Second
 		stuck := warm(ctx, opt)
 
 		loads := []*sharded.Load{sharded.StartLoad(busy, key+"busy", "busy"), sharded.StartLoad(stuck, key+"stuck")}

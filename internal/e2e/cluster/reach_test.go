@@ -76,7 +76,8 @@ var _ = Describe("a master that has no slots yet", Ordered, func() {
 		unknown := redistest.WithArgs("--rename-command", "append", "my.append")
 		old = redistest.StartCluster(GinkgoT(), 1, 0, unknown).Nodes()[0]
 		joiner = redistest.Start(GinkgoT(), unknown, redistest.WithArgs("--cluster-enabled", "yes"))
-		from, to = direct(old), direct(joiner)
+		from = direct(old)
+		to = direct(joiner)
 		host, port, _ := net.SplitHostPort(joiner.Addr())
 		Must(from.ClusterMeet(ctx, host, port))
 		Eventually(func() string { return from.ClusterNodes(ctx).Val() }).Should(ContainSubstring(Must(to.ClusterMyID(ctx)).Val()))

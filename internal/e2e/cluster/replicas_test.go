@@ -22,7 +22,8 @@ var _ = Describe("reading from replicas", func() {
 
 	// reading returns a client, and a function that tells which node answers a Get.
 	reading := func(ctx context.Context, opt redis.ClusterOptions) (*redis.ClusterClient, func() string) {
-		master, replica = masters()[2].Addr(), replicaOf(2).Addr()
+		master = masters()[2].Addr()
+		replica = replicaOf(2).Addr()
 		proxies, opt.Dialer = proxied(cluster.Addrs()...)
 		c := ConnectCluster(withDefaults(opt))
 		var last atomic.Value

@@ -46,7 +46,8 @@ var _ = describe("arrays", func() {
 			{Type: redis.ARGrepMatch, Value: "a"}, {Type: redis.ARGrepGlob, Value: "[bc]*"},
 		}}
 		Expect(rdb.ARGrep(ctx, "a", "-", "+", args).Result()).To(Equal([]uint64{1, 5}))
-		args.NoCase, args.Limit = true, 2
+		args.NoCase = true
+		args.Limit = 2
 		Expect(rdb.ARGrep(ctx, "a", "-", "+", args).Result()).To(Equal([]uint64{1, 2}))
 		args.CombineAnd = true
 		Expect(rdb.ARGrepWithValues(ctx, "a", "0", "9", args).Result()).To(Equal([]redis.AREntry{{Index: 5, Value: "cat"}}))

@@ -24,8 +24,10 @@ var _ = describe("cluster administration", func() {
 		)
 		BeforeAll(func() { nodes = redistest.StartCluster(GinkgoT(), 1, 1).Nodes() })
 		BeforeEach(func() {
-			master, replica = onRealServer.watch(Connect(options(nodes[0].Addr()))), onRealServer.watch(Connect(options(nodes[1].Addr())))
-			masterID, replicaID = Must(master.ClusterMyID(ctx)).Val(), Must(replica.ClusterMyID(ctx)).Val()
+			master = onRealServer.watch(Connect(options(nodes[0].Addr())))
+			replica = onRealServer.watch(Connect(options(nodes[1].Addr())))
+			masterID = Must(master.ClusterMyID(ctx)).Val()
+			replicaID = Must(replica.ClusterMyID(ctx)).Val()
 		})
 
 		It("describes the nodes", func() {

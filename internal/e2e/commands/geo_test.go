@@ -12,7 +12,8 @@ import (
 // roundedPlaces rounds positions to 0.01 degrees, since the index moves them a little.
 func roundedPlaces(places []redis.GeoLocation, err error) ([]redis.GeoLocation, error) {
 	for i, p := range places {
-		places[i].Longitude, places[i].Latitude = math.Round(p.Longitude*100)/100, math.Round(p.Latitude*100)/100
+		places[i].Longitude = math.Round(p.Longitude*100) / 100
+		places[i].Latitude = math.Round(p.Latitude*100) / 100
 	}
 	return places, err
 }
@@ -39,7 +40,8 @@ var _ = describe("geospatial indexes", func() {
 			coord, dist, hash := i&1 != 0, i&2 != 0, i&4 != 0
 			want := redis.GeoLocation{Name: "Catania"}
 			if coord {
-				want.Longitude, want.Latitude = 15.09, 37.5
+				want.Longitude = 15.09
+				want.Latitude = 37.5
 			}
 			if dist {
 				want.Dist = 56.4413
@@ -60,7 +62,8 @@ var _ = describe("geospatial indexes", func() {
 
 		box := &redis.GeoSearchQuery{Member: "Palermo", BoxWidth: 200, BoxHeight: 100, BoxUnit: "mi", Sort: "desc "}
 		Expect(rdb.GeoSearch(ctx, "g", box).Result()).To(Equal([]string{"Catania", "Palermo"}))
-		box.Count, box.CountAny = 1, true
+		box.Count = 1
+		box.CountAny = true
 		Expect(rdb.GeoSearch(ctx, "g", box).Result()).To(HaveExactElements(BeElementOf("Catania", "Palermo")))
 	})
 

@@ -54,7 +54,7 @@ var _ = describe("raw replies", func() {
 			return args[0] == "get"
 		})
 		var out strings.Builder
-		cmd := newClient(fake.Addr(), &onScriptedServer).DoRawWriteTo(ctx, &out, "get", "k")
+		cmd := onScriptedServer.watch(Connect(options(fake.Addr()))).DoRawWriteTo(ctx, &out, "get", "k")
 		Expect(cmd.Err()).To(HaveOccurred())
 		Expect(cmd.Val()).To(And(BeNumerically(">", 0), BeEquivalentTo(out.Len())))
 		Expect(fake.Count("get")).To(Equal(1))

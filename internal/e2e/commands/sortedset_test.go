@@ -104,7 +104,8 @@ var _ = describe("sorted sets", func() {
 			Expect(rdb.ZRangeByScore(ctx, "z", by).Result()).To(Equal([]string{"b", "c"}))
 			Expect(rdb.ZRevRangeByScore(ctx, "z", by).Result()).To(Equal([]string{"c", "b"}))
 			Expect(rdb.ZCount(ctx, "z", by.Min, by.Max).Result()).To(BeEquivalentTo(2))
-			by.Offset, by.Count = 1, -1
+			by.Offset = 1
+			by.Count = -1
 			Expect(rdb.ZRangeByScoreWithScores(ctx, "z", by).Result()).To(Equal(scored("c", 3)))
 			Expect(rdb.ZRevRangeByScoreWithScores(ctx, "z", by).Result()).To(Equal(scored("b", 2)))
 		})

@@ -28,7 +28,11 @@ func deliverThree() {
 var _ = describe("consumer groups", func() {
 	BeforeEach(deliverThree)
 	pending := func(a redis.XPendingExtArgs) []redis.XPendingExt {
-		a.Stream, a.Group, a.Start, a.End, a.Count = "s", "g", "-", "+", 10
+		a.Stream = "s"
+		a.Group = "g"
+		a.Start = "-"
+		a.End = "+"
+		a.Count = 10
 		return Must(rdb.XPendingExt(ctx, &a)).Val()
 	}
 	// age makes a pending entry an hour idle.
@@ -150,7 +154,8 @@ var _ = describe("consumer groups", func() {
 			{Mode: redis.XNackModeFatal, IDs: []string{"3-0"}},
 			{Mode: "fail ", IDs: []string{"4-0"}, RetryCount: &seven, Force: true},
 		} {
-			args.Stream, args.Group = "s", "g"
+			args.Stream = "s"
+			args.Group = "g"
 			Expect(rdb.XNack(ctx, &args).Result()).To(BeEquivalentTo(1))
 		}
 		Expect(pending(redis.XPendingExtArgs{})).To(Equal([]redis.XPendingExt{

@@ -34,7 +34,8 @@ var _ = describe("streams", func() {
 	BeforeEach(func() { fillStream("s", 1, 3) })
 	all := func() []redis.XMessage { return Must(rdb.XRange(ctx, "s", "-", "+")).Val() }
 	add := func(a redis.XAddArgs) *redis.StringCmd {
-		a.Stream, a.Values = "s", []string{"n", "4"}
+		a.Stream = "s"
+		a.Values = []string{"n", "4"}
 		return rdb.XAdd(ctx, &a)
 	}
 

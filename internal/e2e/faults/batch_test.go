@@ -64,7 +64,8 @@ var _ = Describe("a batch", func() {
 				value := []byte("sent")
 				limited, cancel := context.WithTimeout(ctx, time.Duration(n+1)*time.Millisecond)
 				cmd := client.Set(limited, Key(i), value, 0)
-				if cancel(); cmd.Err() != nil {
+				cancel()
+				if cmd.Err() != nil {
 					left.Add(1)
 				}
 				copy(value, "late")

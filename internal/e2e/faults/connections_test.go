@@ -23,8 +23,11 @@ var _ = Describe("a connection that died while idle", func() {
 
 	// warm returns a client with several idle connections, and no retry to hide a failure.
 	warm := func(opt redis.Options) *redis.Client {
-		opt.Addr, opt.MaxRetries, opt.MinIdleConns, opt.PoolSize = mortal.Addr(), -1, 4, 4
-		client := Ready(Connect(viaProxy(opt)))
+		opt.Addr = mortal.Addr()
+		opt.MaxRetries = -1
+		opt.MinIdleConns = 4
+		opt.PoolSize = 4
+		client := Ready(Connect(opt))
 		Eventually(client.PoolStats).Should(HaveField("IdleConns", uint32(4)))
 		return client
 	}

@@ -77,7 +77,8 @@ var _ = Describe("a scan", func() {
 	var client *redis.Client
 	var next *redistest.Server
 	BeforeEach(func() {
-		client, next = Ready(Connect(redis.Options{Addr: proxy.Addr()})), redistest.Start(GinkgoT())
+		client = Ready(Connect(redis.Options{Addr: proxy.Addr()}))
+		next = redistest.Start(GinkgoT())
 		for _, c := range []*redis.Client{admin, Connect(redis.Options{Addr: next.Addr()})} {
 			Must(c.Eval(ctx, `for i = 1, 1000 do redis.call('SET', 'k' .. i, 1) redis.call('SADD', 'set', 'm' .. i) end return 1`, nil))
 		}

@@ -112,7 +112,8 @@ var _ = Describe("a refusal", func() {
 var _ = DescribeTable("under random cuts and timeouts, 200 callers apply each write at most once",
 	func(opt redis.Options) {
 		const callers, calls = 200, 20
-		opt.ReadTimeout, opt.PoolTimeout = 250*time.Millisecond, time.Minute
+		opt.ReadTimeout = 250 * time.Millisecond
+		opt.PoolTimeout = time.Minute
 		client := Ready(Connect(viaProxy(opt)))
 		proxy.CutRandomly(1, 4000)
 
@@ -132,10 +133,12 @@ var _ = DescribeTable("under random cuts and timeouts, 200 callers apply each wr
 				if pipe, ok := runner.(redis.Pipeliner); ok {
 					pipe.Exec(limited)
 				}
-				if cancel(); incr.Err() == nil {
+				cancel()
+				if incr.Err() == nil {
 					Expect(incr.Val()).To(BeEquivalentTo(i + 1))
 				}
-				if errs[i] = incr.Err(); echo.Err() == nil {
+				errs[i] = incr.Err()
+				if echo.Err() == nil {
 					Expect(echo.Val()).To(Equal(Key(i)))
 				}
 			}

@@ -34,8 +34,8 @@ func ranOn(addr string, attempts int) OmegaMatcher {
 // twoHomes returns keys of different servers.
 func twoHomes(rdb subject) (a, b string) {
 	for i := 1; ; i++ {
-		if a, b = Key(0), Key(i); rdb.homeOf(a) != rdb.homeOf(b) {
-			return a, b
+		if rdb.homeOf(Key(i)) != rdb.homeOf(Key(0)) {
+			return Key(0), Key(i)
 		}
 	}
 }
@@ -44,7 +44,8 @@ func twoHomes(rdb subject) (a, b string) {
 func moveSlot(key string) (to *redistest.Server) {
 	GinkgoHelper()
 	slot := topology.Slot(key)
-	if to = cluster.Masters()[0]; to == cluster.MasterOf(slot) {
+	to = cluster.Masters()[0]
+	if to == cluster.MasterOf(slot) {
 		to = cluster.Masters()[1]
 	}
 	Expect(cluster.MigrateSlot(slot, to)).To(Succeed())
@@ -192,7 +193,8 @@ var _ = Describe("the facts of a command", func() {
 	It("follow a hook's edits", func() {
 		get := newClient(redis.UniversalOptions{}).Pipeline().Get(ctx, "k")
 		Expect(factsOf(get)).To(Equal(facts{operation: "get", keys: []string{"k"}}))
-		get.Args()[0], get.Args()[1] = "strlen", "app:k"
+		get.Args()[0] = "strlen"
+		get.Args()[1] = "app:k"
 		Expect(factsOf(get)).To(Equal(facts{operation: "strlen", keys: []string{"app:k"}}))
 	})
 

@@ -111,7 +111,8 @@ var _ = Describe("the log", func() {
 		var standard, custom *gbytes.Buffer
 		BeforeEach(func() {
 			DeferCleanup(restoreDefaultLoggers())
-			standard, custom = gbytes.NewBuffer(), gbytes.NewBuffer()
+			standard = gbytes.NewBuffer()
+			custom = gbytes.NewBuffer()
 			log.SetOutput(standard)
 			redis.SetLogger(printer{custom})
 		})

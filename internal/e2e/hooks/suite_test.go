@@ -45,7 +45,8 @@ func TestHooks(t *testing.T) {
 
 var _ = BeforeSuite(func() {
 	auth := redistest.WithPassword(password)
-	server, second = redistest.Start(GinkgoT(), auth), redistest.Start(GinkgoT(), auth)
+	server = redistest.Start(GinkgoT(), auth)
+	second = redistest.Start(GinkgoT(), auth)
 	cluster = redistest.StartCluster(GinkgoT(), 3, 0, auth)
 	sentinel = redistest.StartSentinel(GinkgoT(), 0, 1, auth)
 })
@@ -90,7 +91,8 @@ func prepare(opt redis.UniversalOptions) *redis.UniversalOptions {
 	if opt.Password == "" {
 		opt.Password = password
 	}
-	opt.Logger, opt.SentinelPassword = logger, password
+	opt.Logger = logger
+	opt.SentinelPassword = password
 	return &opt
 }
 
@@ -100,7 +102,8 @@ func newClient(opt redis.UniversalOptions) subject {
 }
 
 func newFailover(opt redis.UniversalOptions) subject {
-	opt.Addrs, opt.MasterName = sentinel.Addrs(), sentinel.MasterName()
+	opt.Addrs = sentinel.Addrs()
+	opt.MasterName = sentinel.MasterName()
 	return subject{ConnectFailover(*prepare(opt).Failover()), func(string) string { return sentinel.Master().Addr() }}
 }
 
@@ -156,8 +159,20 @@ func (n *network) dial(ctx context.Context, network, addr string) (net.Conn, err
 	return networkConn{conn, n}, nil
 }
 
+// fails reports whether a write of b is to fail.
+func (n *network) fails(b []byte) bool {
+	if n.down.Load() {
+		return true
+	}
+	isGet := strings.Contains(string(b), "\r\nget\r\n")
+	if !isGet {
+		return false
+	}
+	return n.flaky.Add(-1) >= 0
+}
+
 func (c networkConn) Write(b []byte) (int, error) {
-	if c.network.down.Load() || strings.Contains(string(b), "\r\nget\r\n") && c.network.flaky.Add(-1) >= 0 {
+	if c.network.fails(b) {
 		c.Close()
 	}
 	return c.Conn.Write(b)

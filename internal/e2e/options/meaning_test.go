@@ -70,7 +70,8 @@ var _ = Describe("An option", func() {
 		ring := ConnectRing(redis.RingOptions{Addrs: map[string]string{"b": ""}, NewClient: dials.client})
 		Expect(ring.Ping(ctx).Err()).To(MatchError(ContainSubstring(`blank (shard "b")`)))
 		for _, opt := range []redis.UniversalOptions{{}, {IsClusterMode: true}, {MasterName: "m"}} {
-			opt.Addrs, opt.Dialer = []string{""}, dials.dial
+			opt.Addrs = []string{""}
+			opt.Dialer = dials.dial
 			Expect(Closing(redis.NewUniversalClient(&opt)).Ping(ctx).Err()).To(MatchError(ContainSubstring("blank")))
 		}
 		Expect(dials.All()).To(HaveEach("a.test:7000"))

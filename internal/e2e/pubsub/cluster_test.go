@@ -25,7 +25,10 @@ var _ = Describe("a Cluster", Ordered, ContinueOnFailure, func() {
 	open := func(protocol int) *redis.ClusterClient {
 		return ConnectCluster(redis.ClusterOptions{Addrs: cluster.Addrs(), Protocol: protocol, Logger: logs.Logger, ClusterStateReloadInterval: -1})
 	}
-	BeforeEach(func() { listener, sender = open(3), open(3) })
+	BeforeEach(func() {
+		listener = open(3)
+		sender = open(3)
+	})
 	send := func(channel string, payload any) *redis.IntCmd { return sender.SPublish(ctx, channel, payload) }
 	migrate := func(channel string) {
 		GinkgoHelper()

@@ -109,7 +109,8 @@ var _ = Describe("a server that cannot be used", func() {
 		var reachable atomic.Bool
 		before := testkit.Goroutines()
 		ps := Connect(withDefaults(redis.Options{Addr: server.Addr(), Dialer: func(ctx context.Context, network, addr string) (net.Conn, error) {
-			if dials.Add(1); !reachable.Load() {
+			dials.Add(1)
+			if !reachable.Load() {
 				return nil, syscall.ECONNREFUSED
 			}
 			return new(net.Dialer).DialContext(ctx, network, addr)
@@ -168,7 +169,8 @@ var _ = Describe("a scripted server", func() {
 			if args[0] != "subscribe" {
 				return false
 			}
-			if c.Write(confirmation); c.ID == 1 {
+			c.Write(confirmation)
+			if c.ID == 1 {
 				conns <- c
 			}
 			return true

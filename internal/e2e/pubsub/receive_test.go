@@ -129,7 +129,8 @@ var _ = inBothProtocols("Receive", func() {
 		for i, tries := 0, 0; i < n; tries++ {
 			brief, cancel := context.WithTimeout(ctx, time.Duration(tries%50)*10*time.Microsecond)
 			m, err := ps.ReceiveMessage(brief)
-			if cancel(); err != nil {
+			cancel()
+			if err != nil {
 				Expect(err).To(MatchError(context.DeadlineExceeded))
 				continue
 			}

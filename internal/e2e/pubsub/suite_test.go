@@ -88,7 +88,8 @@ func failure(ps *redis.PubSub) error {
 // nextAfterErrors is next for a time of outage.
 func nextAfterErrors(ps *redis.PubSub) (val any, err error) {
 	for began := time.Now(); time.Since(began) < patience; {
-		if val, err = next(ps); err == nil || errors.Is(err, redis.ErrClosed) {
+		val, err = next(ps)
+		if err == nil || errors.Is(err, redis.ErrClosed) {
 			break
 		}
 	}

@@ -27,7 +27,8 @@ var _ = Describe("a shard that fails", func() {
 
 	It("is routed around under load, and gets its keys back", func(ctx context.Context) {
 		log := NewLog()
-		opt.Addrs, opt.Logger = addrsOf(names...), log.Logger
+		opt.Addrs = addrsOf(names...)
+		opt.Logger = log.Logger
 		r, dying := ConnectRing(withDefaults(opt)), servers["c"]
 		keys, before := sharded.Fill(ctx, r, 50), map[string]string{}
 		for _, key := range keys {
@@ -116,7 +117,8 @@ var _ = Describe("a shard that fails", func() {
 
 	DescribeTable("does not get a write again whose reply was lost, unless ReplayWrites is set",
 		func(ctx context.Context, replay bool, want string) {
-			opt.HeartbeatFrequency, opt.ReplayWrites = -1, replay
+			opt.HeartbeatFrequency = -1
+			opt.ReplayWrites = replay
 			r := ConnectRing(withDefaults(opt))
 			key := keyOn(r, proxy.Addr())
 			Expect(r.Ping(ctx).Err()).To(Succeed())

@@ -65,7 +65,8 @@ var _ = Describe("keys on different shards", func() {
 	var a, b string
 	BeforeEach(func() {
 		r = ConnectRing(withDefaults(redis.RingOptions{}))
-		a, b = keyOn(r, servers["a"].Addr()), keyOn(r, servers["b"].Addr())
+		a = keyOn(r, servers["a"].Addr())
+		b = keyOn(r, servers["b"].Addr())
 	})
 
 	It("splits MSet", func(ctx context.Context) {

@@ -30,7 +30,8 @@ func newProcess(opt redis.RingOptions) process {
 		p.down[addr] = new(atomic.Bool)
 	}
 	// Long enough for a busy machine to keep to it.
-	opt.HeartbeatFrequency, opt.PoolTimeout = 100*time.Millisecond, time.Minute
+	opt.HeartbeatFrequency = 100 * time.Millisecond
+	opt.PoolTimeout = time.Minute
 	opt.HeartbeatFn = func(_ context.Context, c *redis.Client) bool { return !p.down[c.Options().Addr].Load() }
 	p.Ring = ConnectRing(withDefaults(opt))
 	return p
@@ -97,7 +98,8 @@ var _ = Describe("a shard that returns", func() {
 			case i < 50:
 				want = append(want, "new")
 			default:
-				want, deleted = append(want, ""), append(deleted, Key(i))
+				want = append(want, "")
+				deleted = append(deleted, Key(i))
 			}
 		}
 		Must(r.Del(ctx, deleted...))

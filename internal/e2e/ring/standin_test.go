@@ -36,7 +36,8 @@ var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
 		for _, addr := range addrsOf(names...) {
 			owned[addr] = keyOn(p.Ring, addr)
 		}
-		away, near = owned[servers["c"].Addr()], owned[servers["a"].Addr()]
+		away = owned[servers["c"].Addr()]
+		near = owned[servers["a"].Addr()]
 		Must(p.RPush(ctx, away, "x", "y"))
 		p.set("c", true, 2)
 	})

@@ -43,7 +43,8 @@ var _ = Describe("Finding the master", func() {
 			set := redistest.StartSentinel(GinkgoT(), 0, 2)
 			fault(set.Sentinels()[0])
 			opt := options(set.Addrs()...)
-			opt.DialTimeout, opt.ReadTimeout = time.Hour, time.Hour
+			opt.DialTimeout = time.Hour
+			opt.ReadTimeout = time.Hour
 			limited, cancel := context.WithTimeout(ctx, 30*time.Second)
 			defer cancel()
 
@@ -89,7 +90,8 @@ var _ = Describe("Finding the master", func() {
 
 	It("times out if all are silent", func() {
 		opt := options(silent().Addr())
-		opt.ReadTimeout, opt.MaxRetries = 50*time.Millisecond, -1
+		opt.ReadTimeout = 50 * time.Millisecond
+		opt.MaxRetries = -1
 		err, ok := ConnectFailover(opt).Ping(ctx).Err().(net.Error) //nolint:errorlint // programs assert it
 		Expect(ok && err.Timeout()).To(BeTrue())
 	})
@@ -114,7 +116,8 @@ var _ = Describe("Finding the master", func() {
 	DescribeTable("refuses a garbled address",
 		func(reply string) {
 			opt := options(fakeserver.Start(GinkgoT(), fakeserver.Replies(map[string]string{"sentinel": reply})).Addr())
-			opt.MaxRetries, opt.ClientName = -1, ""
+			opt.MaxRetries = -1
+			opt.ClientName = ""
 			Expect(ConnectFailover(opt).Ping(ctx).Err()).To(MatchError(MatchRegexp("as the master's address|array")))
 		},
 		Entry("empty", words()), Entry("without a port", words("127.0.0.1")),
@@ -127,7 +130,8 @@ var _ = Describe("FailoverOptions", func() {
 		func(change func(*redis.FailoverOptions), message string) {
 			var dialer recorder
 			opt := options("sentinel:26379")
-			opt.Dialer, opt.MinIdleConns = dialer.dial, 1
+			opt.Dialer = dialer.dial
+			opt.MinIdleConns = 1
 			change(&opt)
 			err := ConnectFailover(opt).Ping(ctx).Err()
 			Expect(err).To(MatchError(And(ContainSubstring(message), Not(ContainSubstring("secret")))))
@@ -150,7 +154,9 @@ var _ = Describe("FailoverOptions", func() {
 		opt := options(" "+set.Addrs()[0]+"\n", "", set.Addrs()[0])
 		opt.MasterName = " mymaster "
 		c := Closing(redis.NewFailoverClient(&opt))
-		opt.SentinelAddrs[0], opt.SentinelAddrs[2], opt.MasterName = "", "", ""
+		opt.SentinelAddrs[0] = ""
+		opt.SentinelAddrs[2] = ""
+		opt.MasterName = ""
 		Expect(servedBy(c)()).To(Equal(set.Master().Addr()))
 		Expect(c.String()).To(Equal("Redis<FailoverClient db:0>"))
 	})
@@ -183,9 +189,12 @@ var _ = Describe("FailoverOptions", func() {
 
 		var connects atomic.Int32
 		opt := options(set.Addrs()...)
-		opt.TLSConfig, opt.DB, opt.Cache = set.Master().TLSConfig(), 2, &redis.CacheOptions{}
+		opt.TLSConfig = set.Master().TLSConfig()
+		opt.DB = 2
+		opt.Cache = &redis.CacheOptions{}
 		opt.CredentialsProvider = func() (string, string) { return "app", "app-secret" }
-		opt.SentinelUsername, opt.SentinelPassword = "finder", "finder-secret"
+		opt.SentinelUsername = "finder"
+		opt.SentinelPassword = "finder-secret"
 		opt.OnConnect = func(ctx context.Context, cn *redis.Conn) error {
 			connects.Add(1)
 			return cn.Get(ctx, "k").Err() // which a sentinel would refuse

@@ -50,7 +50,9 @@ var _ = Describe("A failover under write load", func() {
 
 	BeforeEach(func() {
 		set = redistest.StartSentinel(GinkgoT(), 1, 3)
-		sentinels, old, next = set.Sentinels(), set.Master(), set.Replicas()[0]
+		sentinels = set.Sentinels()
+		old = set.Master()
+		next = set.Replicas()[0]
 	})
 
 	// The old master takes writes for 10 s after the switch, so a client that is

@@ -30,10 +30,12 @@ var _ = DescribeTableSubtree("A failover that is announced to", func(open opener
 		opt       redis.FailoverOptions
 	)
 	BeforeEach(func() {
-		old, next = redistest.Start(GinkgoT()), redistest.Start(GinkgoT())
+		old = redistest.Start(GinkgoT())
+		next = redistest.Start(GinkgoT())
 		sentinel = script(old, 1)
 		opt = options(sentinel.Addr())
-		opt.PoolTimeout, opt.MaxRetries = time.Minute, -1
+		opt.PoolTimeout = time.Minute
+		opt.MaxRetries = -1
 	})
 	announced := func() redis.UniversalClient {
 		c := open(opt)

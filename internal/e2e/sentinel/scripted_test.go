@@ -40,7 +40,8 @@ func (s *scripted) name(master *redistest.Server, epoch int) { s.nameAddr(master
 func (s *scripted) nameAddr(master string, epoch int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.master, s.epoch = master, epoch
+	s.master = master
+	s.epoch = epoch
 }
 
 // failOver names a new master, and publishes that.

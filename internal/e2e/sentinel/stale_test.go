@@ -15,7 +15,10 @@ import (
 var _ = Describe("Sentinels that disagree", func() {
 	var old, next *redistest.Server
 
-	BeforeEach(func() { old, next = redistest.Start(GinkgoT()), redistest.Start(GinkgoT()) })
+	BeforeEach(func() {
+		old = redistest.Start(GinkgoT())
+		next = redistest.Start(GinkgoT())
+	})
 
 	It("do not make a client start on the master of a stale one", func() {
 		stale, fresh := script(old, 1), script(next, 2)

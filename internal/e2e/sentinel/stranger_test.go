@@ -39,7 +39,8 @@ func reuse(proxy *faultproxy.Proxy, by *redistest.Server) {
 var _ = Describe("An address that passes to another deployment", Ordered, ContinueOnFailure, func() {
 	var ours, theirs *redistest.Sentinel
 	BeforeAll(func() {
-		ours, theirs = redistest.StartSentinel(GinkgoT(), 0, 1), redistest.StartSentinel(GinkgoT(), 0, 1)
+		ours = redistest.StartSentinel(GinkgoT(), 0, 1)
+		theirs = redistest.StartSentinel(GinkgoT(), 0, 1)
 		for _, set := range []*redistest.Sentinel{ours, theirs} {
 			sentinel := admin(set.Sentinels()[0])
 			Eventually(func() string { return sentinel.Master(ctx, "mymaster").Val()["runid"] }).ShouldNot(BeEmpty())
@@ -50,7 +51,8 @@ var _ = Describe("An address that passes to another deployment", Ordered, Contin
 	var opt redis.FailoverOptions
 	BeforeEach(func() {
 		var routes network
-		master, sentinel = routes.proxy(ours.Master()), routes.proxy(ours.Sentinels()[0])
+		master = routes.proxy(ours.Master())
+		sentinel = routes.proxy(ours.Sentinels()[0])
 		opt = options(ours.Addrs()...)
 		opt.Dialer = routes.dial
 		Must(direct(theirs.Master()).FlushAll(ctx))
@@ -110,7 +112,8 @@ var _ = Describe("A replica that has not synced", func() {
 		sentinel := script(master, 1)
 		sentinel.list(linked(empty))
 		opt := options(sentinel.Addr())
-		opt.ReplicaOnly, opt.Username = true, user
+		opt.ReplicaOnly = true
+		opt.Username = user
 		c := open(opt)
 		for range 20 {
 			Expect(c.Get(ctx, "k").Result()).To(Equal("v"))
@@ -127,7 +130,8 @@ var _ = Describe("A user who may run neither INFO nor ROLE", func() {
 	var master, replica *redistest.Server
 	BeforeEach(func() {
 		args := redistest.WithArgs("--repl-diskless-sync-delay", "0")
-		master, replica = redistest.Start(GinkgoT(), args), redistest.Start(GinkgoT(), args)
+		master = redistest.Start(GinkgoT(), args)
+		replica = redistest.Start(GinkgoT(), args)
 		replicate(replica, master)
 		for _, s := range []*redistest.Server{master, replica} {
 			Must(direct(s).ACLSetUser(ctx, "plain", "on", "nopass", "~*", "+@all", "-info", "-role"))
@@ -144,7 +148,8 @@ var _ = Describe("A user who may run neither INFO nor ROLE", func() {
 		sentinel := script(master, 1)
 		sentinel.list(linked(replica))
 		opt := options(sentinel.Addr())
-		opt.ReplicaOnly, opt.Username = true, "plain"
+		opt.ReplicaOnly = true
+		opt.Username = "plain"
 		sha := Must(ConnectFailoverCluster(opt).ScriptLoad(ctx, "return 1")).Val()
 		Expect(direct(replica).ScriptExists(ctx, sha).Result()).To(Equal([]bool{true}))
 	})

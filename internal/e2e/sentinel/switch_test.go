@@ -21,7 +21,8 @@ var _ = Describe("A change of master", func() {
 	)
 
 	BeforeEach(func() {
-		old, next = redistest.Start(GinkgoT()), redistest.Start(GinkgoT())
+		old = redistest.Start(GinkgoT())
+		next = redistest.Start(GinkgoT())
 		sentinel = script(old, 1)
 		opt = options(sentinel.Addr())
 	})
@@ -33,7 +34,8 @@ var _ = Describe("A change of master", func() {
 	}
 
 	It("sends a call that was waiting for a connection to the new master, once", func() {
-		opt.PoolSize, opt.PoolTimeout = 1, time.Hour
+		opt.PoolSize = 1
+		opt.PoolTimeout = time.Hour
 		c := ConnectFailover(opt)
 		held := Closing(c.Conn())
 		Expect(held.Ping(ctx).Err()).To(Succeed())

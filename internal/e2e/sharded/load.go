@@ -56,11 +56,14 @@ var Styles = []Style{
 }
 
 func incrThenGet(ctx context.Context, p redis.Pipeliner, key string) error {
-	incr, get := p.Incr(ctx, key), p.Get(ctx, key)
+	incr := p.Incr(ctx, key)
+	get := p.Get(ctx, key)
 	if _, err := p.Exec(ctx); incr.Err() != nil {
 		return errors.Join(incr.Err(), err)
 	}
-	if errors.Is(get.Err(), redis.Nil) || get.Err() == nil && get.Val() != "1" {
+	missing := errors.Is(get.Err(), redis.Nil)
+	wrong := get.Err() == nil && get.Val() != "1"
+	if missing || wrong {
 		return fmt.Errorf("wrote 1 and then got %v", get)
 	}
 	return nil
@@ -83,7 +86,8 @@ func StartLoad(c Client, prefixes ...string) *Load {
 		wg.Go(func() {
 			for i := 0; ctx.Err() == nil; i++ {
 				w := Write{Key: fmt.Sprintf("%s:%d:%d", prefixes[i%len(prefixes)], writer, i), Began: time.Now()}
-				w.Err, w.End = Styles[writer%len(Styles)](context.WithoutCancel(ctx), c, w.Key), time.Now()
+				w.Err = Styles[writer%len(Styles)](context.WithoutCancel(ctx), c, w.Key)
+				w.End = time.Now()
 				l.mu.Lock()
 				l.writes = append(l.writes, w)
 				l.mu.Unlock()
@@ -105,7 +109,8 @@ func (l *Load) Writes() []Write {
 // Await waits until n calls in a row that began after now have succeeded.
 func (l *Load) Await(n int) {
 	GinkgoHelper()
-	now, from := time.Now(), len(l.Writes())
+	now := time.Now()
+	from := len(l.Writes())
 	Eventually(func() (run int) {
 		for _, w := range l.Writes()[from:] {
 			if w.Err != nil {
@@ -134,7 +139,8 @@ func Failed(writes []Write) []Write {
 // says that the server which took it was lost.
 func ExpectAtMostOnce(writes []Write, mayLose func(Write) bool, stores ...redis.Cmdable) {
 	GinkgoHelper()
-	keys, counts := make([]string, len(writes)), make([]int, len(writes))
+	keys := make([]string, len(writes))
+	counts := make([]int, len(writes))
 	for i, w := range writes {
 		keys[i] = w.Key
 	}

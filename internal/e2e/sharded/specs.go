@@ -28,7 +28,8 @@ type Setup struct {
 // Fill sets n keys to their own names, and returns them.
 func Fill(ctx context.Context, c redis.Cmdable, n int) []string {
 	GinkgoHelper()
-	keys, pipe := make([]string, n), c.Pipeline()
+	keys := make([]string, n)
+	pipe := c.Pipeline()
 	for i := range keys {
 		keys[i] = fmt.Sprint("key:", i)
 		pipe.Set(ctx, keys[i], keys[i], 0)
@@ -79,7 +80,8 @@ func splitSpecs(connect func() Client) {
 		for _, key := range []string{"a", "b", "c", "d"} {
 			p.Set(ctx, key, key, 0)
 		}
-		before, size := p.MGet(ctx, "a", "b", "c", "d"), p.DBSize(ctx)
+		before := p.MGet(ctx, "a", "b", "c", "d")
+		size := p.DBSize(ctx)
 		deleted := p.Del(ctx, "a", "b", "c")
 		p.Set(ctx, "b", "again", 0)
 		after := p.MGet(ctx, "a", "b", "c", "d")
@@ -117,21 +119,27 @@ func broadcastSpecs(connect func() Client) {
 	})
 
 	It("scans every master, by iterator and by cursor on any client", func(ctx context.Context) {
-		c, other := connect(), connect()
+		c := connect()
+		other := connect()
 		keys := Fill(ctx, c, 200)
 		it := c.Scan(ctx, 0, "key:*", 7).Iterator()
 		Expect(slices.Compact(slices.Sorted(it.Vals(ctx)))).To(Equal(slices.Sorted(slices.Values(keys))))
 		Expect(it.Err()).To(Succeed())
 
 		seen := map[string]bool{}
-		for cursor, first := uint64(0), true; first || cursor != 0; c, other, first = other, c, false {
+		var cursor uint64
+		for {
 			page, next, err := c.Scan(ctx, cursor, "", 20).Result()
 			Expect(err).NotTo(HaveOccurred())
 			Expect(next >> 63).To(BeZero())
 			for _, key := range page {
 				seen[key] = true
 			}
+			if next == 0 {
+				break
+			}
 			cursor = next
+			c, other = other, c
 		}
 		Expect(slices.Collect(maps.Keys(seen))).To(ConsistOf(keys))
 		Expect(c.Scan(ctx, 1<<63, "", 0).Err()).To(MatchError(ContainSubstring("start again")))
@@ -232,7 +240,8 @@ func hookSpecs(connect func(Setup) Client) {
 	})
 
 	It("routes by the key that a hook has rewritten", func(ctx context.Context) {
-		c, plain := connect(Setup{}), connect(Setup{})
+		c := connect(Setup{})
+		plain := connect(Setup{})
 		keys := Fill(ctx, plain, 20)
 		c.AddHook(clientkit.Hook{Process: func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
 			cmd.Args()[1] = fmt.Sprint("key:", cmd.Args()[1])
@@ -246,7 +255,8 @@ func hookSpecs(connect func(Setup) Client) {
 
 func lifeSpecs(connect func() Client) {
 	It("returns the error of ForEachShard's function, and raises its panic in the caller", func(ctx context.Context) {
-		c, failure := connect(), errors.New("failure")
+		c := connect()
+		failure := errors.New("failure")
 		Expect(c.ForEachShard(ctx, func(context.Context, *redis.Client) error { return failure })).To(BeIdenticalTo(failure))
 		Expect(func() {
 			_ = c.ForEachShard(ctx, func(context.Context, *redis.Client) error { panic("boom") })

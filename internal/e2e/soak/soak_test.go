@@ -51,7 +51,8 @@ var _ = It("gives no wrong reply, doubles no write and stays flat, under cuts an
 
 	counts := new(tally)
 	for i, opt := range []redis.Options{{}, {ContextTimeoutEnabled: true, PoolSize: 2}, {Cache: &redis.CacheOptions{MaxBytes: 1 << 20}}, {Protocol: 2}} {
-		opt.Addr, opt.ReadTimeout = proxy.Addr(), 500*time.Millisecond
+		opt.Addr = proxy.Addr()
+		opt.ReadTimeout = 500 * time.Millisecond
 		rdb := Connect(opt)
 		clients = append(clients, rdb)
 		for n := range 12 {
@@ -69,9 +70,11 @@ var _ = It("gives no wrong reply, doubles no write and stays flat, under cuts an
 
 	var heap, goroutines []int
 	random, faults, started := seeded(0), 0, time.Now()
-	for ; time.Since(started) < *length && !CurrentSpecReport().Failed() || faults < len(faultKinds); faults++ {
+	goesOn := func() bool { return time.Since(started) < *length && !CurrentSpecReport().Failed() }
+	for ; faults < len(faultKinds) || goesOn(); faults++ {
 		Elapse(time.Duration(random.Int64N(int64(min(*length/8, 2*time.Second)))))
-		heap, goroutines = append(heap, liveHeap()), append(goroutines, runtime.NumGoroutine())
+		heap = append(heap, liveHeap())
+		goroutines = append(goroutines, runtime.NumGoroutine())
 		faultKinds[faults%len(faultKinds)](server, proxy, random)
 		if faults%30 == 29 {
 			fmt.Printf("%v: %v, %d KiB of heap, %d goroutines\n", time.Since(started).Round(time.Second), counts, heap[faults]>>10, goroutines[faults])

@@ -129,7 +129,9 @@ func (w *worker) several(ctx context.Context, p redis.Pipeliner, atomically bool
 	var echoes []*redis.StringCmd
 	for range 1 + w.random.IntN(30) {
 		key := w.newKey()
-		keys, writes, echoes = append(keys, key), append(writes, p.Incr(ctx, key)), append(echoes, p.Echo(ctx, key))
+		keys = append(keys, key)
+		writes = append(writes, p.Incr(ctx, key))
+		echoes = append(echoes, p.Echo(ctx, key))
 	}
 	_, err := p.Exec(ctx)
 	held := w.audit(keys, writes...)

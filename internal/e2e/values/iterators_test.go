@@ -24,7 +24,8 @@ func drain[T any](seq iter.Seq2[T, error]) (all []T, failure error) {
 	GinkgoHelper()
 	for v, err := range seq {
 		Expect(failure).NotTo(HaveOccurred())
-		if failure = err; err == nil {
+		failure = err
+		if err == nil {
 			all = append(all, v)
 		} else {
 			Expect(v).To(BeZero())

@@ -142,11 +142,14 @@ func throughServer[T any](client *redis.Client, want T) map[string]T {
 	}{hgetall, hmget, mget} {
 		var scanned record[T]
 		Expect(cmd.Scan(&scanned)).To(Succeed())
-		records[cmd.Name()+".Scan"], records["As("+cmd.Name()+")"] = scanned, as[record[T]](cmd)
+		records[cmd.Name()+".Scan"] = scanned
+		records["As("+cmd.Name()+")"] = as[record[T]](cmd)
 	}
 	for how, rec := range records {
 		Expect(rec.Absent).To(BeNil(), how)
-		got[how+".Inner"], got[how+".Value"], got[how+".Pointer"] = rec.Inner, rec.Value, *rec.Pointer
+		got[how+".Inner"] = rec.Inner
+		got[how+".Value"] = rec.Value
+		got[how+".Pointer"] = *rec.Pointer
 	}
 	return got
 }

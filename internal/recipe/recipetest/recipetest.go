@@ -67,7 +67,8 @@ func Spawn(addr string) (kill func()) {
 	GinkgoHelper()
 	cmd := exec.Command(os.Args[0], "-test.run=^Test")
 	cmd.Env = append(os.Environ(), childAddr+"="+addr)
-	cmd.Stdout, cmd.Stderr = GinkgoWriter, GinkgoWriter
+	cmd.Stdout = GinkgoWriter
+	cmd.Stderr = GinkgoWriter
 	_, err := cmd.StdinPipe()
 	Expect(err).NotTo(HaveOccurred())
 	Expect(cmd.Start()).To(Succeed())
@@ -150,16 +151,19 @@ func Fill(rdb redis.Cmdable) (free func()) {
 // Resharding returns a client of a new cluster, and what starts to migrate the slot of key.
 // That leaves the keys where they are, and returns what finishes the migration.
 func Resharding(key string) (rdb *redis.ClusterClient, start func() (finish func())) {
-	ctx, cluster := context.Background(), redistest.StartCluster(GinkgoT(), 2, 0)
+	ctx := context.Background()
+	cluster := redistest.StartCluster(GinkgoT(), 2, 0)
 	rdb = clientkit.ConnectCluster(redis.ClusterOptions{Addrs: cluster.Addrs()})
 	return rdb, func() func() {
 		GinkgoHelper()
 		slot := int(rdb.ClusterKeySlot(ctx, key).Val())
-		from, to := cluster.Nodes()[0], cluster.Nodes()[1]
+		from := cluster.Nodes()[0]
+		to := cluster.Nodes()[1]
 		if cluster.MasterOf(slot) != from {
 			from, to = to, from
 		}
-		source, target := clientkit.Connect(redis.Options{Addr: from.Addr()}), clientkit.Connect(redis.Options{Addr: to.Addr()})
+		source := clientkit.Connect(redis.Options{Addr: from.Addr()})
+		target := clientkit.Connect(redis.Options{Addr: to.Addr()})
 		Expect(target.Do(ctx, "cluster", "setslot", slot, "importing", source.ClusterMyID(ctx).Val()).Err()).To(Succeed())
 		Expect(source.Do(ctx, "cluster", "setslot", slot, "migrating", target.ClusterMyID(ctx).Val()).Err()).To(Succeed())
 		return func() { Expect(cluster.MigrateSlot(slot, to)).To(Succeed()) }

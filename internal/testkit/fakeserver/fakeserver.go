@@ -143,18 +143,16 @@ func (s *Server) serve(ctx context.Context, c *Conn) {
 func Bulk(s string) string { return fmt.Sprintf("$%d\r\n%s\r\n", len(s), s) }
 
 func defaultReply(c *Conn, args []string) string {
-	name, first := args[0], ""
+	name := args[0]
+	var first string
 	if len(args) > 1 {
 		first = args[1]
 	}
 	switch {
+	case name == "hello" && first == "3":
+		return "%4\r\n" + helloFields(3, c.ID)
 	case name == "hello":
-		header, protocol := "*8", 2
-		if first == "3" {
-			header, protocol = "%4", 3
-		}
-		return header + "\r\n" + Bulk("server") + Bulk("redis") + Bulk("version") + Bulk("8.8.0") +
-			fmt.Sprintf("%s:%d\r\n%s:%d\r\n", Bulk("proto"), protocol, Bulk("id"), c.ID)
+		return "*8\r\n" + helloFields(2, c.ID)
 	case name == "client" && strings.EqualFold(first, "setinfo"):
 		return "+OK\r\n"
 	case name == "ping" && len(args) > 1:
@@ -163,4 +161,10 @@ func defaultReply(c *Conn, args []string) string {
 		return "+PONG\r\n"
 	}
 	return fmt.Sprintf("-ERR unknown command %q\r\n", name)
+}
+
+// helloFields returns the four names and values of a reply to HELLO.
+func helloFields(protocol, id int) string {
+	return Bulk("server") + Bulk("redis") + Bulk("version") + Bulk("8.8.0") +
+		fmt.Sprintf("%s:%d\r\n%s:%d\r\n", Bulk("proto"), protocol, Bulk("id"), id)
 }

@@ -121,7 +121,8 @@ func (p *Proxy) admit(client net.Conn) {
 		_ = client.Close()
 		return
 	}
-	l, target := newLink(p, client, uint64(p.accepted.Add(1))), p.target
+	l := newLink(p, client, uint64(p.accepted.Add(1)))
+	target := p.target
 	if p.frozen {
 		l.freeze()
 	}

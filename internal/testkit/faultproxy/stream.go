@@ -102,7 +102,8 @@ func (s *stream) spend(data []byte) (allowed []byte, last bool) {
 	}
 	if plan != s.plan {
 		random := rand.New(rand.NewPCG(plan.seed, s.link.number<<1|uint64(s.direction)))
-		s.plan, s.budget = plan, random.IntN(2*plan.meanBytes)
+		s.plan = plan
+		s.budget = random.IntN(2 * plan.meanBytes)
 	}
 	n := min(len(data), s.budget)
 	s.budget -= n
