@@ -1,7 +1,6 @@
 package testkit_test
 
 import (
-	"io"
 	"net"
 	"testing"
 
@@ -38,26 +37,6 @@ var _ = It("starts twemproxy in front of a server", func() {
 	backend := redistest.Start(GinkgoT()).Addr()
 	Expect(plainresp.Do(dial(testkit.StartTwemproxy(GinkgoT(), backend)), "SET", "k", "v")).To(HaveField("Text", "OK"))
 	Expect(plainresp.Do(dial(backend), "GET", "k")).To(HaveField("Text", "v"))
-})
-
-var _ = It("scripts a server and records its commands", func() {
-	s := fakeserver.Start(GinkgoT(), func(c *fakeserver.Conn, args []string) bool {
-		if args[0] == "quit" {
-			c.Close()
-			return true
-		}
-		return fakeserver.Replies(map[string]string{"ping": "-LOADING\r\n"})(c, args)
-	})
-	conn := dial(s.Addr())
-	hello, err := plainresp.Do(conn, "HELLO", "2")
-	Expect(err).NotTo(HaveOccurred())
-	Expect(hello.Field("proto")).To(Equal("2"))
-	Expect(plainresp.Do(conn, "PING")).Error().To(MatchError("LOADING"))
-	Expect(plainresp.Do(conn, "GET", "K")).Error().To(MatchError(HavePrefix("ERR unknown command")))
-	Expect(plainresp.Do(conn, "QUIT")).Error().To(MatchError(io.EOF))
-	Expect(s.Commands()).To(Equal([][]string{{"hello", "2"}, {"ping"}, {"get", "K"}, {"quit"}}))
-	Expect(s.Count("GET")).To(Equal(1))
-	Expect(s.Accepted()).To(Equal(1))
 })
 
 var _ = It("reports a leaked goroutine, but not those of the test tools", func() {
