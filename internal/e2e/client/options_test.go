@@ -2,7 +2,6 @@ package client_test
 
 import (
 	"context"
-	"log/slog"
 	"math"
 	"net"
 	"runtime"
@@ -81,7 +80,7 @@ var _ = Describe("Options", func() {
 
 	It("is copied, and the first call dials the default address", func() {
 		var dialed Journal[string]
-		opt := &redis.Options{MaxRetries: -1, Logger: slog.New(slog.DiscardHandler)}
+		opt := &redis.Options{MaxRetries: -1, Logger: Quiet}
 		opt.Dialer = func(_ context.Context, network, addr string) (net.Conn, error) {
 			dialed.Add(network + " " + addr)
 			return nil, errBoom

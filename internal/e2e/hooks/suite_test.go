@@ -85,6 +85,7 @@ type subject struct {
 	homeOf func(key string) string
 }
 
+// A kind makes a client of one kind, with the suite's servers, password and logger.
 type kind func(redis.UniversalOptions) subject
 
 func prepare(opt redis.UniversalOptions) *redis.UniversalOptions {

@@ -1,8 +1,6 @@
 package options_test
 
 import (
-	"context"
-	"net"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -12,21 +10,6 @@ import (
 	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/redistest"
 )
-
-// A dialLog notes where clients would dial, and lets them dial nothing.
-type dialLog struct{ Journal[string] }
-
-func (d *dialLog) dial(_ context.Context, _, addr string) (net.Conn, error) {
-	d.Add(addr)
-	return nil, ErrNoDial
-}
-
-// client returns a client whose dials d takes over from a hook, so that it has no Dialer.
-func (d *dialLog) client(opt *redis.Options) *redis.Client {
-	c := redis.NewClient(opt)
-	c.AddHook(dialingWith(d.dial))
-	return c
-}
 
 var _ = Describe("An option", func() {
 	DescribeTable("Username without a password logs in as that user, or fails", func(protocol int) {
@@ -43,8 +26,8 @@ var _ = Describe("An option", func() {
 	}, Entry(nil, 2), Entry(nil, 3))
 
 	DescribeTable("Addr is dialed as", func(addr, want string) {
-		var dials dialLog
-		c := Closing(dials.client(&redis.Options{Addr: addr, MaxRetries: -1, Logger: Quiet}))
+		var dials DialLog
+		c := Closing(hookedTo(&dials, &redis.Options{Addr: addr, MaxRetries: -1, Logger: Quiet}))
 		err := c.Ping(ctx).Err()
 		if want == "" {
 			Expect(err).To(MatchError(ContainSubstring("brackets")))
@@ -61,17 +44,18 @@ var _ = Describe("An option", func() {
 	)
 
 	It("with a blank address in a list never dials this machine", func() {
-		var dials dialLog
+		var dials DialLog
+		newNode := func(opt *redis.Options) *redis.Client { return hookedTo(&dials, opt) }
 		cluster := func(addrs ...string) error {
-			return ConnectCluster(redis.ClusterOptions{Addrs: addrs, NewClient: dials.client, MaxRetries: -1}).Ping(ctx).Err()
+			return ConnectCluster(redis.ClusterOptions{Addrs: addrs, NewClient: newNode, MaxRetries: -1}).Ping(ctx).Err()
 		}
 		Expect(cluster("a.test:7000", " ")).To(MatchError(ErrNoDial.Error()))
 		Expect(cluster("")).To(MatchError(ContainSubstring("no nodes")))
-		ring := ConnectRing(redis.RingOptions{Addrs: map[string]string{"b": ""}, NewClient: dials.client})
+		ring := ConnectRing(redis.RingOptions{Addrs: map[string]string{"b": ""}, NewClient: newNode})
 		Expect(ring.Ping(ctx).Err()).To(MatchError(ContainSubstring(`blank (shard "b")`)))
 		for _, opt := range []redis.UniversalOptions{{}, {IsClusterMode: true}, {MasterName: "m"}} {
 			opt.Addrs = []string{""}
-			opt.Dialer = dials.dial
+			opt.Dialer = dials.Dial
 			Expect(Closing(redis.NewUniversalClient(&opt)).Ping(ctx).Err()).To(MatchError(ContainSubstring("blank")))
 		}
 		Expect(dials.All()).To(HaveEach("a.test:7000"))

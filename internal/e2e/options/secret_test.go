@@ -60,8 +60,8 @@ var _ = Describe("A password", func() {
 
 	DescribeTable("in an address is in no error, log or description", func(form string) {
 		addr, logs := fmt.Sprintf(form, secret), NewLog()
-		var dials dialLog
-		single := Closing(dials.client(&redis.Options{Addr: addr, Logger: logs.Logger}))
+		var dials DialLog
+		single := Closing(hookedTo(&dials, &redis.Options{Addr: addr, Logger: logs.Logger}))
 		dialing := Connect(redis.Options{Addr: addr, Dialer: NoDial, Logger: logs.Logger})
 		cluster := ConnectCluster(redis.ClusterOptions{Addrs: []string{addr}, Dialer: NoDial, Logger: logs.Logger})
 		ring := ConnectRing(redis.RingOptions{Addrs: map[string]string{addr: addr}, Dialer: NoDial, Logger: logs.Logger})

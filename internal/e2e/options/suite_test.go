@@ -25,3 +25,10 @@ func dialingWith(dial redis.DialHook) Hook {
 		return dial(ctx, network, addr)
 	}}
 }
+
+// hookedTo returns a client that has no Dialer, and whose dials a hook sends to dials.
+func hookedTo(dials *DialLog, opt *redis.Options) *redis.Client {
+	client := redis.NewClient(opt)
+	client.AddHook(dialingWith(dials.Dial))
+	return client
+}

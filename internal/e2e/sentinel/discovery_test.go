@@ -2,9 +2,7 @@ package sentinel_test
 
 import (
 	"context"
-	"errors"
 	"net"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,21 +15,6 @@ import (
 	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 	"github.com/redwing-go/redis/redistest"
 )
-
-// recorder is a Dialer that notes addresses and refuses them.
-type recorder struct{ addrs sync.Map }
-
-func (r *recorder) dial(_ context.Context, _, addr string) (net.Conn, error) {
-	r.addrs.Store(addr, true)
-	return nil, errors.New("refused")
-}
-
-func (r *recorder) dialed() (addrs []string) {
-	for addr := range r.addrs.Range {
-		addrs = append(addrs, addr.(string))
-	}
-	return addrs
-}
 
 func silent() *fakeserver.Server {
 	return fakeserver.Start(GinkgoT(), func(*fakeserver.Conn, []string) bool { return true })
@@ -128,14 +111,14 @@ var _ = Describe("Finding the master", func() {
 var _ = Describe("FailoverOptions", func() {
 	DescribeTable("that are invalid fail every call, and dial nothing",
 		func(change func(*redis.FailoverOptions), message string) {
-			var dialer recorder
+			var dials DialLog
 			opt := options("sentinel:26379")
-			opt.Dialer = dialer.dial
+			opt.Dialer = dials.Dial
 			opt.MinIdleConns = 1
 			change(&opt)
 			err := ConnectFailover(opt).Ping(ctx).Err()
 			Expect(err).To(MatchError(And(ContainSubstring(message), Not(ContainSubstring("secret")))))
-			Expect(dialer.dialed()).To(BeEmpty())
+			Expect(dials.All()).To(BeEmpty())
 		},
 		Entry(nil, func(o *redis.FailoverOptions) { o.MasterName = " " }, "MasterName is empty"),
 		Entry(nil, func(o *redis.FailoverOptions) { o.SentinelAddrs = []string{" "} }, "SentinelAddrs is empty"),
@@ -163,16 +146,16 @@ var _ = Describe("FailoverOptions", func() {
 
 	It("cause no dial before the first call, except for MinIdleConns", func() {
 		set := redistest.StartSentinel(GinkgoT(), 0, 1)
-		var dialer recorder
+		var dials DialLog
 		lazy := options(set.Addrs()...)
-		lazy.Dialer = dialer.dial
+		lazy.Dialer = dials.Dial
 		ConnectFailover(lazy)
 
 		eager := options(set.Addrs()...)
 		eager.MinIdleConns = 3
 		c := ConnectFailover(eager)
 		Eventually(connections(set.Master())).Should(Equal(3))
-		Expect(dialer.dialed()).To(BeEmpty())
+		Expect(dials.All()).To(BeEmpty())
 
 		Expect(c.Close()).To(Succeed())
 		Eventually(connections(set.Master())).Should(BeZero())

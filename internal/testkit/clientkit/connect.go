@@ -74,3 +74,12 @@ var ErrNoDial = errors.New("this client does not dial")
 
 // NoDial is the Dialer of a client that must reach nothing.
 func NoDial(context.Context, string, string) (net.Conn, error) { return nil, ErrNoDial }
+
+// A DialLog keeps the addresses that clients would have dialled.
+type DialLog struct{ Journal[string] }
+
+// Dial is NoDial, and notes addr.
+func (d *DialLog) Dial(_ context.Context, _, addr string) (net.Conn, error) {
+	d.Add(addr)
+	return nil, ErrNoDial
+}
