@@ -33,7 +33,7 @@ func TestDelayQueue(t *testing.T) {
 
 func named(rdb redis.UniversalClient, name string, opts ...delayqueue.Option) *delayqueue.Queue {
 	return delayqueue.New(rdb, name, append([]delayqueue.Option{
-		delayqueue.WithLogger(env.Logger), delayqueue.WithPollInterval(10 * time.Millisecond), delayqueue.WithBackoff(0, 0),
+		delayqueue.WithLogger(env.Logs.Logger), delayqueue.WithPollInterval(10 * time.Millisecond), delayqueue.WithBackoff(0, 0),
 	}, opts...)...)
 }
 
@@ -53,7 +53,8 @@ func work(q *delayqueue.Queue, handle func(context.Context, delayqueue.Job) erro
 	started = make(chan delayqueue.Job, 10_000)
 	return started, recipetest.Background(func(ctx context.Context) error {
 		return q.Run(ctx, func(ctx context.Context, job delayqueue.Job) error {
-			if started <- job; handle == nil {
+			started <- job
+			if handle == nil {
 				return nil
 			}
 			return handle(ctx, job)

@@ -17,6 +17,7 @@ import (
 	"github.com/redwing-go/redis/internal/batch"
 	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
+	"github.com/redwing-go/redis/internal/testkit/bubble"
 )
 
 var _ = Describe("sharing", func() {
@@ -83,7 +84,8 @@ var _ = Describe("sharing", func() {
 		Expect(small.took).To(BeNumerically("<", slowReply/10))
 		Expect(large.result()).To(ConsistOf(HaveLen(largeSize)))
 
-		large, small = read("large"), read("small")
+		large = read("large")
+		small = read("small")
 		r.gather(func() { r.start(ctx, large); r.start(ctx, small) })
 		Expect(small.result()).To(Equal([]string{"small"}))
 		Expect(small.took).To(BeZero())
@@ -202,7 +204,7 @@ var _ = Describe("a failure", func() {
 	simulate("to get a connection takes the whole timeout for each call", 1, batch.Config{}, func(r *rig) {
 		r.gather(func() {
 			early := r.start(ctx, write("early"))
-			time.Sleep(time.Second)
+			bubble.Sleep(time.Second)
 			late := r.start(ctx, write("late"))
 			for _, c := range []*call{early, late} {
 				Expect(c.result()).Error().To(Equal(pool.ErrTimeout))

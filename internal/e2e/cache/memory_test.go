@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 func heapBytes() int64 {
@@ -24,7 +25,8 @@ func eachKey(client *redis.Client, prefix string, n int, queue func(p redis.Pipe
 	GinkgoHelper()
 	p := client.Pipeline()
 	for i := range n {
-		if queue(p, prefix+strconv.Itoa(i)); p.Len() == 100 || i == n-1 {
+		queue(p, prefix+strconv.Itoa(i))
+		if p.Len() == 100 || i == n-1 {
 			Expect(p.Exec(ctx)).Error().NotTo(HaveOccurred())
 		}
 	}
@@ -43,7 +45,7 @@ var _ = Describe("the budget", func() {
 	const budget = 1 << 20
 
 	BeforeEach(func() {
-		rdb = connect(&redis.Options{Addr: server.Addr(), Cache: &redis.CacheOptions{MaxBytes: budget}})
+		rdb = Connect(redis.Options{Addr: server.Addr(), Cache: &redis.CacheOptions{MaxBytes: budget}})
 	})
 
 	DescribeTable("holds, overhead counted, at ten times the data that fits",

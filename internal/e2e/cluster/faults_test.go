@@ -14,6 +14,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/e2e/sharded"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 	"github.com/redwing-go/redis/internal/topology"
 	"github.com/redwing-go/redis/redistest"
@@ -27,7 +28,8 @@ var _ = Describe("a master that is killed", func() {
 		busy, idle := warm(ctx, opt), warm(ctx, opt)
 		// To this one the master goes silent, as if its machine had vanished.
 		proxies, dial := proxied(own.Addrs()...)
-		opt.Dialer, opt.ReadTimeout = dial, 2*time.Second
+		opt.Dialer = dial
+		opt.ReadTimeout = 2 * time.Second
 		stuck := warm(ctx, opt)
 
 		loads := []*sharded.Load{sharded.StartLoad(busy, key+"busy", "busy"), sharded.StartLoad(stuck, key+"stuck")}
@@ -63,7 +65,7 @@ var _ = Describe("a node that hangs", func() {
 		proxies, dial := proxied(cluster.Addrs()...)
 		proxies[masters()[0].Addr()].Freeze()
 		// Nothing here ever times out, so any wait for that node would fail the spec.
-		c := connect(redis.ClusterOptions{Addrs: cluster.Addrs()[:2], Dialer: dial, ReadTimeout: time.Hour, PoolSize: 2})
+		c := ConnectCluster(withDefaults(redis.ClusterOptions{Addrs: cluster.Addrs()[:2], Dialer: dial, ReadTimeout: time.Hour, PoolSize: 2}))
 		hung := make(chan error, 20)
 		for range cap(hung) {
 			go func() { hung <- c.Incr(ctx, tagOn(0, 3)).Err() }()
@@ -177,7 +179,7 @@ var _ = Describe("a node that misbehaves", func() {
 			return true
 		})
 		addr.Store(node.Addr())
-		return node, connect(redis.ClusterOptions{Addrs: []string{node.Addr()}})
+		return node, ConnectCluster(withDefaults(redis.ClusterOptions{Addrs: []string{node.Addr()}}))
 	}
 
 	DescribeTable("is followed only MaxRedirects times", func(ctx context.Context, code string) {

@@ -17,6 +17,8 @@ import (
 	"github.com/onsi/gomega/gbytes"
 
 	"github.com/redwing-go/redis"
+	"github.com/redwing-go/redis/internal/testkit/bubble"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/topology"
 	"github.com/redwing-go/redis/redistest"
 )
@@ -38,12 +40,13 @@ var (
 func TestHooks(t *testing.T) {
 	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(30 * time.Second)
-	RunSpecs(t, "Hooks")
+	bubble.RunSpecs(t, "Hooks")
 }
 
 var _ = BeforeSuite(func() {
 	auth := redistest.WithPassword(password)
-	server, second = redistest.Start(GinkgoT(), auth), redistest.Start(GinkgoT(), auth)
+	server = redistest.Start(GinkgoT(), auth)
+	second = redistest.Start(GinkgoT(), auth)
 	cluster = redistest.StartCluster(GinkgoT(), 3, 0, auth)
 	sentinel = redistest.StartSentinel(GinkgoT(), 0, 1, auth)
 })
@@ -82,37 +85,35 @@ type subject struct {
 	homeOf func(key string) string
 }
 
+// A kind makes a client of one kind, with the suite's servers, password and logger.
 type kind func(redis.UniversalOptions) subject
 
 func prepare(opt redis.UniversalOptions) *redis.UniversalOptions {
 	if opt.Password == "" {
 		opt.Password = password
 	}
-	opt.Logger, opt.SentinelPassword = logger, password
+	opt.Logger = logger
+	opt.SentinelPassword = password
 	return &opt
-}
-
-func closing[C client](c C) C {
-	DeferCleanup(func() { _ = c.Close() }) // the spec may have closed it
-	return c
 }
 
 func newClient(opt redis.UniversalOptions) subject {
 	opt.Addrs = []string{server.Addr()}
-	return subject{closing(redis.NewClient(prepare(opt).Simple())), func(string) string { return server.Addr() }}
+	return subject{Connect(*prepare(opt).Simple()), func(string) string { return server.Addr() }}
 }
 
 func newFailover(opt redis.UniversalOptions) subject {
-	opt.Addrs, opt.MasterName = sentinel.Addrs(), sentinel.MasterName()
-	return subject{closing(redis.NewFailoverClient(prepare(opt).Failover())), func(string) string { return sentinel.Master().Addr() }}
+	opt.Addrs = sentinel.Addrs()
+	opt.MasterName = sentinel.MasterName()
+	return subject{ConnectFailover(*prepare(opt).Failover()), func(string) string { return sentinel.Master().Addr() }}
 }
 
 func newRing(given redis.UniversalOptions) subject {
 	opt := prepare(given)
-	ring := closing(redis.NewRing(&redis.RingOptions{
+	ring := ConnectRing(redis.RingOptions{
 		Addrs: map[string]string{"a": server.Addr(), "b": second.Addr()}, HeartbeatFrequency: -1,
 		Password: opt.Password, Logger: opt.Logger, Dialer: opt.Dialer, Cache: opt.Cache, MaxRetries: opt.MaxRetries,
-	}))
+	})
 	return subject{ring, func(key string) string {
 		node, err := ring.GetShardClientForKey(key)
 		Expect(err).NotTo(HaveOccurred())
@@ -122,7 +123,7 @@ func newRing(given redis.UniversalOptions) subject {
 
 func newCluster(opt redis.UniversalOptions) subject {
 	opt.Addrs = cluster.Addrs()
-	return subject{closing(redis.NewClusterClient(prepare(opt).Cluster())), func(key string) string { return cluster.MasterOf(topology.Slot(key)).Addr() }}
+	return subject{ConnectCluster(*prepare(opt).Cluster()), func(key string) string { return cluster.MasterOf(topology.Slot(key)).Addr() }}
 }
 
 // forEachKind declares body's specs once for each kind of client.
@@ -148,7 +149,7 @@ type networkConn struct {
 var errUnreachable = &net.OpError{Op: "dial", Net: "tcp", Err: net.ErrClosed}
 
 func (n *network) dial(ctx context.Context, network, addr string) (net.Conn, error) {
-	time.Sleep(time.Duration(n.delay.Load()))
+	Elapse(time.Duration(n.delay.Load()))
 	if n.down.Load() {
 		return nil, errUnreachable
 	}
@@ -159,26 +160,21 @@ func (n *network) dial(ctx context.Context, network, addr string) (net.Conn, err
 	return networkConn{conn, n}, nil
 }
 
+// fails reports whether a write of b is to fail.
+func (n *network) fails(b []byte) bool {
+	if n.down.Load() {
+		return true
+	}
+	isGet := strings.Contains(string(b), "\r\nget\r\n")
+	if !isGet {
+		return false
+	}
+	return n.flaky.Add(-1) >= 0
+}
+
 func (c networkConn) Write(b []byte) (int, error) {
-	if c.network.down.Load() || strings.Contains(string(b), "\r\nget\r\n") && c.network.flaky.Add(-1) >= 0 {
+	if c.network.fails(b) {
 		c.Close()
 	}
 	return c.Conn.Write(b)
-}
-
-// around is a hook for commands and pipelines alike.
-type around func(cmds []redis.Cmder, next func() error) error
-
-func (around) DialHook(next redis.DialHook) redis.DialHook { return next }
-
-func (a around) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
-	return func(ctx context.Context, cmd redis.Cmder) error {
-		return a([]redis.Cmder{cmd}, func() error { return next(ctx, cmd) })
-	}
-}
-
-func (a around) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return func(ctx context.Context, cmds []redis.Cmder) error {
-		return a(cmds, func() error { return next(ctx, cmds) })
-	}
 }

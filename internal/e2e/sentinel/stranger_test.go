@@ -39,7 +39,8 @@ func reuse(proxy *faultproxy.Proxy, by *redistest.Server) {
 var _ = Describe("An address that passes to another deployment", Ordered, ContinueOnFailure, func() {
 	var ours, theirs *redistest.Sentinel
 	BeforeAll(func() {
-		ours, theirs = redistest.StartSentinel(GinkgoT(), 0, 1), redistest.StartSentinel(GinkgoT(), 0, 1)
+		ours = redistest.StartSentinel(GinkgoT(), 0, 1)
+		theirs = redistest.StartSentinel(GinkgoT(), 0, 1)
 		for _, set := range []*redistest.Sentinel{ours, theirs} {
 			sentinel := admin(set.Sentinels()[0])
 			Eventually(func() string { return sentinel.Master(ctx, "mymaster").Val()["runid"] }).ShouldNot(BeEmpty())
@@ -47,10 +48,11 @@ var _ = Describe("An address that passes to another deployment", Ordered, Contin
 	})
 
 	var master, sentinel *faultproxy.Proxy
-	var opt *redis.FailoverOptions
+	var opt redis.FailoverOptions
 	BeforeEach(func() {
 		var routes network
-		master, sentinel = routes.proxy(ours.Master()), routes.proxy(ours.Sentinels()[0])
+		master = routes.proxy(ours.Master())
+		sentinel = routes.proxy(ours.Sentinels()[0])
 		opt = options(ours.Addrs()...)
 		opt.Dialer = routes.dial
 		Must(direct(theirs.Master()).FlushAll(ctx))
@@ -67,7 +69,7 @@ var _ = Describe("An address that passes to another deployment", Ordered, Contin
 	}, kinds)
 
 	It("is not believed if it was a sentinel's, until nothing of the old one is left", func() {
-		c := connect(opt)
+		c := ConnectFailover(opt)
 		Must(c.Set(ctx, "k", 1, 0))
 		reuse(sentinel, theirs.Sentinels()[0])
 		Eventually(logs).Should(gbytes.Say("another deployment"))
@@ -79,7 +81,7 @@ var _ = Describe("An address that passes to another deployment", Ordered, Contin
 	})
 
 	It("is believed if it was a sentinel's, and the new one names the same master", func() {
-		c := connect(opt)
+		c := ConnectFailover(opt)
 		Must(c.Set(ctx, "k", 1, 0))
 		successor := script(ours.Master(), 1)
 		sentinel.Retarget(successor.Addr())
@@ -90,7 +92,7 @@ var _ = Describe("An address that passes to another deployment", Ordered, Contin
 	})
 
 	It("is told from a master that has restarted", func() {
-		c := connect(opt)
+		c := ConnectFailover(opt)
 		Must(c.Set(ctx, "k", 1, 0))
 		ours.Master().Kill()
 		Expect(ours.Master().Restart()).To(Succeed())
@@ -110,15 +112,16 @@ var _ = Describe("A replica that has not synced", func() {
 		sentinel := script(master, 1)
 		sentinel.list(linked(empty))
 		opt := options(sentinel.Addr())
-		opt.ReplicaOnly, opt.Username = true, user
+		opt.ReplicaOnly = true
+		opt.Username = user
 		c := open(opt)
 		for range 20 {
 			Expect(c.Get(ctx, "k").Result()).To(Equal("v"))
 		}
 	},
-		Entry("by NewFailoverClient", func(opt *redis.FailoverOptions) redis.UniversalClient { return connect(opt) }, ""),
-		Entry("by NewFailoverClusterClient, as a user without INFO", func(opt *redis.FailoverOptions) redis.UniversalClient {
-			return closing(redis.NewFailoverClusterClient(opt))
+		Entry("by NewFailoverClient", func(opt redis.FailoverOptions) redis.UniversalClient { return ConnectFailover(opt) }, ""),
+		Entry("by NewFailoverClusterClient, as a user without INFO", func(opt redis.FailoverOptions) redis.UniversalClient {
+			return ConnectFailoverCluster(opt)
 		}, "plain"),
 	)
 })
@@ -127,7 +130,8 @@ var _ = Describe("A user who may run neither INFO nor ROLE", func() {
 	var master, replica *redistest.Server
 	BeforeEach(func() {
 		args := redistest.WithArgs("--repl-diskless-sync-delay", "0")
-		master, replica = redistest.Start(GinkgoT(), args), redistest.Start(GinkgoT(), args)
+		master = redistest.Start(GinkgoT(), args)
+		replica = redistest.Start(GinkgoT(), args)
 		replicate(replica, master)
 		for _, s := range []*redistest.Server{master, replica} {
 			Must(direct(s).ACLSetUser(ctx, "plain", "on", "nopass", "~*", "+@all", "-info", "-role"))
@@ -137,15 +141,16 @@ var _ = Describe("A user who may run neither INFO nor ROLE", func() {
 	It("is not given a replica for the master", func() {
 		opt := options(script(replica, 1).Addr())
 		opt.Username = "plain"
-		Expect(connect(opt).Get(ctx, "k").Err()).To(MatchError(ContainSubstring("its role is replica")))
+		Expect(ConnectFailover(opt).Get(ctx, "k").Err()).To(MatchError(ContainSubstring("its role is replica")))
 	})
 
 	It("reaches a replica that is as empty as its master", func() {
 		sentinel := script(master, 1)
 		sentinel.list(linked(replica))
 		opt := options(sentinel.Addr())
-		opt.ReplicaOnly, opt.Username = true, "plain"
-		sha := Must(closing(redis.NewFailoverClusterClient(opt)).ScriptLoad(ctx, "return 1")).Val()
+		opt.ReplicaOnly = true
+		opt.Username = "plain"
+		sha := Must(ConnectFailoverCluster(opt).ScriptLoad(ctx, "return 1")).Val()
 		Expect(direct(replica).ScriptExists(ctx, sha).Result()).To(Equal([]bool{true}))
 	})
 })

@@ -14,6 +14,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/testkit"
+	"github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 // Setup is what the shared specs need of a client's options.
@@ -27,7 +28,8 @@ type Setup struct {
 // Fill sets n keys to their own names, and returns them.
 func Fill(ctx context.Context, c redis.Cmdable, n int) []string {
 	GinkgoHelper()
-	keys, pipe := make([]string, n), c.Pipeline()
+	keys := make([]string, n)
+	pipe := c.Pipeline()
 	for i := range keys {
 		keys[i] = fmt.Sprint("key:", i)
 		pipe.Set(ctx, keys[i], keys[i], 0)
@@ -78,7 +80,8 @@ func splitSpecs(connect func() Client) {
 		for _, key := range []string{"a", "b", "c", "d"} {
 			p.Set(ctx, key, key, 0)
 		}
-		before, size := p.MGet(ctx, "a", "b", "c", "d"), p.DBSize(ctx)
+		before := p.MGet(ctx, "a", "b", "c", "d")
+		size := p.DBSize(ctx)
 		deleted := p.Del(ctx, "a", "b", "c")
 		p.Set(ctx, "b", "again", 0)
 		after := p.MGet(ctx, "a", "b", "c", "d")
@@ -116,21 +119,27 @@ func broadcastSpecs(connect func() Client) {
 	})
 
 	It("scans every master, by iterator and by cursor on any client", func(ctx context.Context) {
-		c, other := connect(), connect()
+		c := connect()
+		other := connect()
 		keys := Fill(ctx, c, 200)
 		it := c.Scan(ctx, 0, "key:*", 7).Iterator()
 		Expect(slices.Compact(slices.Sorted(it.Vals(ctx)))).To(Equal(slices.Sorted(slices.Values(keys))))
 		Expect(it.Err()).To(Succeed())
 
 		seen := map[string]bool{}
-		for cursor, first := uint64(0), true; first || cursor != 0; c, other, first = other, c, false {
+		var cursor uint64
+		for {
 			page, next, err := c.Scan(ctx, cursor, "", 20).Result()
 			Expect(err).NotTo(HaveOccurred())
 			Expect(next >> 63).To(BeZero())
 			for _, key := range page {
 				seen[key] = true
 			}
+			if next == 0 {
+				break
+			}
 			cursor = next
+			c, other = other, c
 		}
 		Expect(slices.Collect(maps.Keys(seen))).To(ConsistOf(keys))
 		Expect(c.Scan(ctx, 1<<63, "", 0).Err()).To(MatchError(ContainSubstring("start again")))
@@ -190,12 +199,12 @@ func hookSpecs(connect func(Setup) Client) {
 	It("shows its own hooks and Limiter each call once, and a node's hooks what the node gets", func(ctx context.Context) {
 		var outer, nodes Recorder
 		var limiter countingLimiter
-		c := connect(Setup{Limiter: &limiter, OnNode: func(node *redis.Client) { node.AddHook(&nodes) }})
-		c.AddHook(&outer)
+		c := connect(Setup{Limiter: &limiter, OnNode: func(node *redis.Client) { node.AddHook(nodes.Hook()) }})
+		c.AddHook(outer.Hook())
 		Expect(c.Set(ctx, "a", 1, 0).Err()).To(Succeed())
 		Expect(c.DBSize(ctx).Result()).To(BeEquivalentTo(1))
 		Expect(Styles[3](ctx, c, "b")).To(Succeed())
-		Expect(outer.Seen()).To(Equal([]string{"set", "dbsize", "watch", "exists", "multi", "incr", "get", "exec"}))
+		Expect(outer.All()).To(Equal([]string{"set", "dbsize", "watch", "exists", "multi", "incr", "get", "exec"}))
 		Expect([]int{nodes.Count("set"), nodes.Count("dbsize"), nodes.Count("incr")}).To(Equal([]int{1, 3, 1}))
 		Expect(nodes.Count("dial")).To(BeNumerically(">=", 3))
 		Expect([]int32{limiter.allowed.Load(), limiter.reported.Load()}).To(HaveEach(BeEquivalentTo(5)))
@@ -205,13 +214,13 @@ func hookSpecs(connect func(Setup) Client) {
 		refusal := errors.New("circuit open")
 		var calls atomic.Int32
 		c := connect(Setup{OnNode: func(node *redis.Client) {
-			node.AddHook(Intercept(func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
+			node.AddHook(clientkit.Hook{Process: func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
 				if cmd.Name() != "get" {
 					return next(ctx, cmd)
 				}
 				calls.Add(1)
 				return refusal
-			}))
+			}})
 		}})
 		Expect(c.Get(ctx, "a").Err()).To(BeIdenticalTo(refusal))
 		Expect(calls.Load()).To(BeEquivalentTo(1))
@@ -219,24 +228,25 @@ func hookSpecs(connect func(Setup) Client) {
 
 	It("routes a Get without allocating", func(ctx context.Context) {
 		c := connect(Setup{OnNode: func(node *redis.Client) {
-			node.AddHook(Intercept(func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
+			node.AddHook(clientkit.Hook{Process: func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
 				if _, ok := cmd.(*redis.StringCmd); ok {
 					return nil
 				}
 				return next(ctx, cmd)
-			}))
+			}})
 		}})
 		const theCommand = 1
 		Expect(testing.AllocsPerRun(10000, func() { c.Get(ctx, "{a}b") })).To(BeEquivalentTo(theCommand))
 	})
 
 	It("routes by the key that a hook has rewritten", func(ctx context.Context) {
-		c, plain := connect(Setup{}), connect(Setup{})
+		c := connect(Setup{})
+		plain := connect(Setup{})
 		keys := Fill(ctx, plain, 20)
-		c.AddHook(Intercept(func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
+		c.AddHook(clientkit.Hook{Process: func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
 			cmd.Args()[1] = fmt.Sprint("key:", cmd.Args()[1])
 			return next(ctx, cmd)
-		}))
+		}})
 		for i, key := range keys {
 			Expect(c.Get(ctx, fmt.Sprint(i)).Result()).To(Equal(key))
 		}
@@ -245,7 +255,8 @@ func hookSpecs(connect func(Setup) Client) {
 
 func lifeSpecs(connect func() Client) {
 	It("returns the error of ForEachShard's function, and raises its panic in the caller", func(ctx context.Context) {
-		c, failure := connect(), errors.New("failure")
+		c := connect()
+		failure := errors.New("failure")
 		Expect(c.ForEachShard(ctx, func(context.Context, *redis.Client) error { return failure })).To(BeIdenticalTo(failure))
 		Expect(func() {
 			_ = c.ForEachShard(ctx, func(context.Context, *redis.Client) error { panic("boom") })

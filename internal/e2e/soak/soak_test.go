@@ -6,7 +6,6 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/testkit"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 	"github.com/redwing-go/redis/redistest"
 )
@@ -36,8 +36,7 @@ var _ = It("gives no wrong reply, doubles no write and stays flat, under cuts an
 	proxy := faultproxy.Start(GinkgoT(), server.Addr())
 	before := testkit.Goroutines()
 
-	quiet := slog.New(slog.DiscardHandler)
-	judge := redis.NewClient(&redis.Options{Addr: server.Addr(), MaxRetries: 1000, Logger: quiet})
+	judge := Connect(redis.Options{Addr: server.Addr(), MaxRetries: 1000})
 	clients := []*redis.Client{judge}
 	running, stop := context.WithCancel(context.Background())
 	var workers sync.WaitGroup
@@ -52,8 +51,9 @@ var _ = It("gives no wrong reply, doubles no write and stays flat, under cuts an
 
 	counts := new(tally)
 	for i, opt := range []redis.Options{{}, {ContextTimeoutEnabled: true, PoolSize: 2}, {Cache: &redis.CacheOptions{MaxBytes: 1 << 20}}, {Protocol: 2}} {
-		opt.Addr, opt.ReadTimeout, opt.Logger = proxy.Addr(), 500*time.Millisecond, quiet
-		rdb := redis.NewClient(&opt)
+		opt.Addr = proxy.Addr()
+		opt.ReadTimeout = 500 * time.Millisecond
+		rdb := Connect(opt)
 		clients = append(clients, rdb)
 		for n := range 12 {
 			w := &worker{rdb: rdb, judge: judge, name: fmt.Sprintf("%d:%d", i, n), counts: counts, random: seeded(100*i + n + 1)}
@@ -70,9 +70,11 @@ var _ = It("gives no wrong reply, doubles no write and stays flat, under cuts an
 
 	var heap, goroutines []int
 	random, faults, started := seeded(0), 0, time.Now()
-	for ; time.Since(started) < *length && !CurrentSpecReport().Failed() || faults < len(faultKinds); faults++ {
-		time.Sleep(time.Duration(random.Int64N(int64(min(*length/8, 2*time.Second)))))
-		heap, goroutines = append(heap, liveHeap()), append(goroutines, runtime.NumGoroutine())
+	goesOn := func() bool { return time.Since(started) < *length && !CurrentSpecReport().Failed() }
+	for ; faults < len(faultKinds) || goesOn(); faults++ {
+		Elapse(time.Duration(random.Int64N(int64(min(*length/8, 2*time.Second)))))
+		heap = append(heap, liveHeap())
+		goroutines = append(goroutines, runtime.NumGoroutine())
 		faultKinds[faults%len(faultKinds)](server, proxy, random)
 		if faults%30 == 29 {
 			fmt.Printf("%v: %v, %d KiB of heap, %d goroutines\n", time.Since(started).Round(time.Second), counts, heap[faults]>>10, goroutines[faults])
@@ -96,12 +98,12 @@ var faultKinds = []func(*redistest.Server, *faultproxy.Proxy, *rand.Rand){
 	func(_ *redistest.Server, proxy *faultproxy.Proxy, _ *rand.Rand) { proxy.CutAll() },
 	func(_ *redistest.Server, proxy *faultproxy.Proxy, random *rand.Rand) {
 		proxy.CutRandomly(random.Uint64(), 5000)
-		time.Sleep(min(*length/10, time.Second))
+		Elapse(min(*length/10, time.Second))
 		proxy.CutRandomly(0, 0)
 	},
 	func(_ *redistest.Server, proxy *faultproxy.Proxy, random *rand.Rand) {
 		proxy.FreezeExisting()
-		time.Sleep(time.Duration(random.IntN(1000)) * time.Millisecond)
+		Elapse(time.Duration(random.IntN(1000)) * time.Millisecond)
 		proxy.Thaw()
 	},
 	func(server *redistest.Server, _ *faultproxy.Proxy, _ *rand.Rand) {

@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 const taskKinds = 7
@@ -128,7 +129,9 @@ func (w *worker) several(ctx context.Context, p redis.Pipeliner, atomically bool
 	var echoes []*redis.StringCmd
 	for range 1 + w.random.IntN(30) {
 		key := w.newKey()
-		keys, writes, echoes = append(keys, key), append(writes, p.Incr(ctx, key)), append(echoes, p.Echo(ctx, key))
+		keys = append(keys, key)
+		writes = append(writes, p.Incr(ctx, key))
+		echoes = append(echoes, p.Echo(ctx, key))
 	}
 	_, err := p.Exec(ctx)
 	held := w.audit(keys, writes...)
@@ -197,7 +200,7 @@ func (w *worker) publishAndListen(running context.Context) {
 	}()
 	for running.Err() == nil {
 		w.rdb.Publish(running, w.name, w.newKey())
-		time.Sleep(time.Millisecond)
+		Elapse(time.Millisecond)
 	}
 	Expect(sub.Close()).To(Succeed())
 	<-listened

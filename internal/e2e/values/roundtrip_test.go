@@ -16,6 +16,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
 
 type (
@@ -141,11 +142,14 @@ func throughServer[T any](client *redis.Client, want T) map[string]T {
 	}{hgetall, hmget, mget} {
 		var scanned record[T]
 		Expect(cmd.Scan(&scanned)).To(Succeed())
-		records[cmd.Name()+".Scan"], records["As("+cmd.Name()+")"] = scanned, as[record[T]](cmd)
+		records[cmd.Name()+".Scan"] = scanned
+		records["As("+cmd.Name()+")"] = as[record[T]](cmd)
 	}
 	for how, rec := range records {
 		Expect(rec.Absent).To(BeNil(), how)
-		got[how+".Inner"], got[how+".Value"], got[how+".Pointer"] = rec.Inner, rec.Value, *rec.Pointer
+		got[how+".Inner"] = rec.Inner
+		got[how+".Value"] = rec.Value
+		got[how+".Pointer"] = *rec.Pointer
 	}
 	return got
 }
@@ -160,7 +164,7 @@ func as[T any](cmd redis.Cmder) T {
 func survives[T any](random func(r *rand.Rand) T) {
 	It(reflect.TypeFor[T]().String(), func() {
 		r := rand.New(rand.NewPCG(uint64(GinkgoRandomSeed()), 0))
-		clients := []*redis.Client{rdb, connect(server.Addr(), 2)}
+		clients := []*redis.Client{rdb, Connect(redis.Options{Addr: server.Addr(), Protocol: 2})}
 		for i := range 24 {
 			value := random(r)
 			want := fingerprint(value)
