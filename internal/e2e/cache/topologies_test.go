@@ -48,6 +48,24 @@ var _ = Describe("other kinds of client", func() {
 		Expect(entries(ring)()).To(BeZero())
 	})
 
+	It("Ring: shows a hit to the hooks of its shard", func() {
+		ring := ConnectRing(redis.RingOptions{Addrs: map[string]string{"one": server.Addr()}, Cache: budget, HeartbeatFrequency: -1})
+		Must(other.Set(ctx, "k", "v", 0))
+		warm(ring, "k", "v")
+		Expect(redis.ExecutionOf(Must(ring.Get(ctx, "k")))).To(Equal(redis.Execution{Addr: server.Addr(), Cached: true}))
+
+		var seen Journal[string]
+		ring.GetShardClients()[0].AddHook(Around(func(cmds []redis.Cmder, next func() error) error {
+			seen.Add(cmds[0].Name())
+			return next()
+		}))
+		Expect(redis.ExecutionOf(Must(ring.Get(ctx, "k"))).Cached).To(BeTrue())
+		Expect(seen.All()).To(Equal([]string{"get"}))
+
+		Expect(ring.Close()).To(Succeed())
+		Expect(ring.Get(ctx, "k").Err()).To(Equal(redis.ErrClosed))
+	})
+
 	It("Cluster: has one cache, which follows a slot that moves", func() {
 		nodes := redistest.StartCluster(GinkgoT(), 3, 0)
 		cluster := ConnectCluster(redis.ClusterOptions{Addrs: nodes.Addrs(), Cache: budget})

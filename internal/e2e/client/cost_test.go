@@ -63,7 +63,7 @@ var _ = Describe("the allocations of a Get", Label("allocs"), func() {
 	})
 
 	It("are one for a hit in the cache", func() {
-		cached := connect(redis.Options{Cache: &redis.CacheOptions{}})
+		cached := Connect(redis.Options{Addr: server.Addr(), Cache: &redis.CacheOptions{}})
 		Eventually(func() uint64 {
 			Must(cached.Get(ctx, "k"))
 			return cached.CacheStats().Hits
@@ -73,16 +73,14 @@ var _ = Describe("the allocations of a Get", Label("allocs"), func() {
 
 	It("are two through a Ring", func() {
 		other := redistest.Start(GinkgoT())
-		ring := redis.NewRing(&redis.RingOptions{Addrs: map[string]string{"a": server.Addr(), "b": other.Addr()}})
-		DeferCleanup(ring.Close)
+		ring := ConnectRing(redis.RingOptions{Addrs: map[string]string{"a": server.Addr(), "b": other.Addr()}})
 		Must(ring.Set(ctx, "k", "value", 0))
 		Expect(allocsOfGet(ring)).To(BeNumerically("<=", commandAndValue))
 	})
 
 	It("are two through a ClusterClient", func() {
 		nodes := redistest.StartCluster(GinkgoT(), 3, 0)
-		cluster := redis.NewClusterClient(&redis.ClusterOptions{Addrs: nodes.Addrs()})
-		DeferCleanup(cluster.Close)
+		cluster := ConnectCluster(redis.ClusterOptions{Addrs: nodes.Addrs()})
 		Must(cluster.Set(ctx, "k", "value", 0))
 		Expect(allocsOfGet(cluster)).To(BeNumerically("<=", commandAndValue))
 	})

@@ -51,6 +51,36 @@ var _ = Describe("reading from replicas", func() {
 		Expect(c.SlaveForKey(ctx, key)).To(HaveField("Options().Addr", replica))
 	})
 
+	Context("when a caller's deadline passes", func() {
+		// timeOut silences the replica, and lets one read run into its deadline there.
+		timeOut := func(c *redis.ClusterClient) {
+			GinkgoHelper()
+			proxies[replica].Freeze()
+			Expect(c.Get(Within(200*time.Millisecond), key).Err()).To(MatchError(context.DeadlineExceeded))
+		}
+		chosen := func(ctx context.Context, c *redis.ClusterClient) (*redis.Client, error) { return c.SlaveForKey(ctx, key) }
+
+		It("holds nothing against the node", func(ctx context.Context) {
+			c, reader := reading(ctx, redis.ClusterOptions{ReadOnly: true, ContextTimeoutEnabled: true, ReadTimeout: time.Minute})
+			Expect(reader()).To(Equal(replica))
+			timeOut(c)
+			Consistently(chosen).WithArguments(ctx, c).Should(HaveField("Options().Addr", replica))
+			proxies[replica].Thaw()
+			Expect(reader()).To(Equal(replica))
+		})
+
+		It("finds out for itself that the node hangs, and that it is back", func(ctx context.Context) {
+			c, reader := reading(ctx, redis.ClusterOptions{
+				ReadOnly: true, ContextTimeoutEnabled: true, ReadTimeout: 2 * time.Second, ClusterStateReloadInterval: -1,
+			})
+			Expect(reader()).To(Equal(replica))
+			timeOut(c)
+			Eventually(chosen).WithArguments(ctx, c).Should(HaveField("Options().Addr", master))
+			proxies[replica].Thaw()
+			Eventually(chosen).WithArguments(ctx, c).Should(HaveField("Options().Addr", replica))
+		})
+	})
+
 	It("falls back on the master while the replica does not work", func(ctx context.Context) {
 		_, reader := reading(ctx, redis.ClusterOptions{ReadOnly: true})
 		Expect(reader()).To(Equal(replica))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -53,6 +54,36 @@ var _ = describe("Script", func() {
 		}
 		Must(rdb.ScriptFlush(ctx))
 		Expect(incr.Run(ctx, rdb, keys).Int()).To(Equal(3))
+	})
+
+	DescribeTable("is one successful call to hooks, in the caller's context, when it has to send its source",
+		func(through func(*redis.Client) redis.Scripter) {
+			var results []error
+			c := rdb.WithTimeout(time.Minute) // which has hooks of its own
+			c.AddHook(Hook{Process: func(given context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
+				Expect(given).To(Equal(ctx))
+				results = append(results, next(given, cmd))
+				return cmd.Err()
+			}})
+			Expect(incr.Run(ctx, through(c), keys).Int()).To(Equal(1))
+			Expect(results).To(Equal([]error{nil}))
+		},
+		Entry("on a client", func(c *redis.Client) redis.Scripter { return c }),
+		Entry("on a Conn", func(c *redis.Client) redis.Scripter { return Closing(c.Conn()) }),
+		Entry("on a type that embeds a client", func(c *redis.Client) redis.Scripter { return struct{ *redis.Client }{c} }),
+	)
+
+	It("does not send its source in place of a hash that a hook has chosen", func() {
+		c := rdb.WithTimeout(time.Minute)
+		c.AddHook(Hook{Process: func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
+			if cmd.Name() == "eval" {
+				return errors.New("no source may be sent")
+			}
+			cmd.Args()[1] = redis.NewScript("return 7").Hash()
+			return next(ctx, cmd)
+		}})
+		Expect(incr.Run(ctx, c, keys).Err()).To(MatchError("no source may be sent"))
+		Expect(rdb.Exists(ctx, "n").Result()).To(BeZero())
 	})
 
 	It("runs read-only, also in a pipeline", func() {

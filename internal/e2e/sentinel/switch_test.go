@@ -33,6 +33,29 @@ var _ = Describe("A change of master", func() {
 		Eventually(logs).Should(gbytes.Say(failoverLine(old, next)))
 	}
 
+	It("never splits a pipeline between the masters, with WithTimeout either", func() {
+		opt.MaxRetries = -1 // so that a pipeline is one attempt
+		c := ConnectFailover(opt).WithTimeout(time.Minute)
+		Must(c.Ping(ctx))
+		switching := Async(func() bool {
+			for epoch := 2; epoch < 22; epoch++ {
+				master := []*redistest.Server{next, old}[epoch%2]
+				sentinel.failOver(master, epoch)
+				Eventually(logs).Should(gbytes.Say("failover.* to=" + master.Addr()))
+			}
+			return true
+		})
+		// Long pipelines, so that many a switch falls into the routing of one.
+		for len(switching) == 0 {
+			pipe := c.Pipeline()
+			for range 20_000 {
+				pipe.Get(ctx, "k")
+			}
+			cmds, _ := pipe.Exec(ctx)
+			Expect(redis.ExecutionOf(cmds[0]).Addr).To(Equal(redis.ExecutionOf(cmds[len(cmds)-1]).Addr))
+		}
+	})
+
 	It("sends a call that was waiting for a connection to the new master, once", func() {
 		opt.PoolSize = 1
 		opt.PoolTimeout = time.Hour

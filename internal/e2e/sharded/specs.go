@@ -54,6 +54,7 @@ func Specs(connect func(Setup) Client) {
 		})
 	}
 	hookSpecs(connect)
+	callSpecs(connect)
 	lifeSpecs(func() Client { return connect(Setup{}) })
 }
 
