@@ -58,7 +58,9 @@ var _ = Describe("reading from replicas", func() {
 			proxies[replica].Freeze()
 			Expect(c.Get(Within(200*time.Millisecond), key).Err()).To(MatchError(context.DeadlineExceeded))
 		}
-		chosen := func(ctx context.Context, c *redis.ClusterClient) (*redis.Client, error) { return c.SlaveForKey(ctx, key) }
+		chosen := func(ctx context.Context, c *redis.ClusterClient) (*redis.Client, error) {
+			return c.SlaveForKey(ctx, key)
+		}
 
 		It("holds nothing against the node", func(ctx context.Context) {
 			c, reader := reading(ctx, redis.ClusterOptions{ReadOnly: true, ContextTimeoutEnabled: true, ReadTimeout: time.Minute})
