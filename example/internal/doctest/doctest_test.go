@@ -136,7 +136,7 @@ func squeeze(code string) string { return strings.Join(strings.Fields(code), " "
 func sources() string {
 	var all strings.Builder
 	Expect(filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Name() == ".tools" {
+		if err == nil && entry.IsDir() && entry.Name() == ".tools" {
 			return fs.SkipDir
 		}
 		if err == nil && filepath.Ext(path) == ".go" {
