@@ -2,19 +2,13 @@ package redis
 
 import (
 	"context"
-	"slices"
-	"sync/atomic"
 
-	"github.com/redwing-go/redis/internal/attempt"
 	"github.com/redwing-go/redis/internal/command"
-	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/node"
 	"github.com/redwing-go/redis/internal/proto"
-	"github.com/redwing-go/redis/internal/shard"
-	"github.com/redwing-go/redis/internal/topology"
 )
 
-// This file and bridge_options.go are where the public types meet the engine, which knows
+// The bridge files are where the public types meet the engine, which knows
 // none of them. Here a Cmder becomes a command.Item, and the other way round.
 
 // itemOf returns cmd as the engine passes it around.
@@ -114,142 +108,3 @@ func (c *engineCmd) dropValue()              { c.item.Drop() }
 func (c *engineCmd) scanPage() command.Page  { return c.item.Replies.Page(c.item.Owner) }
 
 func (c *engineCmd) readReply(r *proto.Reader) error { return c.item.Replies.Read(c.item.Owner, r) }
-
-// A member is the Client of one node of a Ring or a cluster, as a shard.Member.
-type member struct {
-	client *Client
-	loop   *attempt.Loop // of which only Once is used
-	// prober is the client for the engine's own commands, which must not wait for ever.
-	prober func() *Client
-	hooked atomic.Pointer[memberChain]
-}
-
-// A memberChain is a client's hooks around a single attempt.
-type memberChain struct {
-	steps
-	of *hookChain // which has the same hooks around the client's whole loop
-}
-
-func newMember(client *Client) *member {
-	prober := func() *Client {
-		if client.opt.ReadTimeout == 0 {
-			return client.WithTimeout(node.ProbeTimeout)
-		}
-		return client
-	}
-	return &member{client: client, loop: &client.loop, prober: prober}
-}
-
-// clientOf returns the Client of one of a Ring's or a cluster's nodes.
-func clientOf(s *shard.Shard) *Client { return s.Member.(*member).client }
-
-// foundClient is clientOf for the results of a lookup.
-func foundClient(s *shard.Shard, err error) (*Client, error) {
-	if err != nil {
-		return nil, fault.Bare(err)
-	}
-	return clientOf(s), nil
-}
-
-// forEachClient calls fn for the Clients of shards, all at once.
-func forEachClient(ctx context.Context, shards []*shard.Shard, fn func(context.Context, *Client) error) error {
-	if fn == nil {
-		return errNilFunc
-	}
-	return shard.ForEach(shards, func(s *shard.Shard) error { return fn(ctx, clientOf(s)) })
-}
-
-func (m *member) Send(ctx context.Context, j command.Job) {
-	for _, c := range j.Items() {
-		c.Forward()
-	}
-	chain := m.client.chain.Load()
-	if len(chain.hooks) == 0 {
-		_ = m.loop.Once(ctx, j) // the errors are on the commands
-		return
-	}
-	hooked := m.hookedBy(chain)
-	if j.Kind == command.Single {
-		c := j.First()
-		c.Err = hooked.process(ctx, cmderOf(c))
-	} else {
-		sendMany(ctx, hooked.many(j.Kind), j.Many)
-	}
-	for _, c := range j.Items() {
-		c.Return(&m.client.opt.Addr)
-	}
-}
-
-// sendMany passes a pipeline or a transaction to a node's hooks.
-func sendMany(ctx context.Context, hooks ProcessPipelineHook, items []command.Item) {
-	cmds := make([]Cmder, len(items))
-	for i, c := range items {
-		cmds[i] = cmderOf(c)
-	}
-	err := hooks(ctx, cmds)
-	wasHandled := func(c command.Item) bool { return c.Err != nil || !c.WasIntercepted() }
-	if err != nil && !slices.ContainsFunc(items, wasHandled) {
-		for _, c := range items {
-			c.Err = err // a hook refused them all
-		}
-	}
-}
-
-// hookedBy returns the hooks of chain around a single attempt.
-func (m *member) hookedBy(chain *hookChain) *memberChain {
-	if last := m.hooked.Load(); last != nil && last.of == chain {
-		return last
-	}
-	hooked := &memberChain{steps: stepsInto(m.loop.Once).within(chain.hooks), of: chain}
-	m.hooked.Store(hooked)
-	return hooked
-}
-
-func (m *member) Recall(ctx context.Context, c command.Item) bool {
-	isWatched := len(m.client.hooks()) > 0 || m.loop.Limiter != nil
-	return !isWatched && m.client.backend.Recall(ctx, c)
-}
-
-func (m *member) Via(conn *node.Pinned) attempt.Server {
-	return &member{client: m.client, loop: &attempt.Loop{Router: conn, Limiter: m.loop.Limiter}}
-}
-
-func (m *member) Backend() node.Backend { return m.client.backend }
-
-func (m *member) RunPrivately(ctx context.Context, j command.Job) error {
-	return m.prober().loop.Run(ctx, j)
-}
-
-func (m *member) Ping(ctx context.Context) *command.State { return m.prober().Ping(ctx).state() }
-
-func (m *member) ClusterSlots(ctx context.Context) ([]topology.Range, *command.State) {
-	cmd := m.prober().ClusterSlots(ctx)
-	return rangesOf(cmd.Val()), cmd.state()
-}
-
-func (m *member) ClusterNodes(ctx context.Context) (string, *command.State) {
-	cmd := m.prober().ClusterNodes(ctx)
-	return cmd.Val(), cmd.state()
-}
-
-func rangesOf(slots []ClusterSlot) []topology.Range {
-	ranges := make([]topology.Range, len(slots))
-	for i, slot := range slots {
-		ranges[i] = topology.Range{Start: slot.Start, End: slot.End}
-		for _, n := range slot.Nodes {
-			ranges[i].Nodes = append(ranges[i].Nodes, topology.Endpoint(n))
-		}
-	}
-	return ranges
-}
-
-func slotsOf(ranges []topology.Range) []ClusterSlot {
-	slots := make([]ClusterSlot, len(ranges))
-	for i, r := range ranges {
-		slots[i] = ClusterSlot{Start: r.Start, End: r.End}
-		for _, n := range r.Nodes {
-			slots[i].Nodes = append(slots[i].Nodes, ClusterNode(n))
-		}
-	}
-	return slots
-}

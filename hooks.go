@@ -46,10 +46,14 @@ type hookChain struct {
 	steps // with the hooks around them
 	bare  steps
 	hooks []Hook
+
+	// A node of a Ring or a cluster is sent their jobs for a single attempt each. These
+	// steps are zero for any other client.
+	forwarded, bareForwarded steps
 }
 
 type hooksMixin struct {
-	addMu sync.Mutex // serializes AddHook
+	addMu sync.Mutex // serializes changes of chain
 	chain atomic.Pointer[hookChain]
 }
 
@@ -74,8 +78,24 @@ func (s steps) many(kind command.Kind) ProcessPipelineHook {
 	return s.pipeline
 }
 
-func (m *hooksMixin) setHooks(bare steps, hooks []Hook) {
-	m.chain.Store(&hookChain{steps: bare.within(hooks), bare: bare, hooks: hooks})
+// with returns the chain with other hooks.
+func (c hookChain) with(hooks []Hook) *hookChain {
+	c.hooks = hooks
+	c.steps = c.bare.within(hooks)
+	if isNode := c.bareForwarded.process != nil; isNode {
+		c.forwarded = c.bareForwarded.within(hooks)
+	}
+	return &c
+}
+
+// forwardTo makes the client a node, whose hooks pass what it is sent to bare.
+func (m *hooksMixin) forwardTo(bare steps) {
+	m.addMu.Lock()
+	defer m.addMu.Unlock()
+	chain := *m.chain.Load()
+	chain.bareForwarded = bare
+	chain.forwarded = bare.within(chain.hooks)
+	m.chain.Store(&chain)
 }
 
 func orElse[F DialHook | ProcessHook | ProcessPipelineHook](wrapped, next F) F {
@@ -96,7 +116,7 @@ func (m *hooksMixin) AddHook(h Hook) {
 	m.addMu.Lock()
 	defer m.addMu.Unlock()
 	old := m.chain.Load()
-	m.setHooks(old.bare, append(slices.Clip(old.hooks), h))
+	m.chain.Store(old.with(append(slices.Clip(old.hooks), h)))
 }
 
 var errNilCmd = errors.New("redis: the command is nil")

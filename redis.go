@@ -37,7 +37,7 @@ func (c *baseClient) init(w wiring) cmdable {
 	if w.memory != nil {
 		bare.process = recalling(w.memory, bare.process)
 	}
-	c.setHooks(bare, w.hooks)
+	c.chain.Store(hookChain{bare: bare}.with(w.hooks))
 	return c.Process
 }
 

@@ -116,7 +116,7 @@ func NewRing(opt *RingOptions) *Ring {
 		Addrs:   maps.Clone(own.Addrs),
 		NewHash: func(names []string) ring.Hash { return own.NewConsistentHash(names) },
 		Heartbeat: func(ctx context.Context, m shard.Member) bool {
-			return own.HeartbeatFn(ctx, m.(*member).prober())
+			return own.HeartbeatFn(ctx, m.(member).prober())
 		},
 		HeartbeatFrequency: own.HeartbeatFrequency,
 		WaitLimit:          nodes.shared.poolTimeout(),

@@ -80,7 +80,7 @@ func (l *Loop) Run(ctx context.Context, j command.Job) error {
 	return l.conclude(&j)
 }
 
-// Once is Run with one attempt and no plan. It is for a node of a larger client, whose
+// Once is Run with no plan and no retry. It is for a node of a larger client, whose
 // own Loop decides on retries.
 func (l *Loop) Once(ctx context.Context, j command.Job) error {
 	if err := l.admit(&j); err != nil {

@@ -8,8 +8,22 @@ import (
 	"github.com/redwing-go/redis/internal/fault"
 )
 
-// try makes one attempt at j.
+// try makes one attempt at j. If that is a command which has another form to fall back on,
+// it sends that too, so that no hook sees the failure of the first.
 func (l *Loop) try(ctx context.Context, j *command.Job) {
+	l.dispatch(ctx, j)
+	if j.Kind != command.Single || j.Succeeded() || !j.First().FallBack() {
+		return
+	}
+	if err := ctx.Err(); err != nil {
+		j.Reject(err)
+		return
+	}
+	l.dispatch(ctx, j) // by a new view, since a failover may have begun meanwhile
+}
+
+// dispatch sends j to the servers of one view.
+func (l *Loop) dispatch(ctx context.Context, j *command.Job) {
 	view, err := l.Router.View(ctx, *j)
 	if err != nil {
 		j.Fail(err)
@@ -27,16 +41,10 @@ func (l *Loop) try(ctx context.Context, j *command.Job) {
 	l.send(ctx, server, j)
 }
 
-// send has server make an attempt at j. A command that has another form to fall back on
-// is sent again in that at once, so that no hook sees the failure of the first.
 func (l *Loop) send(ctx context.Context, server Server, j *command.Job) {
 	server.Send(ctx, *j)
-	if j.Succeeded() {
-		return
-	}
-	l.Router.Heard(server, *j)
-	if j.Kind == command.Single && j.First().FallBack() {
-		l.send(ctx, server, j)
+	if !j.Succeeded() {
+		l.Router.Heard(server, *j)
 	}
 }
 

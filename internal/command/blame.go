@@ -3,7 +3,6 @@ package command
 import (
 	"context"
 	"errors"
-	"net"
 
 	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/pool"
@@ -43,7 +42,7 @@ func (s *State) Blame() Blame {
 		return s.blameForReply()
 	case s.addr == nil, errors.Is(s.Err, context.Canceled), errors.Is(s.Err, pool.ErrClosed):
 		return Caller
-	case isCallersDeadline(s.Err):
+	case fault.IsCallersDeadline(s.Err):
 		return Deadline
 	case errors.Is(s.Err, pool.ErrTimeout), errors.Is(s.Err, pool.ErrExhausted):
 		return Pool
@@ -66,12 +65,6 @@ func (s *State) blameForReply() Blame {
 		return Node
 	}
 	return Topology
-}
-
-// isCallersDeadline tells the end of a caller's context from DialTimeout, which matches
-// context.DeadlineExceeded too and always comes in a *net.OpError.
-func isCallersDeadline(err error) bool {
-	return errors.Is(err, context.DeadlineExceeded) && !errors.As(err, new(*net.OpError))
 }
 
 // IsServers reports whether the failure speaks against the server.

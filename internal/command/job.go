@@ -184,6 +184,10 @@ func (j *Job) Spell() (Originals, error) {
 // Restore gives the commands back their callers' own values.
 func (o Originals) Restore() {
 	for _, original := range o {
-		original.of.args = original.args
+		c := original.of
+		if c.hasFallenBack() {
+			copy(original.args, c.args[:2]) // the name and the source
+		}
+		c.args = original.args
 	}
 }

@@ -54,6 +54,8 @@ func (s *State) FallBack() bool {
 	return true
 }
 
+func (s *State) hasFallenBack() bool { return s.text != "" && s.Is(cmdinfo.Inline) }
+
 // mayHavePublished reports whether a script may have sent a message before its
 // first write. Of one that is run by its hash, nothing is known.
 func (s *State) mayHavePublished() bool {

@@ -4,6 +4,7 @@
 package fault
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -118,6 +119,31 @@ func (heldError) Temporary() bool { return true }
 
 // Held returns the timeout of a call that was kept back for limit while its servers changed.
 func Held(change string, limit time.Duration) error { return heldError{change, limit} }
+
+// ownDeadlineError is a net.Error so that it is a timeout under a type assertion.
+type ownDeadlineError struct{ error }
+
+func (e ownDeadlineError) Unwrap() error { return e.error }
+func (ownDeadlineError) Timeout() bool   { return true }
+func (ownDeadlineError) Temporary() bool { return true }
+
+// OwnDeadline returns err, which came under a deadline that the client set, so that it does
+// not pass for the end of the caller's context.
+func OwnDeadline(err error) error {
+	if IsCallersDeadline(err) {
+		return ownDeadlineError{err}
+	}
+	return err
+}
+
+// IsCallersDeadline tells the end of a caller's context from the timeout of a dial, which
+// matches context.DeadlineExceeded too.
+func IsCallersDeadline(err error) bool {
+	if !errors.Is(err, context.DeadlineExceeded) {
+		return false
+	}
+	return !errors.As(err, new(*net.OpError)) && !errors.As(err, new(ownDeadlineError))
+}
 
 // Graver returns which of two errors is to stand for both. A write in doubt comes
 // before any other failure, and that before Nil. Of equals, the first stands.

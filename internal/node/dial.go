@@ -24,14 +24,10 @@ func (c *Config) dial(ctx context.Context) (net.Conn, error) {
 		defer cancel()
 	}
 	nc, err := c.dialSecurely(ctx)
-	looksLikeCallers := errors.Is(err, context.DeadlineExceeded) && !errors.As(err, new(*net.OpError))
-	switch {
-	case looksLikeCallers: // the deadline is the dial's own, which speaks against the server
-		return nil, &net.OpError{Op: "dial", Net: c.Network, Err: err}
-	case nc == nil && err == nil:
+	if nc == nil && err == nil {
 		return nil, fault.Final(errors.New("redis: the Dialer returned neither a connection nor an error"))
 	}
-	return nc, err
+	return nc, fault.OwnDeadline(err)
 }
 
 // securedKey is the context key of an *atomic.Bool, which is set once a dial has TLS.

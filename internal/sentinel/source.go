@@ -49,7 +49,7 @@ func (s *SlotSource) Slots(ctx context.Context) ([]topology.Range, error) {
 	s.mapped = set
 	s.mu.Unlock()
 	if old != set.master {
-		// Left to the router, it would be let finish writes that it then discards.
+		// The router would let it finish its writes, which it then discards.
 		s.Reader.Evict(old, node.ErrFailedOver)
 	}
 	nodes := []topology.Endpoint{{Addr: set.master}}

@@ -30,7 +30,7 @@ type Member interface {
 	// Recall reports false if a hook or a limiter would have to see the command.
 	node.Memory
 	// Via returns the same server, but on a pinned connection.
-	Via(conn *node.Pinned) attempt.Server
+	Via(conn attempt.Router) attempt.Server
 	Backend() node.Backend
 
 	// RunPrivately runs the engine's own commands, past the hooks. Like the questions

@@ -15,7 +15,8 @@ import (
 // ErrWatchNoKeys is the error of a Watch that has no key to choose its node by.
 var ErrWatchNoKeys = errors.New("redis: Watch requires at least one key")
 
-// A Guard is a topology's say in a Watch.
+// A Guard is a topology's say in a Watch. Before and After run beneath the node's hooks, so
+// they see what is really sent.
 type Guard interface {
 	// Choose returns the node for the first job, which is the WATCH as the hooks have left it.
 	Choose(ctx context.Context, j command.Job) (*Shard, error)
@@ -39,48 +40,67 @@ type Watch struct {
 type binding struct {
 	shard  *Shard
 	conn   *node.Pinned
-	server attempt.Server // conn, behind the node's hooks
+	server attempt.Server // conn, behind the node's hooks and the guard
+}
+
+// A guardedConn is a pinned connection behind a Guard.
+type guardedConn struct {
+	*node.Pinned
+	shard *Shard
+	guard Guard
+}
+
+func (c *guardedConn) View(ctx context.Context, j command.Job) (attempt.Picker, error) {
+	if err := c.guard.Before(ctx, c.shard, j); err != nil {
+		return nil, err
+	}
+	_, err := c.Pinned.View(ctx, j)
+	return c, err
+}
+
+func (c *guardedConn) Pick(command.Job) (attempt.Server, error) { return c, nil }
+
+func (c *guardedConn) Send(ctx context.Context, j command.Job) {
+	defer c.guard.After(j) // also if the user's writer panics
+	c.Pinned.Send(ctx, j)
 }
 
 // NewWatch returns a Watch on one of the set's nodes, which must be closed.
 func (set *Set) NewWatch(guard Guard) *Watch { return &Watch{set: set, guard: guard} }
 
-func (w *Watch) binding() *binding {
+func (w *Watch) current() *binding {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.bound
 }
 
-// bind returns the connection, which it chooses by j if there is none yet.
-func (w *Watch) bind(ctx context.Context, j command.Job) (*binding, error) {
-	if b := w.binding(); b != nil {
-		return b, nil
+// bind chooses the connection by j, if there is none yet.
+func (w *Watch) bind(ctx context.Context, j command.Job) error {
+	if w.current() != nil {
+		return nil
 	}
 	s, err := w.guard.Choose(ctx, j)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	conn := node.Pin(s.Member.Backend()) // which takes nothing until it is used
-	chosen := &binding{shard: s, conn: conn, server: s.Member.Via(conn)}
+	server := s.Member.Via(&guardedConn{Pinned: conn, shard: s, guard: w.guard})
+	chosen := &binding{shard: s, conn: conn, server: server}
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed {
-		return nil, fault.Final(pool.ErrClosed)
+		return fault.Final(pool.ErrClosed)
 	}
 	if w.bound == nil {
 		w.bound = chosen
 	}
-	return w.bound, nil
+	return nil
 }
 
 // View implements attempt.Router.
 func (w *Watch) View(ctx context.Context, j command.Job) (attempt.Picker, error) {
-	b, err := w.bind(ctx, j)
-	if err != nil {
-		return nil, err
-	}
-	return w, w.guard.Before(ctx, b.shard, j)
+	return w, w.bind(ctx, j)
 }
 
 // Pick implements attempt.Picker.
@@ -88,9 +108,14 @@ func (w *Watch) Pick(command.Job) (attempt.Server, error) { return w, nil }
 
 // Send implements attempt.Server.
 func (w *Watch) Send(ctx context.Context, j command.Job) {
-	b := w.binding()
-	defer w.guard.After(j) // also if a hook panics after a write
+	b := w.current()
+	wasWatching := b.conn.IsWatching()
 	b.shard.sendVia(ctx, b.server, j)
+	// The connection forbids this too, but a hook may have given it copies of the commands.
+	usedWatch := wasWatching && (j.Kind == command.Transaction || !b.conn.IsWatching())
+	if usedWatch {
+		j.ForbidRetry() // another attempt would run unwatched
+	}
 }
 
 // Heard implements attempt.Router. The guard has heard already.
@@ -101,7 +126,7 @@ func (w *Watch) Closing() <-chan struct{} { return w.set.ctx.Done() }
 
 // Shard returns the node that was chosen, or nil.
 func (w *Watch) Shard() *Shard {
-	if b := w.binding(); b != nil {
+	if b := w.current(); b != nil {
 		return b.shard
 	}
 	return nil
@@ -109,7 +134,7 @@ func (w *Watch) Shard() *Shard {
 
 // IsWatching reports whether a WATCH is in force.
 func (w *Watch) IsWatching() bool {
-	b := w.binding()
+	b := w.current()
 	return b != nil && b.conn.IsWatching()
 }
 

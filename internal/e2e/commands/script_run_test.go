@@ -3,6 +3,7 @@ package commands_test
 import (
 	"context"
 	"errors"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -72,6 +73,19 @@ var _ = describe("Script", func() {
 		Entry("on a Conn", func(c *redis.Client) redis.Scripter { return Closing(c.Conn()) }),
 		Entry("on a type that embeds a client", func(c *redis.Client) redis.Scripter { return struct{ *redis.Client }{c} }),
 	)
+
+	It("does not send its source once its context has ended", func() {
+		ending, cancel := Cancellable()
+		c := Connect(redis.Options{Addr: rdb.Options().Addr, Dialer: OnReply("NOSCRIPT", cancel)})
+		Expect(incr.Run(ending, c, keys).Err()).To(Equal(context.Canceled))
+		Expect(rdb.Exists(ctx, "n").Result()).To(BeZero())
+	})
+
+	It("shows that it sent its source, with the caller's own arguments", func() {
+		ip := netip.MustParseAddr("192.0.2.1")
+		const source = "return #ARGV"
+		Expect(Must(redis.NewScript(source).Run(ctx, rdb, nil, ip)).Args()).To(Equal([]any{"eval", source, 0, ip}))
+	})
 
 	It("does not send its source in place of a hash that a hook has chosen", func() {
 		c := rdb.WithTimeout(time.Minute)

@@ -44,6 +44,24 @@ var _ = DescribeTableSubtree("A failover that is announced to", func(open opener
 		return c
 	}
 
+	It("holds the source of a script whose hash was sent before", func() {
+		missed := make(chan bool, 1)
+		opt.Dialer = OnReply("NOSCRIPT", func() {
+			sentinel.announce("+try-failover", old)
+			missed <- true
+		})
+		c := open(opt)
+		Must(c.Set(ctx, "before", 1, 0))
+		incr := redis.NewScript("return redis.call('incr', KEYS[1])")
+		ran := Async(func() error { return incr.Run(ctx, c, []string{"n"}).Err() })
+		Await(missed)
+		Consistently(ran).ShouldNot(Receive())
+		sentinel.failOver(next, 2)
+		Expect(Await(ran)).To(Succeed())
+		Expect(direct(next).Get(ctx, "n").Int()).To(Equal(1))
+		Expect(direct(old).Exists(ctx, "n").Result()).To(BeZero())
+	})
+
 	It("holds every kind of write for the new master, and no read", func() {
 		c := announced()
 		incr := func(p redis.Pipeliner) error { return p.Incr(ctx, "n").Err() }

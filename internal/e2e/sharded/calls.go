@@ -61,6 +61,41 @@ func prefixing(prefix string) clientkit.Hook {
 	}}
 }
 
+// Copying passes copies of the commands on in their place, and takes over their errors.
+func Copying() clientkit.Hook {
+	copyOf := func(ctx context.Context, cmd redis.Cmder) redis.Cmder { return redis.NewCmd(ctx, cmd.Args()...) }
+	return clientkit.Hook{
+		Process: func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
+			if _, ok := cmd.(*redis.IntCmd); ok { // the client needs the values of its own questions
+				cmd = copyOf(ctx, cmd)
+			}
+			return next(ctx, cmd)
+		},
+		Pipeline: func(ctx context.Context, cmds []redis.Cmder, next redis.ProcessPipelineHook) error {
+			copies := make([]redis.Cmder, len(cmds))
+			for i, cmd := range cmds {
+				copies[i] = copyOf(ctx, cmd)
+			}
+			err := next(ctx, copies)
+			for i, cmd := range cmds {
+				cmd.SetErr(copies[i].Err())
+			}
+			return err
+		},
+	}
+}
+
+// countingHook counts how often it is asked to wrap a step.
+type countingHook struct {
+	clientkit.Hook
+	wraps *atomic.Int32
+}
+
+func (h countingHook) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	h.wraps.Add(1)
+	return next
+}
+
 // callSpecs declare that a call is one call, however many nodes and attempts it takes.
 func callSpecs(connect func(Setup) Client) {
 	It("marshals each argument once, and leaves the caller's values in the commands", func(ctx context.Context) {
@@ -106,6 +141,18 @@ func callSpecs(connect func(Setup) Client) {
 		err := c.Scan(ctx, foreignTicket, "", 0).Err()
 		Expect(err).To(MatchError(ContainSubstring("from another client")))
 		Expect(quota.Results.All()).To(Equal([]error{err}))
+	})
+
+	It("wraps a node's steps when a hook is added, and not in a call", func(ctx context.Context) {
+		var wraps atomic.Int32
+		c := connect(Setup{})
+		Expect(c.ForEachShard(ctx, func(_ context.Context, node *redis.Client) error {
+			node.AddHook(countingHook{wraps: &wraps})
+			return nil
+		})).To(Succeed())
+		added := wraps.Load()
+		Fill(ctx, c, 20)
+		Expect(wraps.Load()).To(Equal(added))
 	})
 
 	It("watches the key as a hook has left it", func(ctx context.Context) {
