@@ -135,16 +135,17 @@ func (l *Loop) backOff(ctx context.Context, pause time.Duration) {
 	}
 }
 
-// admit asks the Limiter, and rejects j if that refuses.
+// admit asks the Limiter. If that refuses, it returns the job's error.
 func (l *Loop) admit(j *command.Job) error {
 	if l.Limiter == nil {
 		return nil
 	}
 	err := l.Limiter.Allow()
-	if err != nil {
-		j.Reject(err)
+	if err == nil {
+		return nil
 	}
-	return err
+	j.Reject(err)
+	return j.Conclude() // a hook may be trying again after a write in doubt
 }
 
 // conclude returns the error of a job that was admitted, and tells the Limiter.

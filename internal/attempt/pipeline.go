@@ -13,36 +13,38 @@ var errWaitOutdated = errors.New("redis: WAIT fell short, and its count does not
 
 // retryPipeline is retry for a pipeline, of which only the failed commands go again.
 func (p *Policy) retryPipeline(j *command.Job, spent *budget) (pause time.Duration, again bool) {
-	first := slices.IndexFunc(j.Many, func(c command.Item) bool { return p.allows(c.State) })
+	mayGoAgain := func(c command.Item) bool { return p.allows(c.State) && spent.covers(p, p.setbackOfOne(c)) }
+	first := slices.IndexFunc(j.Many, mayGoAgain)
 	if first < 0 {
 		return 0, false
 	}
-	var rest []command.Item
-	var met setback
-	for _, c := range p.inOrder(j.Many[first:]) {
-		alone := command.One(c)
-		if s := p.setbackOf(&alone); spent.covers(p, s) {
-			met |= s
-			rest = append(rest, c)
-		}
-	}
+	rest := inOrder(j.Many[first:], mayGoAgain)
 	if len(rest) == 0 {
 		return 0, false
+	}
+	var met setback
+	for _, c := range rest {
+		met |= p.setbackOfOne(c)
 	}
 	j.Many = withWaits(j.Many, rest)
 	return spent.charge(p, met), true
 }
 
+func (p *Policy) setbackOfOne(c command.Item) setback {
+	alone := command.One(c)
+	return p.setbackOf(&alone)
+}
+
 // inOrder returns the commands of a pipeline that may be tried again, less those that
 // would then run after a later command which they must come before.
-func (p *Policy) inOrder(items []command.Item) (again []command.Item) {
+func inOrder(items []command.Item, mayGoAgain func(command.Item) bool) (again []command.Item) {
 	later := effects{written: map[string]bool{}}
 	var keys []string
 	for _, c := range slices.Backward(items) {
 		keys = c.AppendKeys(keys[:0])
 		ran := c.Fate() == command.Answered && !c.WasRefused()
 		switch {
-		case p.allows(c.State) && !later.overtake(c.State, keys):
+		case mayGoAgain(c) && !later.overtake(c.State, keys):
 			again = append(again, c)
 		case ran || c.MayHaveRun():
 			later.add(c.State, keys)

@@ -9,7 +9,7 @@ import (
 var nilDereference = func() (value any) {
 	defer func() { value = recover() }()
 	var p *int
-	return *p //nolint:govet // on purpose
+	return *p
 }()
 
 // recoverNilReceiver is deferred around a call of a user's method on receiver, where iface

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
@@ -27,9 +28,10 @@ const (
 	Pool
 	// Connection says that the command was sent, and the connection broke or fell silent.
 	Connection
-	// Node says that the server cannot be reached, or says that it is not serving.
+	// Node says that no connection to the server can be made, or that it has no data to serve yet.
 	Node
-	// Topology says that the server works, and that the command belongs elsewhere.
+	// Topology says that the server answers, and will not take the command as things stand:
+	// the slot has moved, or it is a replica, or it lacks its cluster, its replicas or room.
 	Topology
 )
 
@@ -57,7 +59,7 @@ func (s *State) Blame() Blame {
 func (s *State) blameForReply() Blame {
 	_, moved := fault.Moved(s.Err)
 	switch {
-	case moved, fault.IsReadOnly(s.Err):
+	case moved, s.MetReplica():
 		return Topology
 	case !s.WasRefused(), fault.IsTryAgain(s.Err):
 		return Nobody
@@ -65,6 +67,17 @@ func (s *State) blameForReply() Blame {
 		return Node
 	}
 	return Topology
+}
+
+// MetReplica reports whether the server has said that it takes no writes.
+func (s *State) MetReplica() bool {
+	if s.Err == nil || s.fate != Answered {
+		return false
+	}
+	if s.Is(cmdinfo.Script) {
+		return fault.ScriptMetReplica(s.Err)
+	}
+	return fault.IsReadOnly(s.Err)
 }
 
 // IsServers reports whether the failure speaks against the server.

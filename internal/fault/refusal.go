@@ -46,6 +46,9 @@ func StoppedAtFirstWrite(err error) bool {
 	return (code == "READONLY" || code == "NOREPLICAS") && hasServersWording(text)
 }
 
+// ScriptMetReplica is IsReadOnly for a script, whose own errors may begin with any word.
+func ScriptMetReplica(err error) bool { return strings.Contains(Text(err), "READONLY You can't write") }
+
 // hasServersWording reports whether a refusal is worded as the server does it.
 func hasServersWording(text string) bool {
 	code, rest, _ := strings.Cut(text, " ")

@@ -53,6 +53,10 @@ func WithoutPassword(err error, password string) error {
 		strings.HasPrefix(text, "ERR AUTH <password> called")
 	if password != "" && !isStandard {
 		code, rest, _ := strings.Cut(text, " ")
+		// An error's code stays whole, even if a poor password is a part of it.
+		if isCode := code == strings.ToUpper(code) && code != password; !isCode {
+			code = strings.ReplaceAll(code, password, redacted)
+		}
 		text = strings.TrimSpace(code + " " + strings.ReplaceAll(rest, password, redacted))
 	}
 	return proto.RedisError(text)

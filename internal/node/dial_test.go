@@ -74,8 +74,8 @@ var _ = Describe("a dial that does not end", func() {
 		Entry("at DialTimeout", hang, asIs),
 		Entry("in a handshake without ReadTimeout", deaf, untimed),
 		// The *net.OpError that the node puts around these hides that they are timeouts.
-		PEntry("if the Dialer wraps the error", wrapping, asIs),
-		PEntry("in the TLS handshake", deaf, withTLS),
+		Entry("if the Dialer wraps the error", wrapping, asIs),
+		Entry("in the TLS handshake", deaf, withTLS),
 	)
 })
 

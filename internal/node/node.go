@@ -11,7 +11,6 @@ import (
 	"github.com/redwing-go/redis/internal/batch"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/eventlog"
-	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/pool"
 )
 
@@ -99,10 +98,7 @@ func (n *Node) Pick(command.Job) (attempt.Server, error) { return n, nil }
 
 // Heard implements attempt.Router.
 func (n *Node) Heard(_ attempt.Server, j command.Job) {
-	reachedReplica := func(c *command.State) bool {
-		return c.Blame() == command.Topology && fault.IsReadOnly(c.Err)
-	}
-	if j.Any(reachedReplica) {
+	if j.Any((*command.State).MetReplica) {
 		n.Renew()
 	}
 }

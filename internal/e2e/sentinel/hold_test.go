@@ -45,6 +45,7 @@ var _ = DescribeTableSubtree("A failover that is announced to", func(open opener
 	}
 
 	It("holds the source of a script whose hash was sent before", func() {
+		opt.MaxRetries = 1 // it may be held on the old master's node, which is then closed
 		missed := make(chan bool, 1)
 		opt.Dialer = OnReply("NOSCRIPT", func() {
 			sentinel.announce("+try-failover", old)
