@@ -25,7 +25,7 @@ var _ = Describe("views", func() {
 		Entry("not a tie", views{says("s2", "new", 5), says("s1", "old", 5)}, false, "old", 5),
 		Entry("not one sentinel at two addresses", views{says("s2", "new", 5), says("s2", "new", 5)}, false, "old", 5),
 		Entry("not a lone lower epoch", views{says("s2", "new", 4)}, false, "old", 5),
-		Entry("not a lower epoch while one names old", views{says("s1", "old", 5), says("s2", "new", 0), says("s3", "new", 0)}, true, "old", 5),
+		Entry("not a lower epoch while one names old", views{says("s1", "old", 0), says("s2", "new", 1), says("s3", "new", 1)}, true, "old", 5),
 		Entry("a lower epoch with a majority", views{says("s2", "new", 0), says("s3", "new", 0)}, false, "new", 0),
 		Entry("a lower epoch from one that is in touch", views{inTouch(says("s2", "new", 0))}, false, "new", 0),
 		Entry("a lower epoch once old is a replica", views{says("s2", "new", 0)}, true, "new", 0),
