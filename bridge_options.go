@@ -75,7 +75,7 @@ func (o *Options) takeMembership() (m node.Membership) {
 		o.membership = &kept
 	}
 	if isAlone := m.Shard == ""; isAlone {
-		m.Retried = o.MaxRetries > 0
+		m.RetriesReads = o.MaxRetries > 0
 	}
 	if m.Log == nil || m.Log.Dest() != o.Logger {
 		m.Log = eventlog.New(o.Logger)
@@ -256,7 +256,7 @@ func (o *FailoverOptions) sentinelOptions() Options {
 		ReadTimeout:  sentinelTimeout(o.ReadTimeout),
 		WriteTimeout: sentinelTimeout(o.WriteTimeout),
 
-		membership:     &node.Membership{FindsMaster: true},
+		membership:     &node.Membership{SkipsPrimaryWatch: true},
 		MaxRetries:     -1,
 		PoolSize:       1,
 		ReadBufferSize: 4 << 10,

@@ -154,7 +154,7 @@ func NewSentinelClient(opt *Options) *SentinelClient {
 	own := *cmp.Or(opt, &Options{})
 	own.Addr = withSentinelPort(own.Addr, own.Dialer != nil)
 	own.Cache = nil
-	own.membership = &node.Membership{FindsMaster: true}
+	own.membership = &node.Membership{SkipsPrimaryWatch: true}
 	return &SentinelClient{client: NewClient(&own)}
 }
 

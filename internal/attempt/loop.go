@@ -67,7 +67,7 @@ func (l *Loop) Run(ctx context.Context, j command.Job) error {
 	if err := l.admit(&j); err != nil {
 		return err
 	}
-	originals, err := j.Spell()
+	originals, err := j.MarshalArgs()
 	defer originals.Restore()
 	if err != nil {
 		j.Reject(err)

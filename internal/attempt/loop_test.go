@@ -47,7 +47,14 @@ var _ = Describe("Run", func() {
 		Expect(r.reported).To(BeEmpty())
 	})
 
-	simulate("spells an argument once for all attempts, and gives it back", plain, func(r *rig) {
+	simulate("still admits a write's doubt if the Limiter refuses a hook's second try", plain, func(r *rig) {
+		c := cut("incr k")
+		Expect(r.runOne(c)).To(MatchError(fault.ErrOutcomeUnknown))
+		r.limitErr = errLimited
+		Expect(r.runOne(c)).To(And(MatchError(errLimited), MatchError(fault.ErrOutcomeUnknown)))
+	})
+
+	simulate("marshals an argument once for all attempts, and gives it back", plain, func(r *rig) {
 		value := new(counter)
 		c := told("set k v", loading)
 		c.Args()[2] = value

@@ -4,6 +4,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/redwing-go/redis/internal/attempt"
 	"github.com/redwing-go/redis/internal/command"
 )
 
@@ -30,5 +31,14 @@ var _ = Describe("a WAIT in a pipeline that is retried", func() {
 		Expect(err).To(MatchError(ContainSubstring("WAIT fell short")))
 		Expect(short.Err).To(Equal(err))
 		Expect(r.jobs[1:]).To(Equal([]string{"incr b"}))
+	})
+})
+
+var _ = Describe("a redirected write in a pipeline", func() {
+	onlyRedirects := attempt.Policy{ReplayWrites: true, FollowsRedirects: true, MaxRedirects: 3}
+
+	simulate("stays behind if a later one may have run, and has no retry left", onlyRedirects, func(r *rig) {
+		Expect(r.runPipeline(told("set a 1", moved), cut("set a 2"))).NotTo(Succeed())
+		Expect(r.jobs).To(HaveLen(1))
 	})
 })

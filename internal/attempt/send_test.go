@@ -74,10 +74,10 @@ var _ = Describe("a script that the server lacks", func() {
 		return c
 	}
 
-	simulate("is sent by its source within the same attempt", attempt.Policy{}, func(r *rig) {
+	simulate("is sent by its source at once, by a new view", attempt.Policy{}, func(r *rig) {
 		Expect(r.runOne(script(refuse(fault.NoScript)))).To(Succeed())
 		Expect(r.jobs).To(Equal([]string{"evalsha " + hash + " 0", "eval source 0"}))
-		Expect(r.views).To(Equal(1))
+		Expect(r.views).To(Equal(2))
 		r.expectOneCall(nil)
 	})
 

@@ -126,7 +126,7 @@ func (r *Router) distrustOthers(ctx context.Context, origin string) {
 	}
 }
 
-// changed runs when a slot has another master, or a replica has come or gone.
+// changed runs when a slot has another master, or the number of replicas has changed.
 func (r *Router) changed(ctx context.Context, m *slotMap) {
 	r.shards.Changed()
 	r.shards.Log().Event(ctx, slog.LevelInfo, "cluster topology changed",

@@ -51,8 +51,8 @@ func (r *Router) adaptNode(addr string, m *node.Membership) {
 	if r.cfg.mayBeStandalone() {
 		return
 	}
-	m.ReadsReplicas = r.cfg.readsReplicas()
-	m.FindsMaster = true
+	m.SendsReadOnly = r.cfg.readsReplicas()
+	m.SkipsPrimaryWatch = true
 	m.Vet.Check = func(line node.Line) error { return r.check(addr, line) }
 	m.OwnSlot = func() int {
 		if slots := r.slots.Load(); slots != nil {

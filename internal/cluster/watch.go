@@ -125,7 +125,7 @@ func (g *guard) obstacleIn(c *command.State) *command.State {
 	isOfSlot := slot == noSlot || slot == g.slot
 	isWatch := c.Is(cmdinfo.Watch)
 	slotIsAway := isOfSlot && c.WasTurnedAway()
-	nodeIsDown := isWatch && c.Blame().IsServers()
+	nodeIsDown := isWatch && c.Blame().FaultsServer()
 	if !slotIsAway && !nodeIsDown {
 		return nil
 	}

@@ -22,7 +22,12 @@ func (s *State) SetKeyed(facts *cmdinfo.Command, key string) {
 }
 
 // Keyed returns the key of a command that SetKeyed has made, until Args is called.
-func (s *State) Keyed() (key string, ok bool) { return s.text, s.isKeyed() }
+func (s *State) Keyed() (key string, ok bool) {
+	if !s.isKeyed() {
+		return "", false
+	}
+	return s.text, true
+}
 
 func (s *State) isKeyed() bool { return s.args == nil && s.facts != nil }
 
@@ -81,9 +86,9 @@ func (s *State) AppendTo(dst []byte) ([]byte, error) {
 	return dst, nil
 }
 
-// spelledArgs returns a copy of the arguments in which those that are not plain have
+// marshaledArgs returns a copy of the arguments in which those that are not plain have
 // been replaced by their text, or nil if all are plain.
-func (s *State) spelledArgs() (spelled []any, err error) {
+func (s *State) marshaledArgs() (marshaled []any, err error) {
 	if len(s.args) == 0 && !s.isKeyed() {
 		return nil, ErrNoName
 	}
@@ -95,12 +100,12 @@ func (s *State) spelledArgs() (spelled []any, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if spelled == nil {
-			spelled = slices.Clone(s.args)
+		if marshaled == nil {
+			marshaled = slices.Clone(s.args)
 		}
-		spelled[pos] = text
+		marshaled[pos] = text
 	}
-	return spelled, nil
+	return marshaled, nil
 }
 
 // Lookup brings the command's facts up to date with its arguments, which a hook may have

@@ -80,8 +80,8 @@ func (s *State) MetReplica() bool {
 	return fault.IsReadOnly(s.Err)
 }
 
-// IsServers reports whether the failure speaks against the server.
-func (b Blame) IsServers() bool { return b == Connection || b == Node }
+// FaultsServer reports whether the failure speaks against the server.
+func (b Blame) FaultsServer() bool { return b == Connection || b == Node }
 
 // DoubtsTopology reports whether a failover or a resharding could be behind the failure.
 // A node that hangs shows only in deadlines and a full pool until ReadTimeout has passed.

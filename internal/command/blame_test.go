@@ -62,6 +62,7 @@ var _ = Describe("Blame", func() {
 
 		Entry("MOVED", answered("get k", moved), command.Topology),
 		Entry("READONLY", answered("incr k", readOnly), command.Topology),
+		Entry("a script's own READONLY", answered("eval s 0", proto.RedisError("READONLY this document is locked")), command.Nobody),
 		Entry("READONLY to a script that cannot be retried", answered("evalsha 1f 0", readOnly), command.Topology),
 		Entry("CLUSTERDOWN", answered("get k", reply("CLUSTERDOWN The cluster is down")), command.Topology),
 		Entry("NOREPLICAS", answered("incr k", reply("NOREPLICAS Not enough good replicas")), command.Topology),
@@ -69,7 +70,7 @@ var _ = Describe("Blame", func() {
 
 	DescribeTable("says what a verdict speaks against",
 		func(b command.Blame, server, topology bool) {
-			Expect(b.IsServers()).To(Equal(server))
+			Expect(b.FaultsServer()).To(Equal(server))
 			Expect(b.DoubtsTopology()).To(Equal(topology))
 		},
 		Entry("Nobody", command.Nobody, false, false),

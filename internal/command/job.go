@@ -155,7 +155,7 @@ func (j *Job) Err() error {
 	return err
 }
 
-// Originals are the arguments that Spell has put aside.
+// Originals are the arguments that MarshalArgs has put aside.
 type Originals []original
 
 type original struct {
@@ -163,19 +163,19 @@ type original struct {
 	args []any
 }
 
-// Spell replaces each argument that has to be marshaled by its text, until Restore. So the
+// MarshalArgs replaces each argument that has to be marshaled by its text, until Restore. So the
 // user's code runs once, in the caller's goroutine, however the job is split or retried,
 // and a bad argument is found before anything is sent. Call Restore after an error too.
-func (j *Job) Spell() (Originals, error) {
+func (j *Job) MarshalArgs() (Originals, error) {
 	var originals Originals
 	for _, c := range j.Items() {
-		spelled, err := c.spelledArgs()
+		marshaled, err := c.marshaledArgs()
 		if err != nil {
 			return originals, err
 		}
-		if spelled != nil {
+		if marshaled != nil {
 			originals = append(originals, original{c.State, c.args})
-			c.args = spelled
+			c.args = marshaled
 		}
 	}
 	return originals, nil

@@ -23,12 +23,12 @@ func (m *marshaler) MarshalBinary() ([]byte, error) {
 	return []byte("spelled"), m.err
 }
 
-var _ = Describe("Spell", func() {
+var _ = Describe("MarshalArgs", func() {
 	It("runs a marshaler once, and Restore gives the caller's values back", func() {
 		value := new(marshaler)
 		args := []any{"set", "k", value, "ex", 5}
 		q := command.NewQuery(proto.Any, args...)
-		originals, err := jobOf(command.Single, q).Spell()
+		originals, err := jobOf(command.Single, q).MarshalArgs()
 		Expect(err).NotTo(HaveOccurred())
 		for range 3 {
 			Expect(q.AppendTo(nil)).To(Equal(proto.AppendCommand(nil, "set", "k", "spelled", "ex", "5")))
@@ -41,21 +41,21 @@ var _ = Describe("Spell", func() {
 	})
 
 	It("puts nothing aside for plain arguments", func() {
-		Expect(jobOf(command.Pipeline, prepared("get a"), keyed("k")).Spell()).To(BeEmpty())
+		Expect(jobOf(command.Pipeline, prepared("get a"), keyed("k")).MarshalArgs()).To(BeEmpty())
 	})
 
 	It("can be undone after a later command has failed it", func() {
 		value := new(marshaler)
 		good := command.NewQuery(proto.Any, "set", "a", value)
 		bad := command.NewQuery(proto.Any, "set", "b", &marshaler{err: io.ErrShortWrite})
-		originals, err := jobOf(command.Pipeline, good, bad).Spell()
+		originals, err := jobOf(command.Pipeline, good, bad).MarshalArgs()
 		Expect(err).To(MatchError(io.ErrShortWrite))
 		originals.Restore()
 		Expect(good.Args()[2]).To(BeIdenticalTo(value))
 	})
 
 	It("finds a command without a name", func() {
-		Expect(jobOf(command.Single, prepared("")).Spell()).Error().To(MatchError(command.ErrNoName))
+		Expect(jobOf(command.Single, prepared("")).MarshalArgs()).Error().To(MatchError(command.ErrNoName))
 	})
 })
 

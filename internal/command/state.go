@@ -97,8 +97,8 @@ func (s *State) Tried(addr *string, waited time.Duration) {
 	}
 }
 
-// Resume takes back the count of the last attempt, because the next exchange is part of it.
-func (s *State) Resume() { s.attempts-- }
+// UncountAttempt takes back the count of the last attempt, because the next exchange is part of it.
+func (s *State) UncountAttempt() { s.attempts-- }
 
 // Answer records that the reply has been read.
 func (s *State) Answer() { s.fate = Answered }
@@ -143,8 +143,8 @@ func (s *State) Forward() {
 	s.addr = nil
 }
 
-// WasIntercepted reports whether the hooks that Forward has passed the command to have not
-// passed it on.
+// WasIntercepted reports, once the hooks that Forward has passed the command to have
+// returned, whether they have kept it from the node.
 func (s *State) WasIntercepted() bool { return s.fate == forwarded }
 
 // Return is for a command that is back from the hooks of the node at addr. If a hook has
@@ -165,8 +165,8 @@ func (s *State) Return(addr *string) {
 	}
 }
 
-// Recall records that the cache of the server at addr has the reply.
-func (s *State) Recall(addr *string) {
+// MarkCached records that the cache of the server at addr has the reply.
+func (s *State) MarkCached(addr *string) {
 	s.addr = addr
 	s.set(cached, true)
 }
@@ -213,7 +213,8 @@ func (s *State) Gather(pieces []*State) {
 	s.set(cached, allCached)
 }
 
-// Obstacle returns a copy of a failed command, to be judged as if it had been sent alone.
+// Obstacle returns a copy of a failed command without its marks, to be judged as if it had
+// been sent by itself on a new connection.
 func (s *State) Obstacle() *State {
 	obstacle := *s
 	obstacle.marks = 0

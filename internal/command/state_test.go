@@ -29,7 +29,7 @@ var _ = Describe("a State", func() {
 		Expect(q.Attempts()).To(Equal(2))
 		Expect(q.Waited()).To(Equal(1001 * time.Millisecond))
 		Expect(q.Addr()).To(Equal(otherAddr))
-		q.Resume()
+		q.UncountAttempt()
 		Expect(q.Attempts()).To(Equal(1))
 	})
 
@@ -165,7 +165,7 @@ var _ = Describe("Gather", func() {
 
 	It("is cached only if every piece is", func() {
 		hit, miss := prepared("get a"), answered("get b", nil)
-		hit.Recall(&addr)
+		hit.MarkCached(&addr)
 		Expect(gather(hit, hit).IsCached()).To(BeTrue())
 		Expect(gather(hit, miss).IsCached()).To(BeFalse())
 		Expect(gather(miss, hit).IsCached()).To(BeFalse())

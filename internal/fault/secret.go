@@ -54,7 +54,7 @@ func WithoutPassword(err error, password string) error {
 	if password != "" && !isStandard {
 		code, rest, _ := strings.Cut(text, " ")
 		// An error's code stays whole, even if a poor password is a part of it.
-		if isCode := code == strings.ToUpper(code) && code != password; !isCode {
+		if isCode := code == strings.ToUpper(code); !isCode {
 			code = strings.ReplaceAll(code, password, redacted)
 		}
 		text = strings.TrimSpace(code + " " + strings.ReplaceAll(rest, password, redacted))

@@ -192,7 +192,7 @@ func (b *blockedCall) runInSlices(stage command.Job) {
 			b.endUntaken(c.State)
 			return
 		}
-		c.Resume() // all the slices are one attempt
+		c.UncountAttempt() // all the slices are one attempt
 		stage = command.One(c)
 	}
 }

@@ -34,7 +34,7 @@ func (n *Node) Recall(ctx context.Context, c command.Item) bool {
 func (n *Node) serve(session *cache.Session, id cache.ID, c command.Item) bool {
 	reply, ok := session.Get(id)
 	if ok {
-		c.Recall(&n.cfg.Addr)
+		c.MarkCached(&n.cfg.Addr)
 		c.AnswerWith(reply)
 	}
 	return ok

@@ -76,12 +76,12 @@ type Membership struct {
 	Shard string
 	// OwnSlot returns any slot that a cluster's node serves.
 	OwnSlot func() int
-	// ReadsReplicas has READONLY sent, without which a cluster's replica serves nothing.
-	ReadsReplicas bool
-	// Retried says that a read which meets a dead connection is sent again.
-	Retried bool
-	// FindsMaster says that the client follows failovers, so the address is not to be watched.
-	FindsMaster bool
+	// SendsReadOnly has READONLY sent, without which a cluster's replica serves nothing.
+	SendsReadOnly bool
+	// RetriesReads says that a read which meets a dead connection is sent again.
+	RetriesReads bool
+	// SkipsPrimaryWatch is for a client that follows failovers by other means, or has none.
+	SkipsPrimaryWatch bool
 
 	Gate Gate
 	Vet  Vet

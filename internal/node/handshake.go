@@ -106,7 +106,7 @@ func (h *handshake) steps() (steps []step) {
 	if h.cfg.DB != 0 {
 		require("select", strconv.Itoa(h.cfg.DB))
 	}
-	if h.cfg.ReadsReplicas {
+	if h.cfg.SendsReadOnly {
 		require("readonly")
 	}
 	if h.cfg.ClientName != "" {

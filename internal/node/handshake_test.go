@@ -50,7 +50,7 @@ var _ = Describe("the handshake", func() {
 		Entry("with every setting", "hello 3; select 2; readonly; client setname app; "+setInfo+"ping vet; ping hook; ",
 			func(cfg *node.Config) {
 				cfg.DB = 2
-				cfg.ReadsReplicas = true
+				cfg.SendsReadOnly = true
 				cfg.ClientName = "app"
 				cfg.Vet.Check = func(line node.Line) error {
 					_, err := node.Ask(line, proto.String, "ping", "vet")

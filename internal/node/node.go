@@ -52,7 +52,7 @@ func New(cfg Config) *Node {
 	if cfg.Cache != nil {
 		n.tracker = newTracker(n)
 	}
-	if !cfg.FindsMaster {
+	if !cfg.SkipsPrimaryWatch {
 		n.primary = newPrimaryWatch(n)
 	}
 	return n

@@ -33,7 +33,7 @@ func (n *Node) sendToServer(ctx context.Context, j *command.Job) {
 	// A read that meets a dead connection is retried, which costs less than looking
 	// first every time.
 	isRetry := j.First().Attempts() > 0
-	x.Probe = !x.ReadOnly || !n.cfg.Retried || isRetry
+	x.Probe = !x.ReadOnly || !n.cfg.RetriesReads || isRetry
 
 	switch {
 	case x.has(cmdinfo.Stateful) && j.Kind == command.Single:

@@ -40,7 +40,7 @@ type broker struct {
 func newBroker(addr string) *broker {
 	b := new(broker)
 	cfg := fakemember.NodeConfig(addr, fakemember.Shared())
-	cfg.FindsMaster = true
+	cfg.SkipsPrimaryWatch = true
 	cfg.Dial = func(context.Context, string, string) (net.Conn, error) {
 		client, server := net.Pipe()
 		b.mu.Lock()

@@ -64,7 +64,7 @@ type view struct {
 	all, live          []*shard.Shard // each server once
 	servers            map[*shard.Shard]*server
 	digest             uint64 // of all names and addresses
-	era                int    // rises whenever a shard enters another phase
+	era                int    // rises whenever the shards that are out, or changing, are others
 	replaced           chan struct{}
 
 	hash  Hash // over the live shards
@@ -137,7 +137,9 @@ func (v *view) pick(j *command.Job) (*shard.Shard, error) {
 		}
 	}
 	if p := shard.PieceOf(j.First()); p != nil && p.To != nil {
-		if p.Era != v.era && !v.stillHas(p.To, j) {
+		failedOnRemovedShard := p.Attempts() > 0 && v.servers[p.To] == nil
+		mayHaveMoved := p.Era != v.era || failedOnRemovedShard
+		if mayHaveMoved && !v.stillHas(p.To, j) {
 			return v.soleShard(j)
 		}
 		return p.To, nil

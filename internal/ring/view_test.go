@@ -98,4 +98,14 @@ var _ = Describe("a view", func() {
 		Expect(picked(r, together)).To(Equal("a:1"))
 		Expect(picked(r, parting)).Error().To(MatchError(errShardChanged))
 	})
+
+	It("moves a piece that has failed on a shard which SetAddrs has removed", func() {
+		plan, err := r.Plan(ctx, fakemember.One("mset k0 v k4 v"))
+		Expect(err).NotTo(HaveOccurred())
+		piece := command.One(plan.Jobs[0].First())
+		Expect(picked(r, piece)).To(Equal("c:1"))
+		piece.First().Tried(new(string), 0)
+		r.SetAddrs(map[string]string{"a": "a:1", "b": "b:1"})
+		Expect(picked(r, piece)).To(Equal("a:1"))
+	})
 })

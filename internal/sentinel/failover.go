@@ -151,7 +151,7 @@ func (f *Failover) move() (to string, moved bool) {
 	}
 	cfg := f.template
 	cfg.Addr = to
-	cfg.FindsMaster = true
+	cfg.SkipsPrimaryWatch = true
 	cfg.Vet = f.sentinels.vet(to, nil)
 	n := node.New(cfg)
 	f.node.Store(n)

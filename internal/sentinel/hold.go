@@ -47,8 +47,8 @@ func (h *writeHold) end() {
 	}
 }
 
-// abort fails the writes that are held, and any that follow, because the client is closing.
-// Nothing begins or ends the hold afterwards.
+// abort makes a hold that is on fail its writes, because the client is closing. Nothing
+// begins or ends the hold afterwards.
 func (h *writeHold) abort() {
 	h.aborted.Store(true)
 	if released := h.released.Load(); released != nil {

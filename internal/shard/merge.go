@@ -45,6 +45,15 @@ func decodeEach[T any](pieces []*Piece, dec proto.Decoder[T]) ([]T, error) {
 	return values, nil
 }
 
+// decodeAlike decodes arrays that must all have the same length.
+func decodeAlike[T any](pieces []*Piece, element proto.Decoder[T]) ([][]T, error) {
+	arrays, err := decodeEach(pieces, proto.SliceOf(element))
+	if slices.ContainsFunc(arrays, func(array []T) bool { return len(array) != len(arrays[0]) }) {
+		return nil, errReplyLength
+	}
+	return arrays, err
+}
+
 // cannotMerge does not wrap err, because a Nil within a reply is no miss.
 func cannotMerge(err error) error {
 	return fmt.Errorf("redis: cannot merge the nodes' replies: %s", err.Error())
@@ -61,7 +70,7 @@ func mergeFirst(pieces []*Piece) ([]byte, error) {
 	return pieces[first].Val, nil
 }
 
-func mergeRandom(pieces []*Piece) ([]byte, error) { //nolint:unparam // it is one of the mergers
+func mergeRandom(pieces []*Piece) ([]byte, error) {
 	for _, i := range rand.Perm(len(pieces)) {
 		if _, err := proto.Decode(pieces[i].Val, proto.Any); err == nil {
 			return pieces[i].Val, nil
@@ -84,7 +93,7 @@ func mergeUnion(pieces []*Piece) ([]byte, error) {
 
 // mergeSumByName adds up lists of the same names, each followed by a count.
 func mergeSumByName(pieces []*Piece) ([]byte, error) {
-	arrays, err := decodeEach(pieces, readRawElements)
+	arrays, err := decodeAlike(pieces, proto.Raw)
 	if err != nil {
 		return nil, err
 	}
@@ -92,9 +101,6 @@ func mergeSumByName(pieces []*Piece) ([]byte, error) {
 	for i := 1; i < len(merged); i += 2 {
 		var sum int64
 		for _, array := range arrays {
-			if len(array) != len(merged) {
-				return nil, errReplyLength
-			}
 			count, err := proto.Decode(array[i], proto.Int)
 			if err != nil {
 				return nil, cannotMerge(err)
@@ -120,6 +126,9 @@ func interleave(pieces []*Piece, from []int) ([]byte, error) {
 		elements[i] = arrays[at][0]
 		arrays[at] = arrays[at][1:]
 	}
+	if surplus := slices.Concat(arrays...); len(surplus) > 0 {
+		return nil, errReplyLength
+	}
 	return encodeArray(elements), nil
 }
 
@@ -137,16 +146,13 @@ func mergeLeast(pieces []*Piece) ([]byte, error) {
 	if counts, err := decodeEach(pieces, proto.Int); err == nil {
 		return encodeInt(slices.Min(counts)), nil
 	}
-	arrays, err := decodeEach(pieces, proto.SliceOf(proto.Int))
+	arrays, err := decodeAlike(pieces, proto.Int)
 	if err != nil {
 		return nil, err
 	}
 	elements := make([][]byte, len(arrays[0]))
 	for i, least := range arrays[0] {
 		for _, array := range arrays {
-			if len(array) != len(elements) {
-				return nil, errReplyLength
-			}
 			least = min(least, array[i])
 		}
 		elements[i] = encodeInt(least)

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
@@ -65,9 +66,18 @@ func (c *scanCursor) isFor(masters []*Shard, digest uint64) bool {
 	return c.digest == lowBits(digest, digestBits) && c.master < uint64(len(masters))
 }
 
+// parseCursor takes what a server does, which includes a sign and spaces before the number.
+func parseCursor(text string) (uint64, error) {
+	text = strings.TrimSpace(text)
+	if signed, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return uint64(signed), nil
+	}
+	return strconv.ParseUint(strings.TrimPrefix(text, "+"), 10, 64)
+}
+
 // scan makes the piece that asks one master for its next page.
 func (f *Fanout) scan(ctx context.Context, c command.Item) (*spread, error) {
-	given, err := strconv.ParseUint(c.Arg(1), 10, 64)
+	given, err := parseCursor(c.Arg(1))
 	if err != nil {
 		return nil, nil //nolint:nilerr // any node says what is wrong with it
 	}

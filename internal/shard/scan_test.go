@@ -78,6 +78,14 @@ var _ = Describe("a scan", func() {
 		Expect(cursor).To(Equal("0"))
 	})
 
+	It("begins at any spelling of 0 that a server takes", func() {
+		for _, zero := range []string{"+0", "-0", "00"} {
+			next, _ := walk(1)
+			Expect(k.do("scan " + zero + " count 1")).To(HaveExactElements(next, ConsistOf("a1")))
+		}
+		Expect(parseCursor(" 0")).To(BeZero())
+	})
+
 	It("goes on in another client, unless its cursor is a ticket", func() {
 		plain, _ := walk(1)
 		ticket, _ := walk(3)

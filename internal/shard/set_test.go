@@ -29,10 +29,10 @@ var _ = Describe("a Set", func() {
 	})
 
 	it("lets the router adapt a new node", func(set *Set, _ *Shard) {
-		set.Adapt = func(_ string, m *node.Membership) { m.ReadsReplicas = true }
+		set.Adapt = func(_ string, m *node.Membership) { m.SendsReadOnly = true }
 		made := fake(get(set, "b:1")).Membership
 		Expect(made.Shard).To(Equal("b:1"))
-		Expect(made.ReadsReplicas).To(BeTrue())
+		Expect(made.SendsReadOnly).To(BeTrue())
 	})
 
 	it("closes an idle node that has left after a pause, and no other", func(set *Set, s *Shard) {

@@ -74,7 +74,7 @@ func (s *Shard) observe(c *command.State) {
 	blame := c.Blame()
 	wasServed := c.Fate() == command.Answered && !c.IsCached()
 	switch {
-	case blame.IsServers():
+	case blame.FaultsServer():
 		s.SetFailing(true)
 	case blame == command.Deadline:
 		s.suspect()

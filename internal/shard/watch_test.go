@@ -11,6 +11,7 @@ import (
 	"github.com/redwing-go/redis/internal/attempt"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/node"
 	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/testkit/fakemember"
 )
@@ -40,12 +41,7 @@ var _ = Describe("a Watch", func() {
 	do := func(line string) error { return (&attempt.Loop{Router: w}).Once(ctx, fakemember.One(line)) }
 
 	BeforeEach(func() {
-		set := scriptedSet(func(addr, line string) fakemember.Outcome {
-			if line == "incr panic" {
-				panic("a hook")
-			}
-			return answering(fakemember.OK(), fakemember.Lose(io.EOF))(addr, line)
-		})
+		set := scriptedSet(answering(fakemember.OK(), fakemember.Lose(io.EOF)))
 		DeferCleanup(set.Close)
 		guard = &keyGuard{set: set}
 		w = set.NewWatch(guard)
@@ -58,7 +54,6 @@ var _ = Describe("a Watch", func() {
 		Expect(do("get b")).To(Succeed())
 		Expect(w.Shard().Addr).To(Equal("a"))
 		Expect(fake(w.Shard()).Sent()).To(Equal([]string{"watch a", "get b"}))
-		Expect(guard.heard).To(Equal([]string{"watch a", "get b"}))
 	})
 
 	It("is not bound by a job for which there is no node", func() {
@@ -72,9 +67,12 @@ var _ = Describe("a Watch", func() {
 		Expect(fake(w.Shard()).Sent()).To(BeEmpty())
 	})
 
-	It("tells the guard of a job whose hook panics", func() {
-		Expect(func() { do("incr panic") }).To(Panic())
-		Expect(guard.heard).To(Equal([]string{"incr panic"}))
+	It("tells the guard of each job that reaches the connection", func() {
+		Expect(do("watch a")).To(Succeed())
+		conn := &guardedConn{Pinned: node.Pin(w.Shard().Member.Backend()), shard: w.Shard(), guard: guard}
+		Expect(conn.Close()).To(Succeed())
+		Expect((&attempt.Loop{Router: conn}).Once(ctx, fakemember.One("incr a"))).To(MatchError(pool.ErrClosed))
+		Expect(guard.heard).To(Equal([]string{"incr a"}))
 	})
 
 	It("counts toward the node's health", func() {

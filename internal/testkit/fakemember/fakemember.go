@@ -126,8 +126,21 @@ func (m *Member) Send(ctx context.Context, j command.Job) {
 // Recall implements shard.Member, which has no cache.
 func (m *Member) Recall(context.Context, command.Item) bool { return false }
 
-// Via implements shard.Member. The pinned connection stays unused.
-func (m *Member) Via(*node.Pinned) attempt.Server { return m }
+// Via implements shard.Member. conn may refuse a job, and is sent none.
+func (m *Member) Via(conn attempt.Router) attempt.Server { return pinned{m, conn} }
+
+type pinned struct {
+	member *Member
+	conn   attempt.Router
+}
+
+func (p pinned) Send(ctx context.Context, j command.Job) {
+	if _, err := p.conn.View(ctx, j); err != nil {
+		j.Fail(err)
+		return
+	}
+	p.member.Send(ctx, j)
+}
 
 // Backend implements shard.Member.
 func (m *Member) Backend() node.Backend { return backend{m.node, m} }
