@@ -3,6 +3,7 @@ package redis
 import (
 	"context"
 
+	"github.com/redwing-go/redis/internal/attempt"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/node"
 	"github.com/redwing-go/redis/internal/proto"
@@ -54,8 +55,29 @@ var cmderReplies = command.Replies{
 	},
 }
 
-// stepsInto returns the steps within the hooks, which hand their commands to run.
-func stepsInto(run func(context.Context, command.Job) error) steps {
+// wholeCalls returns the steps within a client's hooks, which hand their commands to loop.
+// A single command is first looked for in memory, unless that is nil.
+func wholeCalls(loop *attempt.Loop, memory node.Memory) steps {
+	s := pipelinesInto(loop.Run)
+	s.process = func(ctx context.Context, cmd Cmder) error {
+		item := itemOf(cmd)
+		if memory != nil && memory.Recall(ctx, item) {
+			return item.Err
+		}
+		return loop.Run(ctx, command.One(item))
+	}
+	return s
+}
+
+// singleAttempts is wholeCalls for what a node is sent by its Ring or its cluster.
+func singleAttempts(loop *attempt.Loop) steps {
+	s := pipelinesInto(loop.Once)
+	s.process = func(ctx context.Context, cmd Cmder) error { return loop.Once(ctx, command.One(itemOf(cmd))) }
+	return s
+}
+
+// pipelinesInto returns the steps that hand pipelines and transactions to run.
+func pipelinesInto(run func(context.Context, command.Job) error) steps {
 	many := func(kind command.Kind) ProcessPipelineHook {
 		return func(ctx context.Context, cmds []Cmder) error {
 			if len(cmds) == 0 {
@@ -68,21 +90,7 @@ func stepsInto(run func(context.Context, command.Job) error) steps {
 			return run(ctx, command.Job{Kind: kind, Many: items})
 		}
 	}
-	return steps{
-		process:    func(ctx context.Context, cmd Cmder) error { return run(ctx, command.One(itemOf(cmd))) },
-		pipeline:   many(command.Pipeline),
-		txPipeline: many(command.Transaction),
-	}
-}
-
-// recalling returns next behind the step that answers from memory.
-func recalling(memory node.Memory, next ProcessHook) ProcessHook {
-	return func(ctx context.Context, cmd Cmder) error {
-		if item := itemOf(cmd); memory.Recall(ctx, item) {
-			return item.Err
-		}
-		return next(ctx, cmd)
-	}
+	return steps{pipeline: many(command.Pipeline), txPipeline: many(command.Transaction)}
 }
 
 // cmderOf returns a command as a node's hooks see it.

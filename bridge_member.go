@@ -18,7 +18,7 @@ import (
 type member struct{ client *Client }
 
 func newMember(client *Client) member {
-	client.forwardTo(stepsInto(client.loop.Once))
+	client.forwardTo(singleAttempts(&client.loop))
 	return member{client}
 }
 
@@ -64,7 +64,7 @@ type pinnedMember struct {
 func (m member) Via(conn attempt.Router) attempt.Server {
 	p := &pinnedMember{loop: attempt.Loop{Router: conn, Limiter: m.client.loop.Limiter}, addr: &m.client.opt.Addr}
 	p.chain.hooks = m.client.hooks()
-	p.chain.forwarded = stepsInto(p.loop.Once).within(p.chain.hooks)
+	p.chain.forwarded = singleAttempts(&p.loop).within(p.chain.hooks)
 	return p
 }
 

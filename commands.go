@@ -56,11 +56,14 @@ func run[C Cmder, F cmdable | statefulCmdable](ctx context.Context, process F, c
 	return cmd
 }
 
-// keyed is the base of a hot command that takes just a key. It costs no
-// allocation for arguments.
-func keyed[T any](facts *cmdinfo.Command, key string) (r result[T]) {
-	r.s.SetKeyed(facts, key)
-	return r
+// runKeyed is run for a hot command that takes just a key, which costs no allocation for
+// arguments. cmd has none yet.
+//
+//go:noinline
+func runKeyed[C Cmder](ctx context.Context, process cmdable, cmd C, facts *cmdinfo.Command, key string) C {
+	cmd.state().SetKeyed(facts, key)
+	_ = process(ctx, cmd) // the error is on the command
+	return cmd
 }
 
 // withStrings returns head followed by tail.

@@ -75,7 +75,7 @@ func (c cmdable) Dump(ctx context.Context, key string) *StringCmd {
 // Exists returns how many of keys exist.
 func (c cmdable) Exists(ctx context.Context, keys ...string) *IntCmd {
 	if len(keys) == 1 {
-		return run(ctx, c, &IntCmd{result: keyed[int64](existsFacts, keys[0])})
+		return runKeyed(ctx, c, new(IntCmd), existsFacts, keys[0])
 	}
 	return run(ctx, c, NewIntCmd(ctx, withStrings(keys, "exists")...))
 }
@@ -162,7 +162,7 @@ func (c cmdable) Touch(ctx context.Context, keys ...string) *IntCmd {
 
 // Type returns the type of key, such as "string" or "hash", or "none".
 func (c cmdable) Type(ctx context.Context, key string) *StatusCmd {
-	return run(ctx, c, &StatusCmd{keyed[string](typeFacts, key)})
+	return runKeyed(ctx, c, new(StatusCmd), typeFacts, key)
 }
 
 // Unlink is Del that frees the memory in the background.
@@ -230,12 +230,12 @@ func (c cmdable) Persist(ctx context.Context, key string) *BoolCmd {
 // TTL returns how long key has to live, in whole seconds. It is time.Duration(-1)
 // if key does not expire, and (-2) if it is missing.
 func (c cmdable) TTL(ctx context.Context, key string) *DurationCmd {
-	return run(ctx, c, &DurationCmd{keyed[time.Duration](ttlFacts, key), time.Second})
+	return runKeyed(ctx, c, &DurationCmd{precision: time.Second}, ttlFacts, key)
 }
 
 // PTTL is TTL to the millisecond.
 func (c cmdable) PTTL(ctx context.Context, key string) *DurationCmd {
-	return run(ctx, c, &DurationCmd{keyed[time.Duration](pttlFacts, key), time.Millisecond})
+	return runKeyed(ctx, c, &DurationCmd{precision: time.Millisecond}, pttlFacts, key)
 }
 
 // Sort returns the elements of a list, set or sorted set, in order.

@@ -76,7 +76,7 @@ func (c cmdable) HGet(ctx context.Context, key, field string) *StringCmd {
 
 // HGetAll returns all fields and values. A missing hash is empty.
 func (c cmdable) HGetAll(ctx context.Context, key string) *MapStringStringCmd {
-	return run(ctx, c, &MapStringStringCmd{keyed[map[string]string](hgetallFacts, key)})
+	return runKeyed(ctx, c, new(MapStringStringCmd), hgetallFacts, key)
 }
 
 // HGetDel deletes fields and returns their values, with "" for each that is
@@ -97,12 +97,12 @@ func (c cmdable) HIncrByFloat(ctx context.Context, key, field string, incr float
 
 // HKeys returns all fields.
 func (c cmdable) HKeys(ctx context.Context, key string) *StringSliceCmd {
-	return run(ctx, c, &StringSliceCmd{keyed[[]string](hkeysFacts, key)})
+	return runKeyed(ctx, c, new(StringSliceCmd), hkeysFacts, key)
 }
 
 // HLen returns the number of fields.
 func (c cmdable) HLen(ctx context.Context, key string) *IntCmd {
-	return run(ctx, c, &IntCmd{result: keyed[int64](hlenFacts, key)})
+	return runKeyed(ctx, c, new(IntCmd), hlenFacts, key)
 }
 
 // HMGet returns the values of fields, with nil for each that is missing.
@@ -154,7 +154,7 @@ func (c cmdable) HStrLen(ctx context.Context, key, field string) *IntCmd {
 
 // HVals returns all values.
 func (c cmdable) HVals(ctx context.Context, key string) *StringSliceCmd {
-	return run(ctx, c, &StringSliceCmd{keyed[[]string](hvalsFacts, key)})
+	return runKeyed(ctx, c, new(StringSliceCmd), hvalsFacts, key)
 }
 
 // HExpire makes fields expire after a time, cut to seconds. For each it returns 1

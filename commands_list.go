@@ -97,7 +97,7 @@ func (c cmdable) LInsertBefore(ctx context.Context, key string, pivot, value any
 
 // LLen returns the number of elements.
 func (c cmdable) LLen(ctx context.Context, key string) *IntCmd {
-	return run(ctx, c, &IntCmd{result: keyed[int64](llenFacts, key)})
+	return runKeyed(ctx, c, new(IntCmd), llenFacts, key)
 }
 
 // LMove moves an element from the "LEFT" or "RIGHT" of source to that of
@@ -114,7 +114,7 @@ func (c cmdable) LMPop(ctx context.Context, direction string, count int64, keys 
 
 // LPop removes and returns the head, or Nil.
 func (c cmdable) LPop(ctx context.Context, key string) *StringCmd {
-	return run(ctx, c, &StringCmd{keyed[string](lpopFacts, key)})
+	return runKeyed(ctx, c, new(StringCmd), lpopFacts, key)
 }
 
 // LPopCount is LPop for up to count elements.
@@ -166,7 +166,7 @@ func (c cmdable) LTrim(ctx context.Context, key string, start, stop int64) *Stat
 
 // RPop removes and returns the tail, or Nil.
 func (c cmdable) RPop(ctx context.Context, key string) *StringCmd {
-	return run(ctx, c, &StringCmd{keyed[string](rpopFacts, key)})
+	return runKeyed(ctx, c, new(StringCmd), rpopFacts, key)
 }
 
 // RPopCount is RPop for up to count elements.

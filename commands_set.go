@@ -43,7 +43,7 @@ func (c cmdable) SAdd(ctx context.Context, key string, members ...any) *IntCmd {
 
 // SCard returns the number of members in a set.
 func (c cmdable) SCard(ctx context.Context, key string) *IntCmd {
-	return run(ctx, c, &IntCmd{result: keyed[int64](scardFacts, key)})
+	return runKeyed(ctx, c, new(IntCmd), scardFacts, key)
 }
 
 // SDiff returns the members of the first set that are in none of the others.
@@ -84,12 +84,12 @@ func (c cmdable) SMIsMember(ctx context.Context, key string, members ...any) *Bo
 
 // SMembers returns the members of a set, in no order.
 func (c cmdable) SMembers(ctx context.Context, key string) *StringSliceCmd {
-	return run(ctx, c, &StringSliceCmd{keyed[[]string](smembersFacts, key)})
+	return runKeyed(ctx, c, new(StringSliceCmd), smembersFacts, key)
 }
 
 // SMembersMap returns the members of a set as the keys of a map.
 func (c cmdable) SMembersMap(ctx context.Context, key string) *StringStructMapCmd {
-	return run(ctx, c, &StringStructMapCmd{keyed[map[string]struct{}](smembersFacts, key)})
+	return runKeyed(ctx, c, new(StringStructMapCmd), smembersFacts, key)
 }
 
 // SMove moves member to another set, and reports whether source had it.

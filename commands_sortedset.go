@@ -116,7 +116,7 @@ func (c cmdable) ZRem(ctx context.Context, key string, members ...any) *IntCmd {
 
 // ZCard returns the number of members in a sorted set.
 func (c cmdable) ZCard(ctx context.Context, key string) *IntCmd {
-	return run(ctx, c, &IntCmd{result: keyed[int64](zcardFacts, key)})
+	return runKeyed(ctx, c, new(IntCmd), zcardFacts, key)
 }
 
 // ZScore returns the score of member, or Nil.

@@ -71,7 +71,7 @@ func (c cmdable) XCfgSet(ctx context.Context, a *XCfgSetArgs) *StatusCmd {
 
 // XLen returns the number of entries in a stream.
 func (c cmdable) XLen(ctx context.Context, stream string) *IntCmd {
-	return run(ctx, c, &IntCmd{result: keyed[int64](xlenFacts, stream)})
+	return runKeyed(ctx, c, new(IntCmd), xlenFacts, stream)
 }
 
 // XRange returns the entries from ID start to stop. "-" and "+" are the ends of

@@ -66,7 +66,7 @@ func (c cmdable) Append(ctx context.Context, key, value string) *IntCmd {
 
 // Decr subtracts 1 from the number at key, and returns the difference.
 func (c cmdable) Decr(ctx context.Context, key string) *IntCmd {
-	return run(ctx, c, &IntCmd{result: keyed[int64](decrFacts, key)})
+	return runKeyed(ctx, c, new(IntCmd), decrFacts, key)
 }
 
 // DecrBy subtracts from the number at key, and returns the difference.
@@ -76,7 +76,7 @@ func (c cmdable) DecrBy(ctx context.Context, key string, decrement int64) *IntCm
 
 // Get returns the value of key, or Nil.
 func (c cmdable) Get(ctx context.Context, key string) *StringCmd {
-	return run(ctx, c, &StringCmd{keyed[string](getFacts, key)})
+	return runKeyed(ctx, c, new(StringCmd), getFacts, key)
 }
 
 // GetDel deletes key and returns its value, or Nil.
@@ -110,7 +110,7 @@ func (c cmdable) GetToBuffer(ctx context.Context, key string, buf []byte) *ZeroC
 
 // Incr adds 1 to the number at key, and returns the sum.
 func (c cmdable) Incr(ctx context.Context, key string) *IntCmd {
-	return run(ctx, c, &IntCmd{result: keyed[int64](incrFacts, key)})
+	return runKeyed(ctx, c, new(IntCmd), incrFacts, key)
 }
 
 // IncrBy adds value to the number at key, and returns the sum.
@@ -162,7 +162,7 @@ func (c cmdable) SetRange(ctx context.Context, key string, offset int64, value s
 
 // StrLen returns the length in bytes of the string at key, or 0.
 func (c cmdable) StrLen(ctx context.Context, key string) *IntCmd {
-	return run(ctx, c, &IntCmd{result: keyed[int64](strlenFacts, key)})
+	return runKeyed(ctx, c, new(IntCmd), strlenFacts, key)
 }
 
 // MSetEX is MSet with a condition and an expiration. It returns 1 if it set the

@@ -32,11 +32,8 @@ type wiring struct {
 // init must be called at the client's final address. It returns what runs its commands.
 func (c *baseClient) init(w wiring) cmdable {
 	c.loop = w.loop
-	bare := stepsInto(c.loop.Run)
+	bare := wholeCalls(&c.loop, w.memory)
 	bare.dial = w.dial
-	if w.memory != nil {
-		bare.process = recalling(w.memory, bare.process)
-	}
 	c.chain.Store(hookChain{bare: bare}.with(w.hooks))
 	return c.Process
 }

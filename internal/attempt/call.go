@@ -9,34 +9,64 @@ import (
 
 // A call is one run of the loop.
 type call struct {
-	loop  *Loop
-	job   command.Job // what the next attempt is at
-	spent budget
+	loop     *Loop
+	job      command.Job // what the next attempt is at
+	spent    budget
+	begun    bool
+	cutShort error // that of the context, if it has ended the call
 
 	planned bool          // the Planner has had its say
 	plan    *Plan         // nil if the job is sent as it is
 	later   []command.Job // those of the plan that follow job
 }
 
-// attempt makes the next attempt, and says whether and when there is to be another.
-func (c *call) attempt(ctx context.Context) (pause time.Duration, again bool) {
-	if !c.planned {
-		c.makePlan(ctx)
+// next drives the loop. It judges the last attempt, if there was one, and reports whether
+// to make another at c.job, once it is time for that.
+func (c *call) next(ctx context.Context) bool {
+	for {
+		if c.begun && !c.goOn(ctx) {
+			return false
+		}
+		c.begun = true
+		if err := ctx.Err(); err != nil {
+			c.cutShort = err
+			return false
+		}
+		if !c.planned {
+			c.makePlan(ctx)
+		}
+		if c.planned { // or else the failure to plan is judged like any other
+			return true
+		}
 	}
-	if c.planned {
-		c.loop.try(ctx, &c.job)
-	}
+}
+
+// goOn makes c.job what is left to do, and reports whether there is anything.
+func (c *call) goOn(ctx context.Context) bool {
 	if !c.job.Succeeded() {
 		if pause, again := c.loop.Policy.retry(&c.job, &c.spent); again {
-			return pause, true
+			c.backOff(ctx, pause)
+			return true
 		}
 	}
 	if len(c.later) == 0 {
-		return 0, false
+		return false
 	}
 	c.advance()
 	c.spent = budget{} // the next job is for another server
-	return 0, true
+	return true
+}
+
+// backOff pauses before a retry, unless ctx ends or the client is closed.
+func (c *call) backOff(ctx context.Context, pause time.Duration) {
+	if pause <= 0 {
+		return
+	}
+	select {
+	case <-time.After(pause):
+	case <-ctx.Done():
+	case <-c.loop.Router.Closing():
+	}
 }
 
 // makePlan fails the job if the Planner does.
@@ -64,12 +94,12 @@ func (c *call) advance() {
 	c.later = c.later[1:]
 }
 
-// finish ends the call. If its context has cut it short, cause is that context's error.
-func (c *call) finish(cause error) {
-	if cause != nil {
-		c.job.Reject(cause)
+// finish ends the call, after its last attempt.
+func (c *call) finish() {
+	if c.cutShort != nil {
+		c.job.Reject(c.cutShort)
 		for _, j := range c.later {
-			j.Reject(cause)
+			j.Reject(c.cutShort)
 		}
 	}
 	if c.plan == nil {

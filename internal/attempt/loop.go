@@ -5,7 +5,6 @@ package attempt
 
 import (
 	"context"
-	"time"
 
 	"github.com/redwing-go/redis/internal/command"
 )
@@ -75,8 +74,10 @@ func (l *Loop) Run(ctx context.Context, j command.Job) error {
 	}
 	j.Prepare()
 	c := call{loop: l, job: j, planned: l.Planner == nil}
-	err = l.repeat(ctx, func() (time.Duration, bool) { return c.attempt(ctx) })
-	c.finish(err)
+	for c.next(ctx) {
+		l.try(ctx, &c.job)
+	}
+	c.finish()
 	return l.conclude(&j)
 }
 
@@ -87,11 +88,7 @@ func (l *Loop) Once(ctx context.Context, j command.Job) error {
 		return err
 	}
 	j.Prepare()
-	if err := ctx.Err(); err != nil {
-		j.Reject(err)
-	} else {
-		l.try(ctx, &j)
-	}
+	l.tryInTime(ctx, &j)
 	return l.conclude(&j)
 }
 
@@ -99,40 +96,15 @@ func (l *Loop) Once(ctx context.Context, j command.Job) error {
 // that stopped it would be sent again. try returns nil when it is not to be repeated.
 // Do returns an error only if ctx has ended.
 func (l *Loop) Do(ctx context.Context, try func() (obstacle *command.State)) error {
-	var spent budget
-	return l.repeat(ctx, func() (time.Duration, bool) {
+	c := call{loop: l, planned: true}
+	for c.next(ctx) {
 		obstacle := try()
 		if obstacle == nil {
-			return 0, false
+			break
 		}
-		j := command.One(command.Item{State: obstacle})
-		return l.Policy.retry(&j, &spent)
-	})
-}
-
-// repeat is the loop. It returns the error of ctx if that ends before attempt is done.
-func (l *Loop) repeat(ctx context.Context, attempt func() (pause time.Duration, again bool)) error {
-	for {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		pause, again := attempt()
-		if !again {
-			return nil
-		}
-		if pause > 0 {
-			l.backOff(ctx, pause)
-		}
+		c.job = command.One(command.Item{State: obstacle})
 	}
-}
-
-// backOff pauses before a retry, unless ctx ends or the client is closed.
-func (l *Loop) backOff(ctx context.Context, pause time.Duration) {
-	select {
-	case <-time.After(pause):
-	case <-ctx.Done():
-	case <-l.Router.Closing():
-	}
+	return c.cutShort
 }
 
 // admit asks the Limiter. If that refuses, it returns the job's error.

@@ -11,19 +11,6 @@ import (
 // try makes one attempt at j. If that is a command which has another form to fall back on,
 // it sends that too, so that no hook sees the failure of the first.
 func (l *Loop) try(ctx context.Context, j *command.Job) {
-	l.dispatch(ctx, j)
-	if j.Kind != command.Single || j.Succeeded() || !j.First().FallBack() {
-		return
-	}
-	if err := ctx.Err(); err != nil {
-		j.Reject(err)
-		return
-	}
-	l.dispatch(ctx, j) // by a new view, since a failover may have begun meanwhile
-}
-
-// dispatch sends j to the servers of one view.
-func (l *Loop) dispatch(ctx context.Context, j *command.Job) {
 	view, err := l.Router.View(ctx, *j)
 	if err != nil {
 		j.Fail(err)
@@ -38,22 +25,35 @@ func (l *Loop) dispatch(ctx context.Context, j *command.Job) {
 		j.Fail(err)
 		return
 	}
-	l.send(ctx, server, j)
+	server.Send(ctx, *j)
+	if j.Succeeded() {
+		return
+	}
+	l.Router.Heard(server, *j)
+	if j.Kind == command.Single && j.First().FallBack() {
+		l.tryInTime(ctx, j) // by a new view, since a failover may have begun meanwhile
+	}
 }
 
-func (l *Loop) send(ctx context.Context, server Server, j *command.Job) {
-	server.Send(ctx, *j)
-	if !j.Succeeded() {
-		l.Router.Heard(server, *j)
+// tryInTime is try, unless ctx has ended.
+func (l *Loop) tryInTime(ctx context.Context, j *command.Job) {
+	if err := ctx.Err(); err != nil {
+		j.Reject(err)
+		return
 	}
+	l.try(ctx, j)
 }
 
 // scatter sends each command of a pipeline to its server: in order on each, and to all at once.
 func (l *Loop) scatter(ctx context.Context, view Picker, items []command.Item) {
 	parts := partition(view, items)
 	sendPart := func(i int) {
+		server := parts[i].To
 		j := command.Pipelined(parts[i].Values)
-		l.send(ctx, parts[i].To, &j)
+		server.Send(ctx, j)
+		if !j.Succeeded() {
+			l.Router.Heard(server, j)
+		}
 	}
 	Together(len(parts), sendPart)
 }

@@ -18,11 +18,16 @@ var errWatchSlots = errors.New("redis: Watch requires all keys to be in the same
 // slot moves or the node fails before run has written anything, loop has it called again
 // with another. So the calls that run makes must not be retried by themselves.
 func (r *Router) Watch(ctx context.Context, loop *attempt.Loop, run func(*shard.Watch) error) error {
+	return r.rerun(ctx, loop, func(g *guard) error { return run(r.shards.NewWatch(g)) })
+}
+
+// rerun calls run with a new guard for as long as the last has met an obstacle that may pass.
+func (r *Router) rerun(ctx context.Context, loop *attempt.Loop, run func(*guard) error) error {
 	var result error
 	var obstacle *command.State
 	err := loop.Do(ctx, func() *command.State {
 		g := &guard{router: r, earlier: obstacle}
-		result = run(r.shards.NewWatch(g))
+		result = run(g)
 		obstacle = g.obstacle
 		if result == nil || g.wrote {
 			return nil

@@ -9,7 +9,6 @@ import (
 	"github.com/redwing-go/redis/internal/attempt"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
-	"github.com/redwing-go/redis/internal/shard"
 	"github.com/redwing-go/redis/internal/testkit/fakemember"
 )
 
@@ -88,20 +87,19 @@ var _ = Describe("a Watch", func() {
 
 	DescribeTable("runs again where the slot has moved",
 		func(first string, want ...string) {
-			r := scripted(Config{}, func(addr, line string) fakemember.Outcome {
-				if addr == "low:1" && line == "decr b" {
-					return moved
-				}
-				return serving(halves)(addr, line)
-			})
-			defer r.Close()
 			var runs []string
 			loop := &attempt.Loop{Router: r, Policy: attempt.Policy{FollowsRedirects: true, MaxRedirects: 3}}
-			r.Watch(ctx, loop, func(w *shard.Watch) error {
-				defer w.Close()
-				err := (&attempt.Loop{Router: w}).Once(ctx, fakemember.Pipeline("watch b", first, "decr b"))
-				runs = append(runs, w.Shard().Addr)
-				return err
+			r.rerun(ctx, loop, func(next *guard) error {
+				g = next
+				s, err := g.Choose(ctx, fakemember.One("watch b"))
+				Expect(err).NotTo(HaveOccurred())
+				runs = append(runs, s.Addr)
+				after(first, fakemember.OK())
+				if s.Addr == "high:1" {
+					return nil
+				}
+				after("decr b", moved)
+				return g.obstacle.Err
 			})
 			Expect(runs).To(Equal(want))
 		},

@@ -22,6 +22,8 @@ type settings struct {
 	PoolFIFO    bool
 	ClientName  string
 	ReadTimeout time.Duration
+
+	ConnMaxLifetime, ConnMaxLifetimeJitter time.Duration
 }
 
 var _ = Describe("a URL", func() {
@@ -46,7 +48,8 @@ var _ = Describe("a URL", func() {
 		const url = "redis://a.example:7000?addr=b.example&addr=c.example:7002"
 		Expect(redisurl.ParseMany(url, new(settings))).To(
 			HaveField("Addrs", []string{"a.example:7000", "b.example:7000", "c.example:7002"}))
-		Expect(redisurl.ParseOne(url, new(settings))).Error().To(MatchError(ContainSubstring("addr")))
+		_, err := redisurl.ParseOne(url, new(settings))
+		Expect(err).To(MatchError(ContainSubstring("addr")))
 	})
 
 	DescribeTable("that is wrong gets an error which names the cause, and not the password",

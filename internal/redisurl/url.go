@@ -39,7 +39,8 @@ type Servers struct {
 }
 
 // ParseOne parses the URL of a single server. It sets the fields of the struct that opt
-// points to from the URL's database and parameters, and returns the rest.
+// points to from the URL's database and parameters, and returns the rest, which means
+// nothing after an error. The struct must have ConnMaxLifetime and ConnMaxLifetimeJitter.
 func ParseOne(raw string, opt any) (Servers, error) {
 	p := parser{fields: fieldsOf(opt)}
 	err := p.parse(raw)
