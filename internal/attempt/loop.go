@@ -25,7 +25,8 @@ type Router interface {
 	Closing() <-chan struct{}
 }
 
-// A Picker is one view of a client's servers.
+// A Picker is one view of a client's servers. One that picks itself for a command is taken
+// to do so for all.
 type Picker interface {
 	// Pick returns the server for a single command or a transaction. On a retry the
 	// commands still hold their last errors, which is how a redirect is followed.

@@ -66,6 +66,9 @@ func partition(view Picker, items []command.Item) []command.Group[Server, comman
 		server, err := view.Pick(command.One(c))
 		if err == nil && (i == 0 || server == only) {
 			only = server
+			if picksItself := any(server) == any(view); picksItself {
+				break
+			}
 			continue
 		}
 		if only != nil {

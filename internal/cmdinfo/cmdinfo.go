@@ -22,6 +22,9 @@ type Command struct {
 	Fanout  Fanout
 	Merge   Merge
 
+	// KeyedHead is the encoding of a call with one argument, up to that argument.
+	KeyedHead string
+
 	keys    []keySpec
 	options *options
 	timeout timeoutSpec

@@ -1,6 +1,10 @@
 package cmdinfo
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/redwing-go/redis/internal/proto"
+)
 
 // maxName is more than the length of any name in the table.
 const maxName = 40
@@ -23,6 +27,7 @@ func buildIndex() index {
 	top := make(index, len(table))
 	for i := range table {
 		c := &table[i]
+		c.KeyedHead = string(proto.AppendString(proto.AppendArrayLen(nil, 2), c.Name))
 		name, sub, isSub := strings.Cut(c.Name, " ")
 		e := top[name]
 		if isSub {

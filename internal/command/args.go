@@ -70,7 +70,8 @@ func (s *State) Arg(pos int) string {
 // AppendTo appends the command as it goes over the wire.
 func (s *State) AppendTo(dst []byte) ([]byte, error) {
 	if s.isKeyed() {
-		return proto.AppendCommand(dst, s.facts.Name, s.text), nil
+		dst = append(dst, s.facts.KeyedHead...)
+		return proto.AppendString(dst, s.text), nil
 	}
 	if len(s.args) == 0 {
 		return dst, ErrNoName
@@ -89,7 +90,7 @@ func (s *State) AppendTo(dst []byte) ([]byte, error) {
 // marshaledArgs returns a copy of the arguments in which those that are not plain have
 // been replaced by their text, or nil if all are plain.
 func (s *State) marshaledArgs() (marshaled []any, err error) {
-	if len(s.args) == 0 && !s.isKeyed() {
+	if len(s.args) == 0 {
 		return nil, ErrNoName
 	}
 	for pos, arg := range s.args {

@@ -169,6 +169,9 @@ type original struct {
 func (j *Job) MarshalArgs() (Originals, error) {
 	var originals Originals
 	for _, c := range j.Items() {
+		if c.isKeyed() {
+			continue
+		}
 		marshaled, err := c.marshaledArgs()
 		if err != nil {
 			return originals, err
