@@ -192,7 +192,6 @@ var (
 	readStringMap   = proto.MapOf(proto.String)
 	readIntMap      = proto.MapOf(proto.Int)
 	readAnyMap      = proto.MapOf(proto.Element)
-	readInt         = proto.Convert(proto.Int, func(n int64) int { return int(n) })
 	readMillis      = proto.Convert(proto.Int, func(n int64) time.Duration { return time.Duration(n) * time.Millisecond })
 	readMicros      = proto.Convert(proto.Int, func(n int64) time.Duration { return time.Duration(n) * time.Microsecond })
 	readUnixSeconds = proto.Convert(proto.Int, func(n int64) time.Time { return time.Unix(n, 0) })
