@@ -2,6 +2,7 @@ package redis
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/redwing-go/redis/internal/attempt"
@@ -99,10 +100,19 @@ func sendMany(ctx context.Context, hooks ProcessPipelineHook, items []command.It
 		cmds[i] = cmderOf(c)
 	}
 	err := hooks(ctx, cmds)
-	wasHandled := func(c command.Item) bool { return c.Err != nil || !c.WasIntercepted() }
-	if err != nil && !slices.ContainsFunc(items, wasHandled) {
-		for _, c := range items {
-			c.Err = err // a hook refused them all
+	isReported := func(c command.Item) bool { return c.Err != nil && errors.Is(err, c.Err) }
+	if err == nil || slices.ContainsFunc(items, isReported) {
+		return
+	}
+	// The error is a hook's own. It is that of the commands which the hook has kept back.
+	anyHandled := slices.ContainsFunc(items, func(c command.Item) bool { return c.Err != nil || !c.WasIntercepted() })
+	for _, c := range items {
+		switch {
+		case c.Err != nil, !c.WasIntercepted():
+		case anyHandled:
+			c.Reject(err) // the hook may have run copies, so it must not pass for a server's refusal
+		default:
+			c.Err = err
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package sharded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -153,6 +154,26 @@ func callSpecs(connect func(Setup) Client) {
 		added := wraps.Load()
 		Fill(ctx, c, 20)
 		Expect(wraps.Load()).To(Equal(added))
+	})
+
+	It("fails the commands that a node's hook keeps back with an error", func(ctx context.Context) {
+		c := connect(Setup{OnNode: func(node *redis.Client) {
+			node.AddHook(clientkit.Hook{Pipeline: func(ctx context.Context, cmds []redis.Cmder, next redis.ProcessPipelineHook) error {
+				return cmp.Or(next(ctx, cmds[:1]), ErrOverQuota)
+			}})
+		}})
+		incrTwice := func(on redis.Cmdable) error {
+			cmds, err := on.Pipelined(ctx, func(p redis.Pipeliner) error {
+				p.Incr(ctx, "n")
+				p.Incr(ctx, "n")
+				return nil
+			})
+			Expect(cmds).To(HaveExactElements(HaveField("Err()", BeNil()), HaveField("Err()", ErrOverQuota)))
+			return err
+		}
+		Expect(incrTwice(c)).To(Equal(ErrOverQuota))
+		Expect(c.Watch(ctx, func(tx *redis.Tx) error { return incrTwice(tx) }, "n")).To(Equal(ErrOverQuota))
+		Expect(c.Get(ctx, "n").Int()).To(Equal(2))
 	})
 
 	It("watches the key as a hook has left it", func(ctx context.Context) {
