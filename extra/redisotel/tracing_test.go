@@ -212,7 +212,7 @@ var _ = Describe("InstrumentTracing", func() {
 			get := rdb.Get(ctx, "private-key")
 			Expect(calls()).To(HaveLen(3))
 			Expect(everything()).NotTo(ContainSubstring("private"))
-			Expect(reflect.ValueOf(get).Elem().FieldByName("args").IsNil()).To(BeTrue(), "Args was called")
+			Expect(reflect.ValueOf(get).Elem().FieldByName("s").FieldByName("args").IsNil()).To(BeTrue(), "Args was called")
 		})
 
 		It("read as redis-cli takes them", func() {

@@ -13,7 +13,8 @@ var errWaitOutdated = errors.New("redis: WAIT fell short, and its count does not
 
 // retryPipeline is retry for a pipeline, of which only the failed commands go again.
 func (p *Policy) retryPipeline(j *command.Job, spent *budget) (pause time.Duration, again bool) {
-	mayGoAgain := func(c command.Item) bool { return p.allows(c.State) && spent.covers(p, p.setbackOfOne(c)) }
+	soFar := *spent // a copy, or the closure could move every call's budget to the heap
+	mayGoAgain := func(c command.Item) bool { return p.allows(c.State) && soFar.covers(p, p.setbackOfOne(c)) }
 	first := slices.IndexFunc(j.Many, mayGoAgain)
 	if first < 0 {
 		return 0, false

@@ -87,8 +87,8 @@ var _ = Describe("the allocations of a Get", Label("allocs"), func() {
 })
 
 var _ = It("keeps the commonest commands within an allocation of 96 bytes", func() {
-	Expect(reflect.TypeFor[redis.StringCmd]().Size()).To(BeNumerically("<=", 96))
-	Expect(reflect.TypeFor[redis.IntCmd]().Size()).To(BeNumerically("<=", 96))
+	Expect(int(reflect.TypeFor[redis.StringCmd]().Size())).To(BeNumerically("<=", 96))
+	Expect(int(reflect.TypeFor[redis.IntCmd]().Size())).To(BeNumerically("<=", 96))
 })
 
 var _ = It("shares allocations among a pipeline's Gets, and keeps their values apart", Label("allocs"), func() {
