@@ -1,6 +1,6 @@
-// Package fault makes and recognizes the errors that the engine acts on. It is the only
-// package that knows how servers word their error replies. It knows no command, so it
-// cannot say what an error means for one: package command does.
+// Package fault makes and recognizes the errors that the engine acts on. It is the
+// engine's only package that knows how servers word their error replies. It knows no
+// command, so it cannot say what an error means for one: package command does.
 package fault
 
 import (
