@@ -109,10 +109,14 @@ func (c *engineCmd) FullName() string        { return fullName(c.item.State) }
 func (c *engineCmd) Args() []any             { return c.item.Args() }
 func (c *engineCmd) String() string          { return format(c.item.State, nil) }
 func (c *engineCmd) SetFirstKeyPos(pos int8) { c.item.SetKeyPos(pos) }
-func (c *engineCmd) SetErr(err error)        { c.item.Err = err }
 func (c *engineCmd) Err() error              { return c.item.Err }
 func (c *engineCmd) state() *command.State   { return c.item.State }
 func (c *engineCmd) dropValue()              { c.item.Drop() }
 func (c *engineCmd) scanPage() command.Page  { return c.item.Replies.Page(c.item.Owner) }
+
+func (c *engineCmd) SetErr(err error) {
+	c.item.Err = err
+	c.item.Supply()
+}
 
 func (c *engineCmd) readReply(r *proto.Reader) error { return c.item.Replies.Read(c.item.Owner, r) }

@@ -2,8 +2,6 @@ package redis
 
 import (
 	"context"
-	"errors"
-	"slices"
 
 	"github.com/redwing-go/redis/internal/attempt"
 	"github.com/redwing-go/redis/internal/command"
@@ -86,7 +84,7 @@ func forward(ctx context.Context, j *command.Job, chain *hookChain, loop *attemp
 		c := j.First()
 		c.Err = chain.forwarded.process(ctx, cmderOf(c))
 	default:
-		sendMany(ctx, chain.forwarded.many(j.Kind), j.Many)
+		sendMany(ctx, chain.forwarded.many(j.Kind), j)
 	}
 	for _, c := range j.Items() {
 		c.Return(addr)
@@ -94,26 +92,13 @@ func forward(ctx context.Context, j *command.Job, chain *hookChain, loop *attemp
 }
 
 // sendMany passes a pipeline or a transaction to a node's hooks.
-func sendMany(ctx context.Context, hooks ProcessPipelineHook, items []command.Item) {
-	cmds := make([]Cmder, len(items))
-	for i, c := range items {
+func sendMany(ctx context.Context, hooks ProcessPipelineHook, j *command.Job) {
+	cmds := make([]Cmder, j.Len())
+	for i, c := range j.Many {
 		cmds[i] = cmderOf(c)
 	}
-	err := hooks(ctx, cmds)
-	isReported := func(c command.Item) bool { return c.Err != nil && errors.Is(err, c.Err) }
-	if err == nil || slices.ContainsFunc(items, isReported) {
-		return
-	}
-	// The error is a hook's own. It is that of the commands which the hook has kept back.
-	anyHandled := slices.ContainsFunc(items, func(c command.Item) bool { return c.Err != nil || !c.WasIntercepted() })
-	for _, c := range items {
-		switch {
-		case c.Err != nil, !c.WasIntercepted():
-		case anyHandled:
-			c.Reject(err) // the hook may have run copies, so it must not pass for a server's refusal
-		default:
-			c.Err = err
-		}
+	if err := hooks(ctx, cmds); err != nil {
+		j.FailLeftOut(err)
 	}
 }
 

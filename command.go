@@ -65,7 +65,10 @@ func (c *baseCmd) FullName() string { return fullName(&c.s) }
 func (c *baseCmd) SetFirstKeyPos(pos int8) { c.s.SetKeyPos(pos) }
 
 // SetErr sets the command's error.
-func (c *baseCmd) SetErr(err error) { c.s.Err = err }
+func (c *baseCmd) SetErr(err error) {
+	c.s.Err = err
+	c.s.Supply()
+}
 
 // Err returns the command's error.
 func (c *baseCmd) Err() error { return c.s.Err }

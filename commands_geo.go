@@ -286,7 +286,10 @@ func (c *GeoLocationCmd) Val() []GeoLocation { return c.locations }
 func (c *GeoLocationCmd) Result() ([]GeoLocation, error) { return c.locations, c.s.Err }
 
 // SetVal sets the places.
-func (c *GeoLocationCmd) SetVal(locations []GeoLocation) { c.locations = locations }
+func (c *GeoLocationCmd) SetVal(locations []GeoLocation) {
+	c.locations = locations
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *GeoLocationCmd) String() string { return format(&c.s, c.locations) }

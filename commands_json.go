@@ -312,6 +312,7 @@ func (c *JSONCmd) dropValue() { c.SetVal("") }
 func (c *JSONCmd) SetVal(val string) {
 	c.val = val
 	c.values = nil
+	c.s.Supply()
 }
 
 // Expanded returns the value as json.Unmarshal gives it, or nil for a missing

@@ -237,4 +237,5 @@ func (c *KeyValuesCmd) Result() (string, []string, error) { return c.key, c.val,
 func (c *KeyValuesCmd) SetVal(key string, val []string) {
 	c.key = key
 	c.val = val
+	c.s.Supply()
 }

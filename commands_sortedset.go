@@ -541,6 +541,7 @@ func (c *ZSliceWithKeyCmd) Result() (string, []Z, error) { return c.key, c.val, 
 func (c *ZSliceWithKeyCmd) SetVal(key string, val []Z) {
 	c.key = key
 	c.val = val
+	c.s.Supply()
 }
 
 // RankWithScoreCmd is a command that replies with a member's position and score.

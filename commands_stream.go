@@ -689,6 +689,7 @@ func (c *XAutoClaimCmd) Result() (messages []XMessage, start string, err error) 
 func (c *XAutoClaimCmd) SetVal(val []XMessage, start string) {
 	c.val = val
 	c.start = start
+	c.s.Supply()
 }
 
 // XAutoClaimJustIDCmd is the reply to XAUTOCLAIM with JUSTID.
@@ -716,6 +717,7 @@ func (c *XAutoClaimJustIDCmd) Result() (ids []string, start string, err error) {
 func (c *XAutoClaimJustIDCmd) SetVal(val []string, start string) {
 	c.val = val
 	c.start = start
+	c.s.Supply()
 }
 
 // XAutoClaimWithDeletedCmd is the reply to XAUTOCLAIM with the deleted entries' IDs.
@@ -747,6 +749,7 @@ func (c *XAutoClaimWithDeletedCmd) SetVal(val []XMessage, start string, deletedI
 	c.val = val
 	c.start = start
 	c.deletedIDs = deletedIDs
+	c.s.Supply()
 }
 
 // XInfoStream describes a stream. What the server is too old to report is zero.

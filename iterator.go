@@ -64,6 +64,7 @@ func (c *ScanCmd) Result() (keys []string, cursor uint64, err error) {
 func (c *ScanCmd) SetVal(page []string, cursor uint64) {
 	c.page = page
 	c.cursor = cursor
+	c.s.Supply()
 }
 
 // String shows the command and its page.

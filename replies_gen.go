@@ -21,7 +21,10 @@ func (c *ACLLogCmd) Val() []*ACLLogEntry { return c.val }
 func (c *ACLLogCmd) Result() ([]*ACLLogEntry, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *ACLLogCmd) SetVal(val []*ACLLogEntry) { c.val = val }
+func (c *ACLLogCmd) SetVal(val []*ACLLogEntry) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *ACLLogCmd) String() string { return format(&c.s, c.val) }
@@ -40,7 +43,10 @@ func (c *ACLUserCmd) Val() *ACLUser { return c.val }
 func (c *ACLUserCmd) Result() (*ACLUser, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *ACLUserCmd) SetVal(val *ACLUser) { c.val = val }
+func (c *ACLUserCmd) SetVal(val *ACLUser) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *ACLUserCmd) String() string { return format(&c.s, c.val) }
@@ -59,7 +65,10 @@ func (c *AREntrySliceCmd) Val() []AREntry { return c.val }
 func (c *AREntrySliceCmd) Result() ([]AREntry, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *AREntrySliceCmd) SetVal(val []AREntry) { c.val = val }
+func (c *AREntrySliceCmd) SetVal(val []AREntry) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *AREntrySliceCmd) String() string { return format(&c.s, c.val) }
@@ -78,7 +87,10 @@ func (c *BFInfoCmd) Val() BFInfo { return c.val }
 func (c *BFInfoCmd) Result() (BFInfo, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *BFInfoCmd) SetVal(val BFInfo) { c.val = val }
+func (c *BFInfoCmd) SetVal(val BFInfo) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *BFInfoCmd) String() string { return format(&c.s, c.val) }
@@ -97,7 +109,10 @@ func (c *BoolCmd) Val() bool { return c.val }
 func (c *BoolCmd) Result() (bool, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *BoolCmd) SetVal(val bool) { c.val = val }
+func (c *BoolCmd) SetVal(val bool) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *BoolCmd) String() string { return format(&c.s, c.val) }
@@ -116,7 +131,10 @@ func (c *BoolSliceCmd) Val() []bool { return c.val }
 func (c *BoolSliceCmd) Result() ([]bool, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *BoolSliceCmd) SetVal(val []bool) { c.val = val }
+func (c *BoolSliceCmd) SetVal(val []bool) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *BoolSliceCmd) String() string { return format(&c.s, c.val) }
@@ -135,7 +153,10 @@ func (c *ClientInfoCmd) Val() *ClientInfo { return c.val }
 func (c *ClientInfoCmd) Result() (*ClientInfo, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *ClientInfoCmd) SetVal(val *ClientInfo) { c.val = val }
+func (c *ClientInfoCmd) SetVal(val *ClientInfo) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *ClientInfoCmd) String() string { return format(&c.s, c.val) }
@@ -154,7 +175,10 @@ func (c *ClusterLinksCmd) Val() []ClusterLink { return c.val }
 func (c *ClusterLinksCmd) Result() ([]ClusterLink, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *ClusterLinksCmd) SetVal(val []ClusterLink) { c.val = val }
+func (c *ClusterLinksCmd) SetVal(val []ClusterLink) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *ClusterLinksCmd) String() string { return format(&c.s, c.val) }
@@ -173,7 +197,10 @@ func (c *ClusterShardsCmd) Val() []ClusterShard { return c.val }
 func (c *ClusterShardsCmd) Result() ([]ClusterShard, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *ClusterShardsCmd) SetVal(val []ClusterShard) { c.val = val }
+func (c *ClusterShardsCmd) SetVal(val []ClusterShard) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *ClusterShardsCmd) String() string { return format(&c.s, c.val) }
@@ -192,7 +219,10 @@ func (c *ClusterSlotStatsCmd) Val() []ClusterSlotStat { return c.val }
 func (c *ClusterSlotStatsCmd) Result() ([]ClusterSlotStat, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *ClusterSlotStatsCmd) SetVal(val []ClusterSlotStat) { c.val = val }
+func (c *ClusterSlotStatsCmd) SetVal(val []ClusterSlotStat) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *ClusterSlotStatsCmd) String() string { return format(&c.s, c.val) }
@@ -211,7 +241,10 @@ func (c *ClusterSlotsCmd) Val() []ClusterSlot { return c.val }
 func (c *ClusterSlotsCmd) Result() ([]ClusterSlot, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *ClusterSlotsCmd) SetVal(val []ClusterSlot) { c.val = val }
+func (c *ClusterSlotsCmd) SetVal(val []ClusterSlot) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *ClusterSlotsCmd) String() string { return format(&c.s, c.val) }
@@ -230,7 +263,10 @@ func (c *Cmd) Val() any { return c.val }
 func (c *Cmd) Result() (any, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *Cmd) SetVal(val any) { c.val = val }
+func (c *Cmd) SetVal(val any) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *Cmd) String() string { return format(&c.s, c.val) }
@@ -249,7 +285,10 @@ func (c *CommandsInfoCmd) Val() map[string]*CommandInfo { return c.val }
 func (c *CommandsInfoCmd) Result() (map[string]*CommandInfo, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *CommandsInfoCmd) SetVal(val map[string]*CommandInfo) { c.val = val }
+func (c *CommandsInfoCmd) SetVal(val map[string]*CommandInfo) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *CommandsInfoCmd) String() string { return format(&c.s, c.val) }
@@ -268,7 +307,10 @@ func (c *DigestCmd) Val() uint64 { return c.val }
 func (c *DigestCmd) Result() (uint64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *DigestCmd) SetVal(val uint64) { c.val = val }
+func (c *DigestCmd) SetVal(val uint64) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *DigestCmd) String() string { return format(&c.s, c.val) }
@@ -280,7 +322,10 @@ func (c *DurationCmd) Val() time.Duration { return c.val }
 func (c *DurationCmd) Result() (time.Duration, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *DurationCmd) SetVal(val time.Duration) { c.val = val }
+func (c *DurationCmd) SetVal(val time.Duration) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *DurationCmd) String() string { return format(&c.s, c.val) }
@@ -299,7 +344,10 @@ func (c *FloatCmd) Val() float64 { return c.val }
 func (c *FloatCmd) Result() (float64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *FloatCmd) SetVal(val float64) { c.val = val }
+func (c *FloatCmd) SetVal(val float64) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *FloatCmd) String() string { return format(&c.s, c.val) }
@@ -318,7 +366,10 @@ func (c *FloatSliceCmd) Val() []float64 { return c.val }
 func (c *FloatSliceCmd) Result() ([]float64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *FloatSliceCmd) SetVal(val []float64) { c.val = val }
+func (c *FloatSliceCmd) SetVal(val []float64) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *FloatSliceCmd) String() string { return format(&c.s, c.val) }
@@ -337,7 +388,10 @@ func (c *FunctionListCmd) Val() []Library { return c.val }
 func (c *FunctionListCmd) Result() ([]Library, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *FunctionListCmd) SetVal(val []Library) { c.val = val }
+func (c *FunctionListCmd) SetVal(val []Library) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *FunctionListCmd) String() string { return format(&c.s, c.val) }
@@ -356,7 +410,10 @@ func (c *FunctionStatsCmd) Val() FunctionStats { return c.val }
 func (c *FunctionStatsCmd) Result() (FunctionStats, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *FunctionStatsCmd) SetVal(val FunctionStats) { c.val = val }
+func (c *FunctionStatsCmd) SetVal(val FunctionStats) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *FunctionStatsCmd) String() string { return format(&c.s, c.val) }
@@ -375,7 +432,10 @@ func (c *GeoPosCmd) Val() []*GeoPos { return c.val }
 func (c *GeoPosCmd) Result() ([]*GeoPos, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *GeoPosCmd) SetVal(val []*GeoPos) { c.val = val }
+func (c *GeoPosCmd) SetVal(val []*GeoPos) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *GeoPosCmd) String() string { return format(&c.s, c.val) }
@@ -387,7 +447,10 @@ func (c *GeoSearchLocationCmd) Val() []GeoLocation { return c.val }
 func (c *GeoSearchLocationCmd) Result() ([]GeoLocation, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *GeoSearchLocationCmd) SetVal(val []GeoLocation) { c.val = val }
+func (c *GeoSearchLocationCmd) SetVal(val []GeoLocation) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *GeoSearchLocationCmd) String() string { return format(&c.s, c.val) }
@@ -406,7 +469,10 @@ func (c *HotKeysCmd) Val() *HotKeysResult { return c.val }
 func (c *HotKeysCmd) Result() (*HotKeysResult, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *HotKeysCmd) SetVal(val *HotKeysResult) { c.val = val }
+func (c *HotKeysCmd) SetVal(val *HotKeysResult) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *HotKeysCmd) String() string { return format(&c.s, c.val) }
@@ -425,7 +491,10 @@ func (c *IncrEXFloatCmd) Val() IncrEXFloatResult { return c.val }
 func (c *IncrEXFloatCmd) Result() (IncrEXFloatResult, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *IncrEXFloatCmd) SetVal(val IncrEXFloatResult) { c.val = val }
+func (c *IncrEXFloatCmd) SetVal(val IncrEXFloatResult) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *IncrEXFloatCmd) String() string { return format(&c.s, c.val) }
@@ -444,7 +513,10 @@ func (c *IncrEXIntCmd) Val() IncrEXIntResult { return c.val }
 func (c *IncrEXIntCmd) Result() (IncrEXIntResult, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *IncrEXIntCmd) SetVal(val IncrEXIntResult) { c.val = val }
+func (c *IncrEXIntCmd) SetVal(val IncrEXIntResult) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *IncrEXIntCmd) String() string { return format(&c.s, c.val) }
@@ -463,7 +535,10 @@ func (c *InfoCmd) Val() map[string]map[string]string { return c.val }
 func (c *InfoCmd) Result() (map[string]map[string]string, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *InfoCmd) SetVal(val map[string]map[string]string) { c.val = val }
+func (c *InfoCmd) SetVal(val map[string]map[string]string) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *InfoCmd) String() string { return format(&c.s, c.val) }
@@ -482,7 +557,10 @@ func (c *IntCmd) Val() int64 { return c.val }
 func (c *IntCmd) Result() (int64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *IntCmd) SetVal(val int64) { c.val = val }
+func (c *IntCmd) SetVal(val int64) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *IntCmd) String() string { return format(&c.s, c.val) }
@@ -501,7 +579,10 @@ func (c *IntPointerSliceCmd) Val() []*int64 { return c.val }
 func (c *IntPointerSliceCmd) Result() ([]*int64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *IntPointerSliceCmd) SetVal(val []*int64) { c.val = val }
+func (c *IntPointerSliceCmd) SetVal(val []*int64) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *IntPointerSliceCmd) String() string { return format(&c.s, c.val) }
@@ -520,7 +601,10 @@ func (c *IntSliceCmd) Val() []int64 { return c.val }
 func (c *IntSliceCmd) Result() ([]int64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *IntSliceCmd) SetVal(val []int64) { c.val = val }
+func (c *IntSliceCmd) SetVal(val []int64) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *IntSliceCmd) String() string { return format(&c.s, c.val) }
@@ -548,7 +632,10 @@ func (c *JSONSliceCmd) Val() []any { return c.val }
 func (c *JSONSliceCmd) Result() ([]any, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *JSONSliceCmd) SetVal(val []any) { c.val = val }
+func (c *JSONSliceCmd) SetVal(val []any) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *JSONSliceCmd) String() string { return format(&c.s, c.val) }
@@ -567,7 +654,10 @@ func (c *KeyFlagsCmd) Val() []KeyFlags { return c.val }
 func (c *KeyFlagsCmd) Result() ([]KeyFlags, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *KeyFlagsCmd) SetVal(val []KeyFlags) { c.val = val }
+func (c *KeyFlagsCmd) SetVal(val []KeyFlags) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *KeyFlagsCmd) String() string { return format(&c.s, c.val) }
@@ -586,7 +676,10 @@ func (c *KeyValueSliceCmd) Val() []KeyValue { return c.val }
 func (c *KeyValueSliceCmd) Result() ([]KeyValue, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *KeyValueSliceCmd) SetVal(val []KeyValue) { c.val = val }
+func (c *KeyValueSliceCmd) SetVal(val []KeyValue) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *KeyValueSliceCmd) String() string { return format(&c.s, c.val) }
@@ -608,7 +701,10 @@ func (c *LCSCmd) Val() *LCSMatch { return c.val }
 func (c *LCSCmd) Result() (*LCSMatch, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *LCSCmd) SetVal(val *LCSMatch) { c.val = val }
+func (c *LCSCmd) SetVal(val *LCSMatch) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *LCSCmd) String() string { return format(&c.s, c.val) }
@@ -627,7 +723,10 @@ func (c *LatencyCmd) Val() []Latency { return c.val }
 func (c *LatencyCmd) Result() ([]Latency, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *LatencyCmd) SetVal(val []Latency) { c.val = val }
+func (c *LatencyCmd) SetVal(val []Latency) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *LatencyCmd) String() string { return format(&c.s, c.val) }
@@ -646,7 +745,10 @@ func (c *MapMapStringInterfaceCmd) Val() map[string]any { return c.val }
 func (c *MapMapStringInterfaceCmd) Result() (map[string]any, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *MapMapStringInterfaceCmd) SetVal(val map[string]any) { c.val = val }
+func (c *MapMapStringInterfaceCmd) SetVal(val map[string]any) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *MapMapStringInterfaceCmd) String() string { return format(&c.s, c.val) }
@@ -665,7 +767,10 @@ func (c *MapStringIntCmd) Val() map[string]int64 { return c.val }
 func (c *MapStringIntCmd) Result() (map[string]int64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *MapStringIntCmd) SetVal(val map[string]int64) { c.val = val }
+func (c *MapStringIntCmd) SetVal(val map[string]int64) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *MapStringIntCmd) String() string { return format(&c.s, c.val) }
@@ -684,7 +789,10 @@ func (c *MapStringInterfaceCmd) Val() map[string]any { return c.val }
 func (c *MapStringInterfaceCmd) Result() (map[string]any, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *MapStringInterfaceCmd) SetVal(val map[string]any) { c.val = val }
+func (c *MapStringInterfaceCmd) SetVal(val map[string]any) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *MapStringInterfaceCmd) String() string { return format(&c.s, c.val) }
@@ -703,7 +811,10 @@ func (c *MapStringInterfaceSliceCmd) Val() []map[string]any { return c.val }
 func (c *MapStringInterfaceSliceCmd) Result() ([]map[string]any, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *MapStringInterfaceSliceCmd) SetVal(val []map[string]any) { c.val = val }
+func (c *MapStringInterfaceSliceCmd) SetVal(val []map[string]any) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *MapStringInterfaceSliceCmd) String() string { return format(&c.s, c.val) }
@@ -722,7 +833,10 @@ func (c *MapStringSliceInterfaceCmd) Val() map[string][]any { return c.val }
 func (c *MapStringSliceInterfaceCmd) Result() (map[string][]any, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *MapStringSliceInterfaceCmd) SetVal(val map[string][]any) { c.val = val }
+func (c *MapStringSliceInterfaceCmd) SetVal(val map[string][]any) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *MapStringSliceInterfaceCmd) String() string { return format(&c.s, c.val) }
@@ -741,7 +855,10 @@ func (c *MapStringStringCmd) Val() map[string]string { return c.val }
 func (c *MapStringStringCmd) Result() (map[string]string, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *MapStringStringCmd) SetVal(val map[string]string) { c.val = val }
+func (c *MapStringStringCmd) SetVal(val map[string]string) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *MapStringStringCmd) String() string { return format(&c.s, c.val) }
@@ -760,7 +877,10 @@ func (c *MapStringStringSliceCmd) Val() []map[string]string { return c.val }
 func (c *MapStringStringSliceCmd) Result() ([]map[string]string, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *MapStringStringSliceCmd) SetVal(val []map[string]string) { c.val = val }
+func (c *MapStringStringSliceCmd) SetVal(val []map[string]string) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *MapStringStringSliceCmd) String() string { return format(&c.s, c.val) }
@@ -779,7 +899,10 @@ func (c *RankWithScoreCmd) Val() RankScore { return c.val }
 func (c *RankWithScoreCmd) Result() (RankScore, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *RankWithScoreCmd) SetVal(val RankScore) { c.val = val }
+func (c *RankWithScoreCmd) SetVal(val RankScore) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *RankWithScoreCmd) String() string { return format(&c.s, c.val) }
@@ -798,7 +921,10 @@ func (c *RawCmd) Val() []byte { return c.val }
 func (c *RawCmd) Result() ([]byte, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *RawCmd) SetVal(val []byte) { c.val = val }
+func (c *RawCmd) SetVal(val []byte) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *RawCmd) String() string { return format(&c.s, c.val) }
@@ -807,7 +933,10 @@ func (c *RawCmd) String() string { return format(&c.s, c.val) }
 func (c *RawWriteToCmd) Result() (int64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *RawWriteToCmd) SetVal(val int64) { c.val = val }
+func (c *RawWriteToCmd) SetVal(val int64) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *RawWriteToCmd) String() string { return format(&c.s, c.val) }
@@ -819,7 +948,10 @@ func (c *ScanDumpCmd) Val() ScanDump { return c.val }
 func (c *ScanDumpCmd) Result() (ScanDump, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *ScanDumpCmd) SetVal(val ScanDump) { c.val = val }
+func (c *ScanDumpCmd) SetVal(val ScanDump) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *ScanDumpCmd) String() string { return format(&c.s, c.val) }
@@ -838,7 +970,10 @@ func (c *SliceCmd) Val() []any { return c.val }
 func (c *SliceCmd) Result() ([]any, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *SliceCmd) SetVal(val []any) { c.val = val }
+func (c *SliceCmd) SetVal(val []any) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *SliceCmd) String() string { return format(&c.s, c.val) }
@@ -857,7 +992,10 @@ func (c *SlowLogCmd) Val() []SlowLog { return c.val }
 func (c *SlowLogCmd) Result() ([]SlowLog, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *SlowLogCmd) SetVal(val []SlowLog) { c.val = val }
+func (c *SlowLogCmd) SetVal(val []SlowLog) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *SlowLogCmd) String() string { return format(&c.s, c.val) }
@@ -876,7 +1014,10 @@ func (c *StatusCmd) Val() string { return c.val }
 func (c *StatusCmd) Result() (string, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *StatusCmd) SetVal(val string) { c.val = val }
+func (c *StatusCmd) SetVal(val string) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *StatusCmd) String() string { return format(&c.s, c.val) }
@@ -895,7 +1036,10 @@ func (c *StringCmd) Val() string { return c.val }
 func (c *StringCmd) Result() (string, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *StringCmd) SetVal(val string) { c.val = val }
+func (c *StringCmd) SetVal(val string) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *StringCmd) String() string { return format(&c.s, c.val) }
@@ -914,7 +1058,10 @@ func (c *StringSliceCmd) Val() []string { return c.val }
 func (c *StringSliceCmd) Result() ([]string, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *StringSliceCmd) SetVal(val []string) { c.val = val }
+func (c *StringSliceCmd) SetVal(val []string) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *StringSliceCmd) String() string { return format(&c.s, c.val) }
@@ -933,7 +1080,10 @@ func (c *StringSliceSliceCmd) Val() [][]string { return c.val }
 func (c *StringSliceSliceCmd) Result() ([][]string, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *StringSliceSliceCmd) SetVal(val [][]string) { c.val = val }
+func (c *StringSliceSliceCmd) SetVal(val [][]string) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *StringSliceSliceCmd) String() string { return format(&c.s, c.val) }
@@ -952,7 +1102,10 @@ func (c *StringStructMapCmd) Val() map[string]struct{} { return c.val }
 func (c *StringStructMapCmd) Result() (map[string]struct{}, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *StringStructMapCmd) SetVal(val map[string]struct{}) { c.val = val }
+func (c *StringStructMapCmd) SetVal(val map[string]struct{}) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *StringStructMapCmd) String() string { return format(&c.s, c.val) }
@@ -971,7 +1124,10 @@ func (c *TimeCmd) Val() time.Time { return c.val }
 func (c *TimeCmd) Result() (time.Time, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *TimeCmd) SetVal(val time.Time) { c.val = val }
+func (c *TimeCmd) SetVal(val time.Time) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *TimeCmd) String() string { return format(&c.s, c.val) }
@@ -990,7 +1146,10 @@ func (c *UintCmd) Val() uint64 { return c.val }
 func (c *UintCmd) Result() (uint64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *UintCmd) SetVal(val uint64) { c.val = val }
+func (c *UintCmd) SetVal(val uint64) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *UintCmd) String() string { return format(&c.s, c.val) }
@@ -1009,7 +1168,10 @@ func (c *UintSliceCmd) Val() []uint64 { return c.val }
 func (c *UintSliceCmd) Result() ([]uint64, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *UintSliceCmd) SetVal(val []uint64) { c.val = val }
+func (c *UintSliceCmd) SetVal(val []uint64) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *UintSliceCmd) String() string { return format(&c.s, c.val) }
@@ -1028,7 +1190,10 @@ func (c *VectorAttribSliceCmd) Val() []VectorAttrib { return c.val }
 func (c *VectorAttribSliceCmd) Result() ([]VectorAttrib, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *VectorAttribSliceCmd) SetVal(val []VectorAttrib) { c.val = val }
+func (c *VectorAttribSliceCmd) SetVal(val []VectorAttrib) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *VectorAttribSliceCmd) String() string { return format(&c.s, c.val) }
@@ -1047,7 +1212,10 @@ func (c *VectorScoreAttribSliceCmd) Val() []VectorScoreAttrib { return c.val }
 func (c *VectorScoreAttribSliceCmd) Result() ([]VectorScoreAttrib, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *VectorScoreAttribSliceCmd) SetVal(val []VectorScoreAttrib) { c.val = val }
+func (c *VectorScoreAttribSliceCmd) SetVal(val []VectorScoreAttrib) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *VectorScoreAttribSliceCmd) String() string { return format(&c.s, c.val) }
@@ -1066,7 +1234,10 @@ func (c *VectorScoreSliceCmd) Val() []VectorScore { return c.val }
 func (c *VectorScoreSliceCmd) Result() ([]VectorScore, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *VectorScoreSliceCmd) SetVal(val []VectorScore) { c.val = val }
+func (c *VectorScoreSliceCmd) SetVal(val []VectorScore) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *VectorScoreSliceCmd) String() string { return format(&c.s, c.val) }
@@ -1085,7 +1256,10 @@ func (c *VectorScoreSliceSliceCmd) Val() [][]VectorScore { return c.val }
 func (c *VectorScoreSliceSliceCmd) Result() ([][]VectorScore, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *VectorScoreSliceSliceCmd) SetVal(val [][]VectorScore) { c.val = val }
+func (c *VectorScoreSliceSliceCmd) SetVal(val [][]VectorScore) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *VectorScoreSliceSliceCmd) String() string { return format(&c.s, c.val) }
@@ -1127,7 +1301,10 @@ func (c *XInfoConsumersCmd) Val() []XInfoConsumer { return c.val }
 func (c *XInfoConsumersCmd) Result() ([]XInfoConsumer, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *XInfoConsumersCmd) SetVal(val []XInfoConsumer) { c.val = val }
+func (c *XInfoConsumersCmd) SetVal(val []XInfoConsumer) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *XInfoConsumersCmd) String() string { return format(&c.s, c.val) }
@@ -1139,7 +1316,10 @@ func (c *XInfoGroupsCmd) Val() []XInfoGroup { return c.val }
 func (c *XInfoGroupsCmd) Result() ([]XInfoGroup, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *XInfoGroupsCmd) SetVal(val []XInfoGroup) { c.val = val }
+func (c *XInfoGroupsCmd) SetVal(val []XInfoGroup) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *XInfoGroupsCmd) String() string { return format(&c.s, c.val) }
@@ -1151,7 +1331,10 @@ func (c *XInfoStreamCmd) Val() *XInfoStream { return c.val }
 func (c *XInfoStreamCmd) Result() (*XInfoStream, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *XInfoStreamCmd) SetVal(val *XInfoStream) { c.val = val }
+func (c *XInfoStreamCmd) SetVal(val *XInfoStream) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *XInfoStreamCmd) String() string { return format(&c.s, c.val) }
@@ -1170,7 +1353,10 @@ func (c *XInfoStreamFullCmd) Val() *XInfoStreamFull { return c.val }
 func (c *XInfoStreamFullCmd) Result() (*XInfoStreamFull, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *XInfoStreamFullCmd) SetVal(val *XInfoStreamFull) { c.val = val }
+func (c *XInfoStreamFullCmd) SetVal(val *XInfoStreamFull) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *XInfoStreamFullCmd) String() string { return format(&c.s, c.val) }
@@ -1189,7 +1375,10 @@ func (c *XMessageSliceCmd) Val() []XMessage { return c.val }
 func (c *XMessageSliceCmd) Result() ([]XMessage, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *XMessageSliceCmd) SetVal(val []XMessage) { c.val = val }
+func (c *XMessageSliceCmd) SetVal(val []XMessage) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *XMessageSliceCmd) String() string { return format(&c.s, c.val) }
@@ -1208,7 +1397,10 @@ func (c *XPendingCmd) Val() *XPending { return c.val }
 func (c *XPendingCmd) Result() (*XPending, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *XPendingCmd) SetVal(val *XPending) { c.val = val }
+func (c *XPendingCmd) SetVal(val *XPending) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *XPendingCmd) String() string { return format(&c.s, c.val) }
@@ -1227,7 +1419,10 @@ func (c *XPendingExtCmd) Val() []XPendingExt { return c.val }
 func (c *XPendingExtCmd) Result() ([]XPendingExt, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *XPendingExtCmd) SetVal(val []XPendingExt) { c.val = val }
+func (c *XPendingExtCmd) SetVal(val []XPendingExt) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *XPendingExtCmd) String() string { return format(&c.s, c.val) }
@@ -1246,7 +1441,10 @@ func (c *XStreamSliceCmd) Val() []XStream { return c.val }
 func (c *XStreamSliceCmd) Result() ([]XStream, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *XStreamSliceCmd) SetVal(val []XStream) { c.val = val }
+func (c *XStreamSliceCmd) SetVal(val []XStream) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *XStreamSliceCmd) String() string { return format(&c.s, c.val) }
@@ -1265,7 +1463,10 @@ func (c *ZSliceCmd) Val() []Z { return c.val }
 func (c *ZSliceCmd) Result() ([]Z, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *ZSliceCmd) SetVal(val []Z) { c.val = val }
+func (c *ZSliceCmd) SetVal(val []Z) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *ZSliceCmd) String() string { return format(&c.s, c.val) }
@@ -1294,7 +1495,10 @@ func (c *ZWithKeyCmd) Val() *ZWithKey { return c.val }
 func (c *ZWithKeyCmd) Result() (*ZWithKey, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *ZWithKeyCmd) SetVal(val *ZWithKey) { c.val = val }
+func (c *ZWithKeyCmd) SetVal(val *ZWithKey) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *ZWithKeyCmd) String() string { return format(&c.s, c.val) }
@@ -1306,7 +1510,10 @@ func (c *ZeroCopyStringCmd) Val() int { return c.val }
 func (c *ZeroCopyStringCmd) Result() (int, error) { return c.val, c.s.Err }
 
 // SetVal sets the value.
-func (c *ZeroCopyStringCmd) SetVal(val int) { c.val = val }
+func (c *ZeroCopyStringCmd) SetVal(val int) {
+	c.val = val
+	c.s.Supply()
+}
 
 // String shows the command and its result.
 func (c *ZeroCopyStringCmd) String() string { return format(&c.s, c.val) }

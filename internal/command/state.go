@@ -21,7 +21,9 @@ const (
 	Lost                 // it was sent, and no reply came
 	Answered             // its reply was read
 
-	forwarded // it is with a node's hooks, between Forward and Return
+	// Between Forward and Return, until a node's hooks pass the command on:
+	forwarded // it has no result
+	supplied  // a hook has given it one
 )
 
 // marks are the yes-or-no facts about a command.
@@ -135,35 +137,6 @@ func (s *State) Reject(err error) {
 
 // ForbidRetry makes the last attempt the last of all.
 func (s *State) ForbidRetry() { s.set(final, true) }
-
-// Forward forgets the last attempt, as the command is passed to a node's hooks.
-func (s *State) Forward() {
-	s.Err = nil
-	s.fate = forwarded
-	s.addr = nil
-}
-
-// WasIntercepted reports, once the hooks that Forward has passed the command to have
-// returned, whether they have kept it from the node.
-func (s *State) WasIntercepted() bool { return s.fate == forwarded }
-
-// Return is for a command that is back from the hooks of the node at addr. If a hook has
-// failed it without passing it on, an error reply counts as the server's, and any other
-// error as a refusal for good.
-func (s *State) Return(addr *string) {
-	if !s.WasIntercepted() {
-		return
-	}
-	s.fate = Unsent
-	switch {
-	case s.Err == nil:
-	case fault.IsReply(s.Err):
-		s.fate = Answered
-		s.addr = addr
-	default:
-		s.ForbidRetry()
-	}
-}
 
 // MarkCached records that the cache of the server at addr has the reply.
 func (s *State) MarkCached(addr *string) {

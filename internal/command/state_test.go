@@ -102,43 +102,6 @@ var _ = Describe("a State", func() {
 	)
 })
 
-var _ = Describe("Forward and Return", func() {
-	var q *query
-	BeforeEach(func() {
-		q = answered("incr k", moved)
-		q.Forward()
-	})
-
-	It("show the hooks nothing of the last attempt", func() {
-		Expect(q.Err).To(Succeed())
-		Expect(q.Addr()).To(BeEmpty())
-		Expect(q.WasIntercepted()).To(BeTrue())
-	})
-
-	It("keep the fate of a command that was passed on, whatever error a hook puts on it", func() {
-		q.Prepare()
-		q.Tried(&addr, 0)
-		q.Lose(io.EOF)
-		q.Err = loading
-		q.Return(&otherAddr)
-		Expect(q.Fate()).To(Equal(command.Lost))
-		Expect(q.Addr()).To(Equal(addr))
-	})
-
-	DescribeTable("judge a command that a hook kept back",
-		func(err error, fate command.Fate, final bool, from string) {
-			q.Err = err
-			q.Return(&otherAddr)
-			Expect(q.Fate()).To(Equal(fate))
-			Expect(q.IsFinal()).To(Equal(final))
-			Expect(q.Addr()).To(Equal(from))
-		},
-		Entry("with success", nil, command.Unsent, false, ""),
-		Entry("with an error reply", loading, command.Answered, false, otherAddr),
-		Entry("with another error", io.EOF, command.Unsent, true, ""),
-	)
-})
-
 var _ = Describe("Gather", func() {
 	gather := func(a, b *query) *query {
 		whole := prepared("mget a b")

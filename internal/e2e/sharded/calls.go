@@ -168,12 +168,41 @@ func callSpecs(connect func(Setup) Client) {
 				p.Incr(ctx, "n")
 				return nil
 			})
-			Expect(cmds).To(HaveExactElements(HaveField("Err()", BeNil()), HaveField("Err()", ErrOverQuota)))
+			Expect(cmds).To(HaveExactElements(HaveField("Err()", BeNil()), HaveField("Err()", MatchError(ErrOverQuota))))
 			return err
 		}
-		Expect(incrTwice(c)).To(Equal(ErrOverQuota))
-		Expect(c.Watch(ctx, func(tx *redis.Tx) error { return incrTwice(tx) }, "n")).To(Equal(ErrOverQuota))
+		Expect(incrTwice(c)).To(MatchError(ErrOverQuota))
+		Expect(c.Watch(ctx, func(tx *redis.Tx) error { return incrTwice(tx) }, "n")).To(MatchError(ErrOverQuota))
 		Expect(c.Get(ctx, "n").Int()).To(Equal(2))
+	})
+
+	Describe("a miss and a write through a node's hook", func() {
+		missThenIncr := func(ctx context.Context, hook clientkit.Hook) (*redis.IntCmd, error) {
+			c := connect(Setup{OnNode: func(node *redis.Client) { node.AddHook(hook) }})
+			pipe := c.Pipeline()
+			pipe.Get(ctx, "{n}missing")
+			incr := pipe.Incr(ctx, "n")
+			_, err := pipe.Exec(ctx)
+			return incr, err
+		}
+
+		It("fail if the hook stops at the miss", func(ctx context.Context) {
+			incr, err := missThenIncr(ctx, clientkit.Hook{Pipeline: func(ctx context.Context, cmds []redis.Cmder, next redis.ProcessPipelineHook) error {
+				return next(ctx, cmds[:1])
+			}})
+			Expect(err).To(MatchError(ContainSubstring("without a result")))
+			Expect(err).NotTo(MatchError(redis.Nil))
+			Expect(incr.Err()).To(Equal(err))
+		})
+
+		It("keep the value that the hook has supplied", func(ctx context.Context) {
+			incr, err := missThenIncr(ctx, clientkit.Hook{Pipeline: func(ctx context.Context, cmds []redis.Cmder, next redis.ProcessPipelineHook) error {
+				cmds[1].(*redis.IntCmd).SetVal(7)
+				return fmt.Errorf("node: %s", next(ctx, cmds[:1]).Error())
+			}})
+			Expect(err).To(Equal(redis.Nil))
+			Expect(incr.Result()).To(BeEquivalentTo(7))
+		})
 	})
 
 	It("watches the key as a hook has left it", func(ctx context.Context) {

@@ -31,7 +31,7 @@ func NewCMD(_ context.Context, args ...any) *CMD {
 }`},
 	{"CMD.Val", "// Val returns the value, which is zero if there is an error.\nfunc (c *CMD) Val() VAL { return c.val }"},
 	{"CMD.Result", "// Result returns the value and the error.\nfunc (c *CMD) Result() (VAL, error) { return c.val, c.s.Err }"},
-	{"CMD.SetVal", "// SetVal sets the value.\nfunc (c *CMD) SetVal(val VAL) { c.val = val }"},
+	{"CMD.SetVal", "// SetVal sets the value.\nfunc (c *CMD) SetVal(val VAL) {\nc.val = val\nc.s.Supply()\n}"},
 	{"CMD.String", "// String shows the command and its result.\nfunc (c *CMD) String() string { return format(&c.s, c.val) }"},
 }
 
