@@ -118,7 +118,7 @@ func appendReadable(b []byte, v any) []byte {
 
 // result is the base of a reply type with one value. For each exported struct
 // that embeds it, go generate writes the constructor, Val, Result, SetVal and
-// String, unless they are written by hand.
+// String, unless they are written by hand. Every SetVal calls State.Supply.
 type result[T any] struct {
 	baseCmd
 	val T // mocking libraries set it by this name
