@@ -69,13 +69,6 @@ func wholeCalls(loop *attempt.Loop, memory node.Memory) steps {
 	return s
 }
 
-// singleAttempts is wholeCalls for what a node is sent by its Ring or its cluster.
-func singleAttempts(loop *attempt.Loop) steps {
-	s := pipelinesInto(loop.Once)
-	s.process = func(ctx context.Context, cmd Cmder) error { return loop.Once(ctx, command.One(itemOf(cmd))) }
-	return s
-}
-
 // pipelinesInto returns the steps that hand pipelines and transactions to run.
 func pipelinesInto(run func(context.Context, command.Job) error) steps {
 	many := func(kind command.Kind) ProcessPipelineHook {

@@ -2,6 +2,7 @@ package redis
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/redwing-go/redis/internal/attempt"
 	"github.com/redwing-go/redis/internal/command"
@@ -97,9 +98,27 @@ func sendMany(ctx context.Context, hooks ProcessPipelineHook, j *command.Job) {
 	for i, c := range j.Many {
 		cmds[i] = cmderOf(c)
 	}
-	if err := hooks(ctx, cmds); err != nil {
-		j.FailLeftOut(err)
+	var reachedNode atomic.Bool
+	err := hooks(context.WithValue(ctx, reachedNodeKey{}, &reachedNode), cmds)
+	if err != nil {
+		j.FailLeftOut(err, reachedNode.Load())
 	}
+}
+
+// reachedNodeKey is the context key of the flag by which sendMany learns that a node's
+// hooks have passed something on. The commands cannot tell it, as hooks may send copies.
+type reachedNodeKey struct{}
+
+// singleAttempts is wholeCalls for what a node is sent by its Ring or its cluster.
+func singleAttempts(loop *attempt.Loop) steps {
+	s := pipelinesInto(func(ctx context.Context, j command.Job) error {
+		if reachedNode, ok := ctx.Value(reachedNodeKey{}).(*atomic.Bool); ok {
+			reachedNode.Store(true)
+		}
+		return loop.Once(ctx, j)
+	})
+	s.process = func(ctx context.Context, cmd Cmder) error { return loop.Once(ctx, command.One(itemOf(cmd))) }
+	return s
 }
 
 func (m member) Recall(ctx context.Context, c command.Item) bool {

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/redwing-go/redis/internal/fault"
@@ -47,14 +48,18 @@ func (s *State) Return(addr *string) {
 
 // FailLeftOut is called before Return, if a node's hooks have returned err for a pipeline or
 // a transaction. The commands that they left without a result would pass for successes.
-func (j *Job) FailLeftOut(err error) {
+// reachedNode says whether the hooks have passed anything on, be it copies of the commands.
+func (j *Job) FailLeftOut(err error, reachedNode bool) {
 	hasResult := func(c *State) bool { return !c.isLeftOut() }
-	if !j.Any(hasResult) {
-		j.refuse(err)
+	standsForAll := !reachedNode || j.isFailedWholeBy(err)
+	if standsForAll && !j.Any(hasResult) {
+		for _, c := range j.Many {
+			c.Err = err
+		}
 		return
 	}
 	if fault.IsReply(err) {
-		// The reply is another command's. As this one's error, Nil would read as a miss.
+		// The reply may be another command's. As this one's error, Nil would read as a miss.
 		err = fmt.Errorf("redis: a node's hook left the command without a result, after: %s", err.Error())
 	}
 	for i, c := range j.Many {
@@ -68,13 +73,10 @@ func (j *Job) FailLeftOut(err error) {
 	}
 }
 
-// refuse gives every command the error of a hook that has passed none of them on.
-func (j *Job) refuse(err error) {
-	for _, c := range j.Many {
-		c.Err = err
+// isFailedWholeBy reports whether err, if a copy of the job has met it, is true of every command.
+func (j *Job) isFailedWholeBy(err error) bool {
+	if j.Kind == Transaction {
+		return errors.Is(err, fault.TxFailed) || fault.IsExecAbort(err)
 	}
-	// If the hook has run copies, one reply does not say that all were turned away.
-	if j.Kind == Pipeline && j.Len() > 1 {
-		j.ForbidRetry()
-	}
+	return j.Len() == 1
 }

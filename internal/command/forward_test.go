@@ -2,6 +2,7 @@ package command_test
 
 import (
 	"io"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -60,7 +61,7 @@ var _ = Describe("FailLeftOut", func() {
 		supplied.Supply()
 		read := forwarded("get c")
 		write := forwarded("incr d")
-		jobOf(command.Pipeline, ran, supplied, read, write).FailLeftOut(io.EOF)
+		jobOf(command.Pipeline, ran, supplied, read, write).FailLeftOut(io.EOF, true)
 
 		Expect(ran.Err).To(Succeed())
 		Expect(supplied.Err).To(Succeed())
@@ -73,7 +74,7 @@ var _ = Describe("FailLeftOut", func() {
 
 	It("does not give a command the reply to another", func() {
 		leftOut := forwarded("get b")
-		jobOf(command.Pipeline, answered("get a", moved), leftOut).FailLeftOut(moved)
+		jobOf(command.Pipeline, answered("get a", moved), leftOut).FailLeftOut(moved, true)
 		Expect(leftOut.Err).To(MatchError(ContainSubstring(moved.Error())))
 		Expect(fault.IsReply(leftOut.Err)).To(BeFalse())
 	})
@@ -82,25 +83,44 @@ var _ = Describe("FailLeftOut", func() {
 		exec := forwarded("exec")
 		get := forwarded("get k")
 		get.Err = loading
-		jobOf(command.Transaction, forwarded("multi"), get, exec).FailLeftOut(loading)
+		jobOf(command.Transaction, forwarded("multi"), get, exec).FailLeftOut(loading, true)
 		Expect(exec.Err).To(Succeed())
 	})
 
-	DescribeTable("gives the error as it is to a job that was refused whole",
-		func(kind command.Kind, lines []string, final bool) {
-			var queries []*query
-			for _, line := range lines {
-				queries = append(queries, forwarded(line))
+	failAll := func(kind command.Kind, lines string, err error, reachedNode bool) (incr *query) {
+		var queries []*query
+		for line := range strings.SplitSeq(lines, "; ") {
+			q := forwarded(line)
+			queries = append(queries, q)
+			if line == "incr a" {
+				incr = q
 			}
-			jobOf(kind, queries...).FailLeftOut(moved)
-			for _, q := range queries {
-				Expect(q.Err).To(Equal(moved))
-				Expect(q.MayHaveRun()).To(BeFalse())
-				Expect(q.IsFinal()).To(Equal(final))
-			}
+		}
+		jobOf(kind, queries...).FailLeftOut(err, reachedNode)
+		return incr
+	}
+
+	DescribeTable("passes on an error that is true of all the commands",
+		func(kind command.Kind, lines string, err error, reachedNode bool) {
+			incr := failAll(kind, lines, err, reachedNode)
+			Expect(incr.Err).To(Equal(err))
+			Expect(incr.MayHaveRun()).To(BeFalse())
+			Expect(incr.IsFinal()).To(BeFalse())
 		},
-		Entry("a pipeline of one", command.Pipeline, []string{"incr a"}, false),
-		Entry("a pipeline of two, which is not to be repeated", command.Pipeline, []string{"incr a", "incr b"}, true),
-		Entry("a transaction", command.Transaction, []string{"multi", "incr a", "exec"}, false),
+		Entry("a pipeline that was refused", command.Pipeline, "incr a; incr b", loading, false),
+		Entry("a transaction that was refused", command.Transaction, "multi; incr a; exec", loading, false),
+		Entry("the copy of one command", command.Pipeline, "incr a", moved, true),
+		Entry("the copy of a transaction that lost its race", command.Transaction, "multi; incr a; exec", fault.TxFailed, true),
+	)
+
+	DescribeTable("neither repeats nor rules out a write after a reply to one of several copies",
+		func(kind command.Kind, lines string, err error) {
+			incr := failAll(kind, lines, err, true)
+			Expect(fault.IsReply(incr.Err)).To(BeFalse())
+			Expect(incr.MayHaveRun()).To(BeTrue())
+			Expect(incr.IsFinal()).To(BeTrue())
+		},
+		Entry("in a pipeline", command.Pipeline, "incr a; incr b", moved),
+		Entry("in a transaction", command.Transaction, "multi; incr a; eval s 0; exec", loading),
 	)
 })

@@ -195,6 +195,14 @@ func callSpecs(connect func(Setup) Client) {
 			Expect(incr.Err()).To(Equal(err))
 		})
 
+		It("leave the write in doubt if the hook has run copies and kept their results", func(ctx context.Context) {
+			incr, _ := missThenIncr(ctx, clientkit.Hook{Pipeline: func(ctx context.Context, cmds []redis.Cmder, next redis.ProcessPipelineHook) error {
+				return next(ctx, []redis.Cmder{redis.NewCmd(ctx, cmds[0].Args()...), redis.NewCmd(ctx, cmds[1].Args()...)})
+			}})
+			Expect(incr.Err()).To(MatchError(redis.ErrOutcomeUnknown))
+			Expect(incr.Err()).NotTo(MatchError(redis.Nil))
+		})
+
 		It("keep the value that the hook has supplied", func(ctx context.Context) {
 			incr, err := missThenIncr(ctx, clientkit.Hook{Pipeline: func(ctx context.Context, cmds []redis.Cmder, next redis.ProcessPipelineHook) error {
 				cmds[1].(*redis.IntCmd).SetVal(7)
