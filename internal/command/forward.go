@@ -24,6 +24,8 @@ func (s *State) Supply() {
 	}
 }
 
+func (s *State) wasPassedOn() bool { return s.fate != forwarded && s.fate != supplied }
+
 // isLeftOut reports whether a node's hooks have neither passed the command on nor answered it.
 func (s *State) isLeftOut() bool { return s.fate == forwarded && s.Err == nil }
 
@@ -31,8 +33,7 @@ func (s *State) isLeftOut() bool { return s.fate == forwarded && s.Err == nil }
 // failed it without passing it on, an error reply counts as the server's, and any other
 // error as a refusal for good.
 func (s *State) Return(addr *string) {
-	wasPassedOn := s.fate != forwarded && s.fate != supplied
-	if wasPassedOn {
+	if s.wasPassedOn() {
 		return
 	}
 	s.fate = Unsent
@@ -51,8 +52,9 @@ func (s *State) Return(addr *string) {
 // reachedNode says whether the hooks have passed anything on, be it copies of the commands.
 func (j *Job) FailLeftOut(err error, reachedNode bool) {
 	hasResult := func(c *State) bool { return !c.isLeftOut() }
-	standsForAll := !reachedNode || j.isFailedWholeBy(err)
-	if standsForAll && !j.Any(hasResult) {
+	wasRefused := !reachedNode && j.Succeeded() && !j.Any((*State).wasPassedOn)
+	copyFailedWhole := j.isFailedWholeBy(err) && !j.Any(hasResult)
+	if wasRefused || copyFailedWhole {
 		for _, c := range j.Many {
 			c.Err = err
 		}

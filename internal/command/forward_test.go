@@ -87,6 +87,13 @@ var _ = Describe("FailLeftOut", func() {
 		Expect(exec.Err).To(Succeed())
 	})
 
+	It("takes an error for a refusal if nothing was sent, whatever values the hook has set", func() {
+		q := forwarded("incr a")
+		q.Supply()
+		jobOf(command.Pipeline, q).FailLeftOut(io.EOF, false)
+		Expect(q.Err).To(Equal(io.EOF))
+	})
+
 	failAll := func(kind command.Kind, lines string, err error, reachedNode bool) (incr *query) {
 		var queries []*query
 		for line := range strings.SplitSeq(lines, "; ") {
