@@ -51,10 +51,10 @@ func (s *State) Return(addr *string) {
 // a transaction. The commands that they left without a result would pass for successes.
 // reachedNode says whether the hooks have passed anything on, be it copies of the commands.
 func (j *Job) FailLeftOut(err error, reachedNode bool) {
-	hasResult := func(c *State) bool { return !c.isLeftOut() }
-	wasRefused := !reachedNode && j.Succeeded() && !j.Any((*State).wasPassedOn)
-	copyFailedWhole := j.isFailedWholeBy(err) && !j.Any(hasResult)
-	if wasRefused || copyFailedWhole {
+	// If no command shows what went wrong, values that the hooks have set count for nothing.
+	isUnexplained := j.Succeeded() && !j.Any((*State).wasPassedOn)
+	isTrueOfAll := !reachedNode || j.isFailedWholeBy(err)
+	if isUnexplained && isTrueOfAll {
 		for _, c := range j.Many {
 			c.Err = err
 		}
@@ -65,7 +65,8 @@ func (j *Job) FailLeftOut(err error, reachedNode bool) {
 		err = fmt.Errorf("redis: a node's hook left the command without a result, after: %s", err.Error())
 	}
 	for i, c := range j.Many {
-		if !c.isLeftOut() || j.IsFrame(i) {
+		hasResult := !isUnexplained && !c.isLeftOut()
+		if hasResult || j.IsFrame(i) {
 			continue
 		}
 		c.Reject(err)
@@ -80,5 +81,5 @@ func (j *Job) isFailedWholeBy(err error) bool {
 	if j.Kind == Transaction {
 		return errors.Is(err, fault.TxFailed) || fault.IsExecAbort(err)
 	}
-	return j.Len() == 1
+	return j.Len() == 1 && fault.IsReply(err)
 }

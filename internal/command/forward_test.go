@@ -94,6 +94,14 @@ var _ = Describe("FailLeftOut", func() {
 		Expect(q.Err).To(Equal(io.EOF))
 	})
 
+	It("does not trust values that were copied back if no command explains the error", func() {
+		q := forwarded("incr a")
+		q.Supply()
+		jobOf(command.Pipeline, q).FailLeftOut(io.EOF, true)
+		Expect(q.Err).To(Equal(io.EOF))
+		Expect(q.MayHaveRun()).To(BeTrue())
+	})
+
 	failAll := func(kind command.Kind, lines string, err error, reachedNode bool) (incr *query) {
 		var queries []*query
 		for line := range strings.SplitSeq(lines, "; ") {
