@@ -56,9 +56,7 @@ func (r *Router) checkOneSlot(j *command.Job) error {
 	return nil
 }
 
-func shareSlot(keys []string) bool {
-	return !slices.ContainsFunc(keys, func(key string) bool { return topology.Slot(key) != topology.Slot(keys[0]) })
-}
+func shareSlot(keys []string) bool { return shard.SharePlace(keys, topology.Slot) }
 
 // Homes implements shard.Keyspace. It leaves MSET whole, since that is atomic.
 func (r *Router) Homes(_ context.Context, c command.Item) (func(string) (shard.Home, error), error) {

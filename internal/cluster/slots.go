@@ -165,8 +165,7 @@ func (m *slotMap) masterOfReplica(addr string) *shard.Shard {
 
 // together reports whether one master has all the keys.
 func (m *slotMap) together(keys []string) bool {
-	master := func(key string) *shard.Shard { return m.masterOf(topology.Slot(key)) }
-	return !slices.ContainsFunc(keys, func(key string) bool { return master(key) != master(keys[0]) })
+	return shard.SharePlace(keys, func(key string) *shard.Shard { return m.masterOf(topology.Slot(key)) })
 }
 
 // locate returns the address of the node that a redirect from origin names.

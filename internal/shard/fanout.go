@@ -187,8 +187,15 @@ func (f *Fanout) split(ctx context.Context, c command.Item) (*spread, error) {
 }
 
 // ShareTag reports whether the keys stay together however the nodes change.
-func ShareTag(keys []string) bool {
-	return !slices.ContainsFunc(keys, func(key string) bool { return topology.HashTag(key) != topology.HashTag(keys[0]) })
+func ShareTag(keys []string) bool { return SharePlace(keys, topology.HashTag) }
+
+// SharePlace reports whether placeOf gives the same for all the keys.
+func SharePlace[P comparable](keys []string, placeOf func(key string) P) bool {
+	if len(keys) == 0 {
+		return true
+	}
+	first := placeOf(keys[0])
+	return !slices.ContainsFunc(keys[1:], func(key string) bool { return placeOf(key) != first })
 }
 
 // KeysApart is the error of a command whose keys are on different servers.
