@@ -17,14 +17,14 @@ func (r *Router) Plan(ctx context.Context, j command.Job) (*attempt.Plan, error)
 	if err != nil || j.Kind != command.Transaction {
 		return spread, err
 	}
-	whole := j.Many
+	whole := j
 	if spread != nil {
-		whole = spread.Jobs[0].Many
+		whole = spread.Jobs[0]
 	}
-	if isEmpty := len(whole) <= 2; isEmpty || staysTogether(whole) {
+	if isEmpty := whole.Len() <= 2; isEmpty || staysTogether(whole.Many) {
 		return spread, nil
 	}
-	parts, err := r.divide(ctx, whole[1:len(whole)-1])
+	parts, err := r.divide(ctx, queuedIn(whole))
 	if err != nil {
 		return nil, err
 	}
