@@ -74,12 +74,24 @@ func (l *Loop) Run(ctx context.Context, j command.Job) error {
 		return l.conclude(&j)
 	}
 	j.Prepare()
-	c := call{loop: l, job: j, planned: l.Planner == nil}
+	// Most calls need no plan and no retry, and are spared the state of the loop.
+	isTried := l.Planner == nil && ctx.Err() == nil
+	if isTried {
+		l.try(ctx, &j)
+	}
+	if !isTried || !j.Succeeded() {
+		l.persist(ctx, &j, isTried)
+	}
+	return l.conclude(&j)
+}
+
+// persist makes the attempts at j that are left.
+func (l *Loop) persist(ctx context.Context, j *command.Job, isTried bool) {
+	c := call{loop: l, job: *j, begun: isTried, planned: l.Planner == nil}
 	for c.next(ctx) {
 		l.try(ctx, &c.job)
 	}
 	c.finish()
-	return l.conclude(&j)
 }
 
 // Once is Run with no plan and no retry. It is for a node of a larger client, whose

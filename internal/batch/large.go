@@ -37,6 +37,9 @@ func (s *largeSet) has(request []byte) bool {
 }
 
 func (s *largeSet) set(request []byte, large bool) {
+	if s.has(request) == large {
+		return // a write would take the cache line from every other processor
+	}
 	if s.bits.Load() == nil {
 		s.bits.CompareAndSwap(nil, new(largeBits))
 	}

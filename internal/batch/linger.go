@@ -1,41 +1,84 @@
 package batch
 
-import "runtime"
+import (
+	"runtime"
+	"slices"
+)
 
-// linger makes the leader wait a moment, so that more calls can join g. Callers that
-// an earlier batch has just woken often call again, so it waits until they have all
-// run. If there are none, it only yields the processor once.
-func (b *Batcher) linger(g *batch, leader *Call) {
-	b.mu.Lock()
-	wait := b.open == g && b.waking.Load() > 0 && !b.isWorthSending(g)
-	if wait {
-		b.lingering = leader
+func (t *traffic) linger(g *batch) {
+	isOpen := *g.slot == g
+	g.enough = max(least, min(enough, (frac*t.callers()+99)/100))
+	worth := len(g.seats) >= g.enough
+	woken := len(t.waking) > 0
+	wait := isOpen && woken && !worth
+	local := false
+	if lmode == 1 && !wait {
+		wait = isOpen
+		local = true
 	}
-	b.mu.Unlock()
+	if (lmode == 3) && !wait && !worth {
+		wait = isOpen
+		local = true
+	}
 	if wait {
-		<-leader.wake
-	} else {
+		g.lingering = true
+		t.lingerers = append(t.lingerers, g)
+	}
+	t.mu.Unlock()
+	if wait && local {
+		go func() {
+			t.mu.Lock()
+			if slices.Contains(t.lingerers, g) {
+				t.rouse(g)
+			}
+			t.mu.Unlock()
+		}()
+		go func() {}()
+	}
+	if wait {
+		<-g.proceed
+	} else if lmode == 0 {
 		runtime.Gosched()
 	}
 }
 
-// isWorthSending reports whether g has half the callers. The server can then work
-// on one half while this process works on the other. b.mu is held.
-func (b *Batcher) isWorthSending(g *batch) bool { return 2*len(g.calls) >= int(b.active.Load()) }
+// callers returns how many have a call in flight, or have just been woken. t.mu is held.
+func (t *traffic) callers() int {
+	n := t.window.InFlight()
+	for _, g := range t.waking {
+		n += int(g.holders.Load())
+	}
+	return n
+}
 
-// rouse ends a leader's lingering. b.mu is held.
-func (b *Batcher) rouse() {
-	if b.lingering != nil {
-		b.lingering.wake <- proceed
-		b.lingering = nil
+// rouse ends the lingering of g's leader. t.mu is held.
+func (t *traffic) rouse(g *batch) {
+	if !g.lingering {
+		return
+	}
+	g.lingering = false
+	g.proceed <- struct{}{}
+	t.lingerers = without(t.lingerers, g)
+}
+
+// beginWaking records that g has ended. t.mu is held.
+func (t *traffic) beginWaking(g *batch) {
+	const runner = 1
+	g.holders.Add(int32(len(g.seats)) + runner)
+	t.waking = append(t.waking, g)
+}
+
+// endWaking records that the callers of g have all run.
+func (t *traffic) endWaking(g *batch) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.waking = without(t.waking, g)
+	for len(t.waking) == 0 && len(t.lingerers) > 0 {
+		t.rouse(t.lingerers[0])
 	}
 }
 
-// awoke records that a caller which was woken has run.
-func (b *Batcher) awoke() {
-	if b.waking.Add(-1) == 0 {
-		b.mu.Lock()
-		b.rouse()
-		b.mu.Unlock()
-	}
+func without(list []*batch, g *batch) []*batch {
+	i := slices.Index(list, g)
+	return slices.Delete(list, i, i+1)
 }

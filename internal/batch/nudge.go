@@ -3,11 +3,8 @@ package batch
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
-
-	"github.com/redwing-go/redis/internal/pool"
 )
 
 const (
@@ -30,19 +27,15 @@ func isUrgent(ctx context.Context) bool {
 // tells them to watch their contexts, and closes the connection once all have left,
 // so that a silent server does not keep it from the pool.
 type nudger struct {
-	mu    sync.Mutex // guards the fields below
+	mu    sync.Mutex // guards the fields below, and is taken before traffic.mu
 	timer *time.Timer
-	conn  *pool.Conn
-	due   []*Call // not yet answered
-	told  bool    // their callers have been told to watch their contexts
+	batch *batch // nil unless it is running
 }
 
-func (n *nudger) start(conn *pool.Conn, due []*Call, told bool) {
+func (n *nudger) start(g *batch) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.conn = conn
-	n.due = due
-	n.told = told
+	n.batch = g
 	if n.timer == nil {
 		n.timer = time.AfterFunc(nudgeAfter, n.nudge)
 	} else {
@@ -54,36 +47,35 @@ func (n *nudger) stop() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.timer.Stop()
-	n.conn = nil
-	n.due = nil
-}
-
-// pass forgets the first call, which has its replies. That must happen before the
-// call is finished, since its caller may then use it again.
-func (n *nudger) pass() {
-	n.mu.Lock()
-	n.due = n.due[1:]
-	n.mu.Unlock()
+	n.batch = nil
 }
 
 // nudge runs when the timer fires.
 func (n *nudger) nudge() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	switch {
-	case len(n.due) == 0:
+	g := n.batch
+	if g == nil {
 		return
-	case !n.told:
-		n.told = true
-		for _, c := range n.due {
-			c.wake <- stalled
-		}
-	case !slices.ContainsFunc(n.due, isAwaited):
-		n.conn.Close(errDeserted)
+	}
+	t := g.batcher.traffic
+	t.mu.Lock()
+	isDeserted := g.watched && !g.isAwaited()
+	g.alert()
+	t.mu.Unlock()
+	if isDeserted {
+		g.conn.Close(errDeserted)
 		return
 	}
 	n.timer.Reset(desertedCheck)
 }
 
-// isAwaited reports whether c's caller is still there.
-func isAwaited(c *Call) bool { return c.state.Load() != abandoned }
+// isAwaited reports whether any caller is still waiting. traffic.mu is held.
+func (g *batch) isAwaited() bool {
+	for i := range g.seats {
+		if g.seats[i].state == waiting {
+			return true
+		}
+	}
+	return false
+}

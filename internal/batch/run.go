@@ -1,124 +1,95 @@
 package batch
 
 import (
-	"slices"
-	"sync"
+	"errors"
 	"time"
 
-	"github.com/redwing-go/redis/internal/pool"
+	"github.com/redwing-go/redis/internal/window"
 )
 
 // holdUp is how long reads wait behind a large reply before they go elsewhere.
 const holdUp = 10 * time.Millisecond
 
-// A batch is the calls that share one round trip.
-type batch struct {
-	calls   []*Call
-	bytes   int  // of their requests
-	probe   bool // one of them has Probe set
-	stalled bool // it has had to wait for a connection
+// errEvicted sends a read out of a batch that is held up, to go on its own.
+var errEvicted = errors.New("batch: evicted")
 
-	batcher *Batcher
-	conn    *pool.Conn
-	wire    []byte  // the requests of due
-	due     []*Call // the calls that were sent, in that order
-	next    int     // due[next] gets the next reply
-	replied int     // replies that due[next] has had
-
-	answered []*Call // have all their replies, and stay claimed until wake
-	nudger   *nudger
-	nudging  bool // nudger has been started
-}
-
-var batches = sync.Pool{New: func() any { return &batch{nudger: new(nudger)} }}
-
-// release empties g and keeps it, with its memory, for a later batch.
-func (g *batch) release() {
-	clear(g.calls)
-	clear(g.due)
-	*g = batch{calls: g.calls[:0], due: g.due[:0], wire: g.wire[:0], answered: g.answered, nudger: g.nudger}
-	batches.Put(g)
-}
-
-// dismiss fails the calls that have waited since before the given time, and
-// forgets those whose callers have left.
-func (g *batch) dismiss(before time.Time, err error) {
-	g.calls = slices.DeleteFunc(g.calls, func(c *Call) bool {
-		if c.since.After(before) {
-			return c.state.Load() == abandoned
-		}
-		if c.state.CompareAndSwap(queued, claimed) {
-			c.Waited = time.Since(c.since)
-			c.finish(err)
-		}
-		return true
-	})
-}
-
-// run sends the batch and reads its replies. leader is the call of the goroutine
-// that it runs in, if it runs in a caller's.
-func (g *batch) run(leader *Call) {
-	// Concurrent calls may go in any order. Writes go first, because they cannot
-	// be sent again if a large reply holds them up.
-	g.gather(false)
-	g.gather(true)
-	if len(g.due) > 0 {
-		g.batcher.count(len(g.due))
+// run sends the batch and reads its replies. inCaller says that it runs in its leader's goroutine.
+func (g *batch) run(inCaller bool) {
+	b := g.batcher
+	g.setUp = g.conn.SetUp
+	calls := g.depart()
+	if calls > 0 {
+		b.traffic.count(calls)
 	}
-	g.nudging = g.batcher.cfg.Interruptible
-	if g.nudging {
-		g.nudger.start(g.conn, g.due, g.stalled)
+	if b.cfg.Interruptible {
+		g.nudger.start(g)
 	}
-	if err := g.conn.Send(g.wire, g.batcher.cfg.WriteTimeout); err != nil {
+	if err := g.conn.Send(g.wire, b.cfg.WriteTimeout); err != nil {
 		g.end(err)
 		return
 	}
-	g.read(leader != nil)
+	if g.isLone && calls > 0 {
+		b.traffic.poll(g.conn)
+	}
+	g.read(inCaller)
 }
 
-// gather adds either the reads or the writes to what is sent. It leaves out the
-// calls whose callers have left.
-func (g *batch) gather(readOnly bool) {
-	for _, c := range g.calls {
-		if c.ReadOnly != readOnly {
-			continue
-		}
-		if !c.state.CompareAndSwap(queued, claimed) {
+// depart decides which calls are sent, and returns how many they are.
+func (g *batch) depart() (calls int) {
+	t := g.batcher.traffic
+	now := t.now()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	g.sent = true
+	g.isLone = bpoll > 0 && t.window.InFlight() == len(g.seats) && len(t.waking) == 0
+	t.window.Depart(&g.flight, now)
+	if !g.stalled && !g.thinned {
+		return len(g.seats)
+	}
+
+	unsorted := g.wire
+	g.wire = g.wire[:0]
+	for i := range g.seats {
+		s := &g.seats[i]
+		request := unsorted[:s.size]
+		unsorted = unsorted[s.size:]
+		if s.state != waiting {
+			s.size = 0
+			s.due = 0
 			continue
 		}
 		if g.stalled {
-			c.Waited = time.Since(c.since)
+			s.call.endWait()
 		}
-		c.offset = len(g.wire)
-		c.state.Store(sent)
-		g.wire = append(g.wire, c.Request...)
-		g.due = append(g.due, c)
+		g.wire = append(g.wire, request...)
+		calls++
 	}
+	return calls
 }
 
-// read hands out the replies. Each is buffered whole before its call is claimed,
-// so a caller that wants to leave never waits on the network.
+// read copies the replies to their seats. Each is buffered whole first, so a caller never
+// waits on the network once it is woken.
 func (g *batch) read(inCaller bool) {
-	cn := g.conn
-	for g.next < len(g.due) {
-		cn.Expect(g.batcher.cfg.ReadTimeout)
-		framed := cn.Reader.Ready(largeReply)
+	r := g.conn.Reader
+	for g.advance() {
+		size, framed := r.Ready(largeReply)
 		if !framed {
+			g.conn.ExpectWith(g.batcher.cfg.ReadTimeout, g.batcher)
 			g.wake() // those who have their replies need not wait for the network
-			_, framed = cn.Reader.Frame(largeReply)
+			size, framed = r.Frame(largeReply)
 		}
 		var err error
 		switch {
 		case framed:
-			err = g.deliver(false)
-		case cn.Reader.Err() != nil:
-			err = cn.Reader.Err()
+			g.keep(r.Take(size))
+		case r.Err() != nil:
+			err = r.Err()
 		case inCaller:
 			// The reply is large, and must not keep the leader.
 			go g.read(false)
 			return
 		default:
-			err = g.deliverLarge()
+			err = g.readLarge()
 		}
 		if err != nil {
 			g.end(err)
@@ -128,129 +99,171 @@ func (g *batch) read(inCaller bool) {
 	g.end(nil)
 }
 
-// deliver gives the next reply to its call, or to nobody if the caller has left.
-func (g *batch) deliver(large bool) error {
-	c := g.due[g.next]
-	last := g.replied+1 == c.Replies
-	var into Receiver
-	if c.state.CompareAndSwap(sent, claimed) {
-		into = c.Receiver
+// advance goes on to the first seat that has a reply due, and reports whether there is one.
+func (g *batch) advance() bool {
+	for g.next < len(g.seats) && g.seats[g.next].due == 0 {
+		g.next++
 	}
-	if err := receive(g.conn, into); err != nil {
-		if into != nil {
-			c.state.Store(sent)
+	return g.next < len(g.seats)
+}
+
+// keep adds a reply to those of the next seat.
+func (g *batch) keep(reply []byte) {
+	s := &g.seats[g.next]
+	size := len(s.replies) + len(reply)
+	if room := cap(g.replies) - len(g.replies); room < len(reply) {
+		// The other seats keep the old buffer, which their callers may be reading.
+		capacity := max(size, min(2*cap(g.replies), maxKeptReplies))
+		g.replies = append(make([]byte, 0, capacity), s.replies...)
+	}
+	g.replies = append(g.replies, reply...)
+	s.replies = g.replies[len(g.replies)-size:]
+	s.due--
+}
+
+// wake wakes the callers that have all their replies.
+func (g *batch) wake() {
+	woken := int(g.finished.Load())
+	if woken == g.next {
+		return
+	}
+	t := g.batcher.traffic
+	t.mu.Lock()
+	g.answer()
+	t.mu.Unlock()
+	firstSleeper := max(woken, 1) // the leader is none
+	for range g.next - firstSleeper {
+		g.sleepers.Signal()
+	}
+}
+
+// answer finishes the seats that have all their replies. traffic.mu is held.
+func (g *batch) answer() {
+	for i := int(g.finished.Load()); i < g.next; i++ {
+		if s := &g.seats[i]; s.state == waiting {
+			s.finish(answered)
 		}
+	}
+	g.finished.Store(int32(g.next))
+}
+
+// end returns the connection, wakes the callers that are left, and fails those that have replies due.
+func (g *batch) end(err error) {
+	b := g.batcher
+	if b.cfg.Interruptible {
+		g.nudger.stop()
+	}
+	if err != nil {
+		g.conn.Close(err)
+	}
+	written := g.conn.Sent()
+	b.pool.Put(g.conn) // first, so that the callers' next calls find it
+	arrival := b.arrival(g.setUp, err == nil && !g.thinned)
+
+	t := b.traffic
+	t.mu.Lock()
+	g.land(arrival)
+	t.beginWaking(g)
+	g.answer()
+	if err != nil {
+		g.failRest(written, err)
+	}
+	t.mu.Unlock()
+	g.sleepers.Broadcast()
+	g.letGo()
+}
+
+// failRest fails the calls that have replies due. traffic.mu is held.
+func (g *batch) failRest(written int, err error) {
+	offset := 0
+	for i := range g.seats {
+		s := &g.seats[i]
+		if s.state == waiting {
+			wasBeingRead := i == g.next
+			s.call.Sent = written > offset
+			s.call.Garbled = wasBeingRead && isGarbled(err)
+			s.call.err = err
+			s.finish(failed)
+		}
+		offset += int(s.size)
+	}
+}
+
+// land gives the batch's places back, unless it has done so. traffic.mu is held.
+func (g *batch) land(arrival window.Arrival) {
+	if !g.landed {
+		g.landed = true
+		g.batcher.traffic.land(&g.flight, arrival)
+	}
+}
+
+// readLarge reads a reply that may take long. Meanwhile the reads behind it are let go.
+func (g *batch) readLarge() error {
+	b := g.batcher
+	t := b.traffic
+	s := &g.seats[g.next]
+	arrival := b.arrival(g.setUp, false)
+	t.mu.Lock()
+	g.land(arrival) // the server has done its work
+	isAwaited := s.state == waiting
+	if isAwaited {
+		t.large.set(s.call.Request, true)
+	}
+	t.mu.Unlock()
+	defer g.evictAfter(holdUp)()
+
+	r := g.conn.Reader
+	switch {
+	case !isAwaited:
+		r.Begin()
+		if err := r.Finish(); err != nil {
+			return err
+		}
+		s.replies = nil
+		s.due--
+		return nil
+	case b.cfg.Interruptible:
+		// The caller may leave at any moment, so the reply cannot go straight to it.
+		size, framed := r.Frame(0)
+		if !framed {
+			return r.Err()
+		}
+		g.keep(r.Take(size))
+		return nil
+	}
+	earlier := s.replies
+	s.replies = nil
+	if err := s.call.decode(g.conn, earlier); err != nil {
 		return err
 	}
-	g.replied++
-	if last {
-		g.next++
-		g.replied = 0
-		if g.nudging {
-			g.nudger.pass()
-		}
+	if err := s.call.receive(g.conn, r); err != nil {
+		return err
 	}
-	if into == nil {
-		return nil
-	}
-	c.Received++
-	c.Sent = true
-	if large {
-		c.large = true
-	}
-	if !last {
-		c.state.Store(sent)
-		return nil
-	}
-	if g.next == len(g.due) {
-		g.putConn() // first, so that the caller's next call finds it
-	}
-	g.answered = append(g.answered, c)
+	s.due--
 	return nil
 }
 
-// wake finishes the calls that have their replies. They are woken together, so
-// that the next batch knows to wait for them.
-func (g *batch) wake() {
-	if len(g.answered) == 0 {
-		return
-	}
-	g.batcher.waking.Add(int32(len(g.answered)))
-	for _, c := range g.answered {
-		c.woken = true
-		c.finish(nil)
-	}
-	clear(g.answered)
-	g.answered = g.answered[:0]
-}
-
-// deliverLarge is deliver for a reply that may take long. Meanwhile the reads
-// behind it are let go.
-func (g *batch) deliverLarge() error {
-	behind := g.due[g.next+1:]
-	evicted := make(chan struct{})
-	timer := time.AfterFunc(holdUp, func() {
-		evict(behind)
-		close(evicted)
-	})
-	defer func() {
-		fired := !timer.Stop()
-		if fired {
-			<-evicted
-		}
-	}()
-	r := g.conn.Reader
-	callerMayLeave := g.batcher.cfg.Interruptible && g.due[g.next].state.Load() == sent
-	if callerMayLeave {
-		// It could not leave a claimed call, so the whole reply is buffered first.
-		if _, framed := r.Frame(0); !framed {
-			return r.Err()
-		}
-	}
-	return g.deliver(true)
-}
-
-// evict sends the reads among calls out of their batch. Their replies are discarded.
-func evict(calls []*Call) {
-	for _, c := range calls {
-		if !c.ReadOnly {
-			continue
-		}
-		if c.state.CompareAndSwap(sent, claimed) {
-			c.err = errEvicted
-			c.state.Store(abandoned)
-			c.wake <- done
-		}
-	}
-}
-
-// putConn gives the connection back, and returns how many bytes may have been sent on it.
-func (g *batch) putConn() (written int) {
-	written = g.conn.Sent()
-	g.batcher.pool.Put(g.conn)
-	g.conn = nil
-	return written
-}
-
-// end returns the connection, and fails the calls that have replies due.
-func (g *batch) end(err error) {
-	g.wake()
-	if g.nudging {
-		g.nudger.stop()
-	}
-	if g.conn != nil {
-		if err != nil {
-			g.conn.Close(err)
-		}
-		written := g.putConn()
-		for i, c := range g.due[g.next:] {
-			if c.state.CompareAndSwap(sent, claimed) {
-				wasBeingRead := i == 0
-				c.Sent = written > c.offset
-				c.Garbled = wasBeingRead && isGarbled(err)
-				c.finish(err)
+// evictAfter sends the reads behind the next seat out of the batch, unless stop is called
+// within the delay. Their replies are discarded.
+func (g *batch) evictAfter(delay time.Duration) (stop func()) {
+	t := g.batcher.traffic
+	behind := g.seats[g.next+1:]
+	finished := make(chan struct{})
+	timer := time.AfterFunc(delay, func() {
+		defer close(finished)
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		for i := range behind {
+			if s := &behind[i]; s.state == waiting && s.call.Kind.ReadOnly {
+				s.finish(evicted)
 			}
 		}
+		g.alert()
+	})
+	return func() {
+		fired := !timer.Stop()
+		if fired {
+			<-finished
+		}
 	}
-	g.release()
 }

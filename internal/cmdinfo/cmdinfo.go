@@ -22,6 +22,8 @@ type Command struct {
 	Fanout  Fanout
 	Merge   Merge
 
+	// Number tells it from the other commands. It is 0 for one that is not in the table.
+	Number uint16
 	// KeyedHead is the encoding of a call with one argument, up to that argument.
 	KeyedHead string
 
@@ -95,6 +97,12 @@ const (
 	Modal
 	// TellsSecret commands may have a password in their reply.
 	TellsSecret
+	// Quick commands take the server a time that depends only on the size of the call and
+	// of its reply, and hardly on what is stored.
+	Quick
+	// Replicates marks the ReadOnly commands that a server may pass on to its replicas, and
+	// so holds back while writes are paused.
+	Replicates
 )
 
 // Fanout tells which nodes of a cluster or a ring a command is for.

@@ -27,6 +27,7 @@ func buildIndex() index {
 	top := make(index, len(table))
 	for i := range table {
 		c := &table[i]
+		c.Number = uint16(i + 1)
 		c.KeyedHead = string(proto.AppendString(proto.AppendArrayLen(nil, 2), c.Name))
 		name, sub, isSub := strings.Cut(c.Name, " ")
 		e := top[name]

@@ -12,6 +12,7 @@ import (
 	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
+	"github.com/redwing-go/redis/internal/window"
 )
 
 // maxKeptRequest bounds the buffer that a recycled exchange holds on to.
@@ -49,7 +50,7 @@ func (n *Node) newExchange(j *command.Job) *exchange {
 	x := exchanges.Get().(*exchange)
 	x.node = n
 	x.job = *j
-	x.ReadOnly = true
+	x.Kind = window.Kind{Quick: true, ReadOnly: true}
 	if err := x.encode(); err != nil {
 		j.Reject(err)
 		x.release()
@@ -58,9 +59,10 @@ func (n *Node) newExchange(j *command.Job) *exchange {
 	return x
 }
 
-// release recycles x, unless a batch that its caller has left still refers to it.
+// release recycles x.
 func (x *exchange) release() {
-	if cap(x.Request) <= maxKeptRequest && x.Reset() {
+	if cap(x.Request) <= maxKeptRequest {
+		x.Reset()
 		x.progress = progress{}
 		exchanges.Put(x)
 	}
@@ -91,6 +93,7 @@ func (x *exchange) encode() (err error) {
 			x.noteNeeds(c.State)
 		}
 	}
+	x.Kind.ID = kindOf(items)
 	return nil
 }
 
@@ -108,7 +111,10 @@ func (x *exchange) noteNeeds(c *command.State) {
 	flags := c.Facts().Flags
 	x.flags |= flags
 	if flags&cmdinfo.ReadOnly == 0 {
-		x.ReadOnly = false
+		x.Kind.ReadOnly = false
+	}
+	if flags&cmdinfo.Quick == 0 {
+		x.Kind.Quick = false
 	}
 	mayBlock := flags&cmdinfo.Blocking != 0 && x.job.Kind != command.Transaction
 	if mayBlock && c.Blocks() {
@@ -120,14 +126,13 @@ func (x *exchange) noteNeeds(c *command.State) {
 }
 
 // Receive implements batch.Receiver.
-func (x *exchange) Receive(cn *pool.Conn) {
+func (x *exchange) Receive(cn *pool.Conn, r *proto.Reader) {
 	items := x.job.Items()
 	c := items[x.next]
 	if c.IsAsking() && !x.askRead {
 		x.askRead = true
 		return
 	}
-	r := cn.Reader
 	if x.waiter == nil || x.waiter.await(c.State) {
 		r.KeepPushes = c.Is(cmdinfo.Subscribes)
 		r.Following = len(items) - x.next - 1
@@ -143,7 +148,7 @@ func (x *exchange) Receive(cn *pool.Conn) {
 	}
 	x.next++
 	x.askRead = false
-	if !x.ReadOnly && c.ChangesData() {
+	if !x.Kind.ReadOnly && c.ChangesData() {
 		x.node.writes.note(cn, c.State)
 	}
 }
@@ -241,7 +246,7 @@ func (x *exchange) settle(err error) {
 // lose records that c was sent and has no reply. All of a transaction that writes is in doubt.
 func (x *exchange) lose(c *command.State, err error) {
 	c.Lose(err)
-	inDoubt := !x.ReadOnly && (x.job.Kind == command.Transaction || c.IsWrite())
+	inDoubt := !x.Kind.ReadOnly && (x.job.Kind == command.Transaction || c.IsWrite())
 	if inDoubt {
 		c.Doubt()
 	}

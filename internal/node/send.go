@@ -33,16 +33,16 @@ func (n *Node) sendToServer(ctx context.Context, j *command.Job) {
 	// A read that meets a dead connection is retried, which costs less than looking
 	// first every time.
 	isRetry := j.First().Attempts() > 0
-	x.Probe = !x.ReadOnly || !n.cfg.RetriesReads || isRetry
+	x.Probe = !x.Kind.ReadOnly || !n.cfg.RetriesReads || isRetry
 
 	switch {
 	case x.has(cmdinfo.Stateful) && j.Kind == command.Single:
 		x.settle(n.handOver(ctx, x))
 	case x.blocks || x.has(cmdinfo.Stateful|cmdinfo.Vouches|cmdinfo.Scans):
 		n.sendLeased(ctx, x)
-	case x.has(cmdinfo.Solo | cmdinfo.Unknown):
-		x.settle(n.batcher.Solo(ctx, &x.Call))
 	default:
+		x.Alone = x.has(cmdinfo.Solo | cmdinfo.Unknown)
+		x.MayPause = !x.Kind.ReadOnly || x.has(cmdinfo.Replicates)
 		x.settle(n.batcher.Do(ctx, &x.Call))
 	}
 }
@@ -61,7 +61,7 @@ func (n *Node) handOver(ctx context.Context, x *exchange) error {
 		return err
 	}
 	heir.Inherit(cn, n.pool)
-	x.ReadOnly = true // all that it changes ends with the connection
+	x.Kind.ReadOnly = true // all that it changes ends with the connection
 	return n.batcher.On(ctx, cn, &x.Call)
 }
 

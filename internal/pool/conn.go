@@ -46,6 +46,7 @@ type Conn struct {
 	shutdown shutdown
 
 	readTimeout  time.Duration
+	patience     Patience // may be nil
 	readDeadline deadline
 	readSince    int // bytes read since the deadline was renewed
 
@@ -107,8 +108,18 @@ func (c *Conn) explain(err error) error {
 
 // Expect gives the next reply timeout to arrive; 0 or less is no limit. A large
 // reply gets that long for each 64 KiB.
-func (c *Conn) Expect(timeout time.Duration) {
+func (c *Conn) Expect(timeout time.Duration) { c.ExpectWith(timeout, nil) }
+
+// A Patience may give a reply that is overdue more time.
+type Patience interface {
+	// Overtime returns how much, beyond what it has granted so far. 0 or less is none.
+	Overtime(granted time.Duration) time.Duration
+}
+
+// ExpectWith is Expect, except that patience is asked before the reply times out.
+func (c *Conn) ExpectWith(timeout time.Duration, patience Patience) {
 	c.readTimeout = timeout
+	c.patience = patience
 	c.readSince = progressStep // makes the next read renew the deadline
 }
 
@@ -117,10 +128,12 @@ type source Conn
 
 func (s *source) Read(p []byte) (int, error) {
 	c := (*Conn)(s)
+	timeout := c.readTimeout
+	var overtime time.Duration
 	for {
 		if c.readSince >= progressStep {
 			c.readSince = 0
-			t, moved := c.readDeadline.renew(c.readTimeout)
+			t, moved := c.readDeadline.renew(timeout)
 			if moved {
 				if err := c.nc.SetReadDeadline(t); err != nil {
 					return 0, c.explain(err)
@@ -133,7 +146,11 @@ func (s *source) Read(p []byte) (int, error) {
 			return n, nil
 		}
 		if !c.waitingOnWriter(err) {
-			return 0, c.explain(err)
+			timeout = c.moreTime(err, overtime)
+			if timeout <= 0 {
+				return 0, c.explain(err)
+			}
+			overtime += timeout
 		}
 		c.readSince = progressStep // try again, with a new deadline
 	}
@@ -144,6 +161,15 @@ func (s *source) Read(p []byte) (int, error) {
 func (c *Conn) waitingOnWriter(err error) bool {
 	return c.writer != nil && errors.Is(err, os.ErrDeadlineExceeded) &&
 		time.Duration(c.wroteAt.Load()) > now()-c.readTimeout
+}
+
+// moreTime returns how much longer to wait after a read has failed with err, if at all.
+func (c *Conn) moreTime(err error, granted time.Duration) time.Duration {
+	isOverdue := c.readTimeout > 0 && errors.Is(err, os.ErrDeadlineExceeded)
+	if !isOverdue || c.patience == nil {
+		return 0
+	}
+	return c.patience.Overtime(granted)
 }
 
 // Write writes all of p, with timeout for each 64 KiB. It closes the connection

@@ -1,7 +1,9 @@
 package pool
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math/rand/v2"
 	"time"
 )
@@ -19,7 +21,8 @@ const (
 
 type dialState struct {
 	running   int
-	failing   bool // the last dial to end failed
+	failing   bool  // the last dial to end failed
+	outage    error // of the last dial, if every waiter was to get that
 	lastStart time.Duration
 }
 
@@ -91,6 +94,7 @@ func (p *ConnPool) dial(ctx context.Context, started time.Duration, generation u
 		return
 	}
 	p.dials.failing = false
+	p.dials.outage = nil
 	p.conns[c] = struct{}{}
 	c.lease = lease{fresh: p.wanted() > 0, generation: generation, expiresAt: p.endOfLife()}
 	surplus := p.adopt(c, true)
@@ -104,6 +108,7 @@ func (p *ConnPool) dial(ctx context.Context, started time.Duration, generation u
 func (p *ConnPool) dialFailed(started time.Duration, err error) {
 	switch {
 	case p.dials.failing && len(p.conns) == 0:
+		p.dials.outage = err
 		p.failWaiters(started, err, &p.forTurn, &p.forConn, &p.forExtra)
 	case p.dials.failing:
 		p.failWaiters(started, err, &p.forConn, &p.forExtra)
@@ -112,6 +117,15 @@ func (p *ConnPool) dialFailed(started time.Duration, err error) {
 	}
 	p.dials.failing = true
 	p.dispatch()
+}
+
+// IsOutage reports whether err, which Get has just returned, says that no connection can be
+// had by anybody: the pool is closed, or it has none and its dials keep failing.
+func (p *ConnPool) IsOutage(err error) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	cause := cmp.Or(p.closed, p.dials.outage)
+	return cause != nil && errors.Is(err, cause)
 }
 
 // endOfLife returns when a connection that is made now expires, or 0 for never.

@@ -116,6 +116,30 @@ func (p *ConnPool) Warm() {
 // Timeout returns how long Get waits for a turn.
 func (p *ConnPool) Timeout() time.Duration { return p.cfg.Timeout }
 
+// Size returns the number of turns.
+func (p *ConnPool) Size() int { return p.cfg.Size }
+
+// BeginWait makes Stats count a caller that waits in a line of its own, in front of the pool.
+func (p *ConnPool) BeginWait() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stats.Pending++
+}
+
+// EndWait records how long such a caller has waited, and with what error.
+func (p *ConnPool) EndWait(waited time.Duration, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stats.Pending--
+	switch {
+	case err == nil:
+		p.stats.Waits++
+		p.stats.Waited += waited
+	case errors.Is(err, ErrTimeout):
+		p.stats.Timeouts++
+	}
+}
+
 // TryGet returns an idle connection, or nil if Get would have to wait or dial.
 // Unless probe is set, it trusts a connection that was in use a moment ago.
 func (p *ConnPool) TryGet(probe bool) *Conn { return p.tryGet(false, probe) }
@@ -422,7 +446,7 @@ func (p *ConnPool) Stats() Stats {
 	s := p.stats
 	s.Total = uint32(len(p.conns))
 	s.Idle = uint32(len(p.idle))
-	s.Pending = uint32(p.forTurn.Len() + p.wanted())
+	s.Pending += uint32(p.forTurn.Len() + p.wanted())
 	return s
 }
 

@@ -43,9 +43,18 @@ func NewReader(src io.Reader, size int) *Reader {
 	return &Reader{buffer: buffer{src: src, buf: buf, home: buf, pin: unpinned}}
 }
 
+// Load makes r a Reader of replies that are already in memory, which it does not modify.
+func (r *Reader) Load(replies []byte) {
+	*r = Reader{}
+	r.buf = replies
+	r.end = len(replies)
+	r.pin = unpinned
+}
+
 // Decode runs dec on a reply that is already in memory, which it does not modify.
 func Decode[T any](reply []byte, dec Decoder[T]) (T, error) {
-	r := Reader{buffer: buffer{buf: reply, end: len(reply), pin: unpinned}}
+	var r Reader
+	r.Load(reply)
 	return Read(&r, dec)
 }
 
@@ -266,10 +275,19 @@ func (r *Reader) keep(p []byte) string {
 	return asString(r.arena[start:])
 }
 
-// Ready reports whether all of the next reply is buffered, and is at most limit
-// bytes. It is quick and never blocks, but knows only the commonest shapes: for
-// others it says no.
-func (r *Reader) Ready(limit int) bool { return r.plainSize(limit) > 0 }
+// Ready is Frame for a reply that is buffered already. It is quick and never blocks, but
+// knows only the commonest shapes: for others it says no.
+func (r *Reader) Ready(limit int) (size int, ok bool) {
+	size = r.plainSize(limit)
+	return size, size > 0
+}
+
+// Take consumes a reply that Ready or Frame has just measured, and returns it as it came over
+// the wire. The result is valid until the next read.
+func (r *Reader) Take(size int) []byte {
+	r.pos += size
+	return r.buf[r.pos-size : r.pos]
+}
 
 func (r *Reader) plainSize(limit int) int {
 	if r.err != nil {

@@ -69,21 +69,12 @@ func (r *Reader) token() (token, error) {
 // it is buffered.
 func (r *Reader) shortLength() (Kind, int, bool) {
 	p := r.buf[r.pos:r.end]
-	if len(p) < 4 || p[0] != byte(KindBulk) {
+	if len(p) == 0 || p[0] != byte(KindBulk) {
 		return 0, 0, false
 	}
-	n := 0
-	i := 1
-	for i <= shortDigits && i < len(p)-2 && isDigit(p[i]) {
-		n = n*10 + int(p[i]-'0')
-		i++
-	}
-	hasDigits := i > 1
-	if !hasDigits || p[i] != '\r' || p[i+1] != '\n' {
-		return 0, 0, false
-	}
-	r.pos += i + 2
-	return KindBulk, n, true
+	n, header := shortHeader(p)
+	r.pos += header
+	return KindBulk, n, header > 0
 }
 
 // bufferedBulk consumes the commonest value, a bulk string, if all of it is buffered
@@ -92,57 +83,74 @@ func (r *Reader) bufferedBulk() ([]byte, bool) {
 	if r.owed <= r.floor || r.err != nil {
 		return nil, false
 	}
-	start := r.pos
-	_, n, ok := r.shortLength()
 	p := r.buf[r.pos:r.end]
-	isWhole := ok && n+2 <= len(p)
-	if !isWhole || p[n] != '\r' || p[n+1] != '\n' {
-		r.pos = start
+	n, header := shortHeader(p)
+	end := header + n
+	if header == 0 || p[0] != byte(KindBulk) || !hasCRLF(p, end) {
 		return nil, false
 	}
-	r.pos += n + 2
+	r.pos += end + 2
 	r.owed--
-	return p[:n], true
+	return p[header:end], true
 }
 
-// plainSize returns the size of the reply that p starts with, if that is whole and is
+// plainSize returns the size of the reply that p starts with, if that is whole, sound, and
 // a bulk string, a flat aggregate of them, a status, an integer or a null. Else it
 // returns 0.
 func plainSize(p []byte) int {
 	if len(p) == 0 {
 		return 0
 	}
-	switch Kind(p[0]) {
+	switch k := Kind(p[0]); k {
+	case KindBulk:
+		return bulkSize(p)
 	case KindStatus, KindInt, KindNull:
-		return bytes.IndexByte(p, '\n') + 1
-	}
-	at := 0 // where the next value starts
-	for due := 1; due > 0; due-- {
-		n := 0
-		i := at + 1
-		for i <= at+shortDigits && i < len(p) && isDigit(p[i]) {
-			n = n*10 + int(p[i]-'0')
-			i++
-		}
-		hasDigits := i > at+1
-		body := i + 2
-		if !hasDigits || body > len(p) || p[i] != '\r' || p[i+1] != '\n' {
+		size := bytes.IndexByte(p, '\n') + 1
+		if size == 0 || p[size-2] != '\r' {
 			return 0
 		}
-		k := Kind(p[at])
-		isOutermost := at == 0
-		switch {
-		case k == KindBulk && body+n+2 <= len(p):
-			at = body + n + 2
-		case isOutermost && (k == KindArray || k == KindSet || k == KindMap):
-			at = body
-			due += int(token{kind: k, n: n}.values())
-		default:
+		return size
+	case KindArray, KindSet, KindMap:
+		n, size := shortHeader(p)
+		if size == 0 {
 			return 0
 		}
+		for range (token{kind: k, n: n}).values() {
+			element := bulkSize(p[size:])
+			if element == 0 {
+				return 0
+			}
+			size += element
+		}
+		return size
 	}
-	return at
+	return 0
 }
+
+// bulkSize is plainSize for a bulk string alone.
+func bulkSize(p []byte) int {
+	n, header := shortHeader(p)
+	end := header + n
+	if header == 0 || p[0] != byte(KindBulk) || !hasCRLF(p, end) {
+		return 0
+	}
+	return end + 2
+}
+
+// shortHeader returns the length in the line that p starts with, and the size of that line.
+// The size is 0 unless the line is whole, and has at most shortDigits digits.
+func shortHeader(p []byte) (n, size int) {
+	i := 1
+	for end := min(len(p), 1+shortDigits); i < end && isDigit(p[i]); i++ {
+		n = n*10 + int(p[i]-'0')
+	}
+	if i == 1 || !hasCRLF(p, i) {
+		return 0, 0
+	}
+	return n, i + 2
+}
+
+func hasCRLF(p []byte, at int) bool { return at+2 <= len(p) && string(p[at:at+2]) == "\r\n" }
 
 // length returns the token of a string or an aggregate whose length reads digits.
 func (r *Reader) length(k Kind, digits []byte, limit int64) (token, error) {

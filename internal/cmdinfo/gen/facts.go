@@ -20,7 +20,7 @@ var extraFlags = map[string]string{
 	"Watch":      `watch`,
 	"Unwatch":    `unwatch`,
 	"Subscribes": `*subscribe`,
-	"Solo": `shutdown debug migrate save failover replicaof slaveof client|kill client|pause
+	"Solo": `shutdown debug migrate save failover replicaof slaveof client|kill client|*pause
 		acl|deluser acl|load acl|setuser cluster|reset`,
 	"Secret": `auth hello migrate acl|setuser acl|dryrun config|set module|load module|loadex
 		sentinel|set sentinel|config command|getkeys*`,
@@ -39,6 +39,8 @@ var extraFlags = map[string]string{
 	"EndsTx":      `exec discard reset`,
 	"Replaces":    `set setex psetex mset del unlink`,
 	"Modal":       `multi exec discard watch unwatch *subscribe monitor`,
+	"Quick":       `set setex psetex mset`,
+	"Replicates":  `pfcount script|load`,
 	"TellsSecret": `config|get`,
 	"TakesSlot":   `cluster|countkeysinslot cluster|getkeysinslot cluster|flushslot`,
 }

@@ -40,6 +40,9 @@ func (t table) parse(reply any) error {
 		if has(info[flagsField], "readonly") {
 			c.flags = append(c.flags, "ReadOnly", "ReplicaOK")
 		}
+		if has(info[flagsField], "fast") {
+			c.flags = append(c.flags, "Quick")
+		}
 		if has(info[flagsField], "blocking") {
 			c.flags = append(c.flags, "Blocking")
 		}
