@@ -42,7 +42,7 @@ var _ = Describe("the benchmark", func() {
 
 	It("fails on a wrong reply", func() {
 		wrong := errors.New("wrong")
-		w := workload{entrants: []entrant{{callers: 2, open: func() (call, func(), error) {
+		w := workload{entrants: []entrant{{load: callers(2), open: func() (call, func(), error) {
 			return func(context.Context, int) error { return wrong }, func() {}, nil
 		}}}}
 		Expect(w.run(briefly(""))).Error().To(MatchError(wrong))

@@ -21,20 +21,21 @@ type client interface {
 	close()
 }
 
-// A library opens a client of one server, or of the cluster with these addresses.
+// A library opens a client of one server, or of a cluster.
 type library struct {
 	name string
-	open func(addrs []string) (client, error)
+	open func(to endpoint) (client, error)
 }
 
 var (
-	redwing = redwingWith("Redwing", func(*redis.Options) {})
+	redwing   = redwingWith("Redwing", func(*redis.Options) {})
+	unbatched = redwingWith("DisableBatching", func(o *redis.Options) { o.DisableBatching = true })
 
-	cachingRing = library{"Ring", func(addrs []string) (client, error) {
-		return redwingClient{newRing(addrs, &redis.CacheOptions{})}, nil
+	cachingRing = library{"Ring", func(to endpoint) (client, error) {
+		return redwingClient{newRing(to.addrs, &redis.CacheOptions{})}, nil
 	}}
-	cachingCluster = library{"ClusterClient", func(addrs []string) (client, error) {
-		return redwingClient{redis.NewClusterClient(&redis.ClusterOptions{Addrs: addrs, Cache: &redis.CacheOptions{}})}, nil
+	cachingCluster = library{"ClusterClient", func(to endpoint) (client, error) {
+		return redwingClient{redis.NewClusterClient(&redis.ClusterOptions{Addrs: to.addrs, Cache: &redis.CacheOptions{}})}, nil
 	}}
 
 	goredisPlain = goredisWith("go-redis", nil)
@@ -48,12 +49,17 @@ var (
 	peers = append(clusterPeers, library{"redigo", openRedigo})
 
 	cachingPeers = []library{
-		{"go-redis ClientSideCacheConfig", func(addrs []string) (client, error) {
-			c := goredis.NewClient(&goredis.Options{Addr: addrs[0], ClientSideCacheConfig: &goredis.ClientSideCacheConfig{MaxMemoryBytes: 64 << 20}})
+		{"go-redis ClientSideCacheConfig", func(to endpoint) (client, error) {
+			cache := &goredis.ClientSideCacheConfig{MaxMemoryBytes: 64 << 20}
+			if to.isSharded() {
+				c := goredis.NewClusterClient(&goredis.ClusterOptions{Addrs: to.addrs, ClientSideCacheConfig: cache})
+				return goredisClient{c, c.Close}, nil
+			}
+			c := goredis.NewClient(&goredis.Options{Addr: to.addrs[0], ClientSideCacheConfig: cache})
 			return goredisClient{c, c.Close}, nil
 		}},
-		{"rueidis DoCache", func(addrs []string) (client, error) {
-			c, err := rueidis.NewClient(rueidis.ClientOption{InitAddress: addrs})
+		{"rueidis DoCache", func(to endpoint) (client, error) {
+			c, err := rueidis.NewClient(rueidis.ClientOption{InitAddress: to.addrs})
 			return rueidisCaching{rueidisClient{c}}, err
 		}},
 	}
@@ -62,11 +68,11 @@ var (
 type redwingClient struct{ rdb redis.UniversalClient }
 
 func redwingWith(name string, configure func(*redis.Options)) library {
-	return library{name, func(addrs []string) (client, error) {
-		if len(addrs) > 1 {
-			return redwingClient{redis.NewClusterClient(&redis.ClusterOptions{Addrs: addrs})}, nil
+	return library{name, func(to endpoint) (client, error) {
+		if to.isSharded() {
+			return redwingClient{redis.NewClusterClient(&redis.ClusterOptions{Addrs: to.addrs})}, nil
 		}
-		opt := &redis.Options{Addr: addrs[0]}
+		opt := &redis.Options{Addr: to.addrs[0], TLSConfig: to.tls}
 		configure(opt)
 		return redwingClient{redis.NewClient(opt)}, nil
 	}}
@@ -119,10 +125,12 @@ func (passThrough) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Pro
 	return next
 }
 
+func (l library) named(name string) library { return library{name, l.open} }
+
 // altered is l with fn applied to each client.
 func (l library) altered(name string, fn func(client) client) library {
-	return library{name, func(addrs []string) (client, error) {
-		c, err := l.open(addrs)
+	return library{name, func(to endpoint) (client, error) {
+		c, err := l.open(to)
 		if err != nil {
 			return nil, err
 		}
@@ -143,16 +151,16 @@ type goredisClient struct {
 }
 
 func goredisWith(name string, autoPipeline func(*goredis.AutoPipelineOptions)) library {
-	return library{name, func(addrs []string) (client, error) {
+	return library{name, func(to endpoint) (client, error) {
 		var c interface {
 			goredisCommands
 			AutoPipelineWithOptions(*goredis.AutoPipelineOptions) (*goredis.AutoPipeliner, error)
 			Close() error
 		}
-		if len(addrs) > 1 {
-			c = goredis.NewClusterClient(&goredis.ClusterOptions{Addrs: addrs})
+		if to.isSharded() {
+			c = goredis.NewClusterClient(&goredis.ClusterOptions{Addrs: to.addrs})
 		} else {
-			c = goredis.NewClient(&goredis.Options{Addr: addrs[0]})
+			c = goredis.NewClient(&goredis.Options{Addr: to.addrs[0], TLSConfig: to.tls})
 		}
 		if autoPipeline == nil {
 			return goredisClient{c, c.Close}, nil
@@ -193,8 +201,8 @@ func (c goredisClient) close() { _ = c.closeIt() } // the figures are in
 type rueidisClient struct{ rdb rueidis.Client }
 
 func rueidisWith(name string, alwaysPipelining bool) library {
-	return library{name, func(addrs []string) (client, error) {
-		c, err := rueidis.NewClient(rueidis.ClientOption{InitAddress: addrs, AlwaysPipelining: alwaysPipelining, DisableCache: true})
+	return library{name, func(to endpoint) (client, error) {
+		c, err := rueidis.NewClient(rueidis.ClientOption{InitAddress: to.addrs, TLSConfig: to.tls, AlwaysPipelining: alwaysPipelining, DisableCache: true})
 		return rueidisClient{c}, err
 	}}
 }
@@ -239,8 +247,11 @@ func (c rueidisCaching) get(ctx context.Context, key string) (string, error) {
 type redigoClient struct{ pool *redigo.Pool }
 
 // openRedigo keeps a connection for each caller.
-func openRedigo(addrs []string) (client, error) {
-	return redigoClient{&redigo.Pool{MaxIdle: 1024, Dial: func() (redigo.Conn, error) { return redigo.Dial("tcp", addrs[0]) }}}, nil
+func openRedigo(to endpoint) (client, error) {
+	dial := func() (redigo.Conn, error) {
+		return redigo.Dial("tcp", to.addrs[0], redigo.DialUseTLS(to.tls != nil), redigo.DialTLSConfig(to.tls))
+	}
+	return redigoClient{&redigo.Pool{MaxIdle: 1024, Dial: dial}}, nil
 }
 
 func (c redigoClient) do(name string, args ...any) (any, error) {

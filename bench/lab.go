@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"strings"
 	"sync"
@@ -38,15 +39,22 @@ func series(prefix string, n, size int) (names, contents []string) {
 
 func fieldValue(hash, field int) string { return values[(hash+field)%keyCount] }
 
-// A target returns the addresses of what a workload runs against, and starts it
-// the first time.
-type target func() ([]string, error)
+// An endpoint is one server, or several that share the keys.
+type endpoint struct {
+	addrs []string
+	tls   *tls.Config // nil for plain TCP
+}
+
+func (e endpoint) isSharded() bool { return len(e.addrs) > 1 }
+
+// A target returns what a workload runs against, and starts it the first time.
+type target func() (endpoint, error)
 
 // A lab is the servers of one run.
 type lab struct {
-	server                   *redistest.Server
-	near, far, cluster, ring target
-	closers                  []func()
+	server                           *redistest.Server
+	near, far, secure, cluster, ring target
+	closers                          []func()
 }
 
 func newLab() (*lab, error) {
@@ -55,22 +63,23 @@ func newLab() (*lab, error) {
 		return nil, err
 	}
 	l := &lab{server: server, closers: []func(){server.Close}}
-	l.near = func() ([]string, error) { return []string{server.Addr()}, nil }
-	l.far = sync.OnceValues(func() ([]string, error) {
+	l.near = func() (endpoint, error) { return endpoint{addrs: []string{server.Addr()}}, nil }
+	l.far = sync.OnceValues(func() (endpoint, error) {
 		addr, stop, err := startDelayed(server.Addr())
 		if err == nil {
 			l.closers = append(l.closers, stop)
 		}
-		return []string{addr}, err
+		return endpoint{addrs: []string{addr}}, err
 	})
-	l.cluster = sync.OnceValues(func() ([]string, error) {
+	l.cluster = sync.OnceValues(func() (endpoint, error) {
 		cluster, err := redistest.LaunchCluster(3, 0)
 		if err != nil {
-			return nil, err
+			return endpoint{}, err
 		}
 		l.closers = append(l.closers, cluster.Close)
-		return cluster.Addrs(), fill(redis.NewClusterClient(&redis.ClusterOptions{Addrs: cluster.Addrs()}))
+		return endpoint{addrs: cluster.Addrs()}, fill(redis.NewClusterClient(&redis.ClusterOptions{Addrs: cluster.Addrs()}))
 	})
+	l.secure = sync.OnceValues(l.startSecure)
 	l.ring = sync.OnceValues(l.startRing)
 	if err := fill(l.client()); err != nil {
 		l.close()
@@ -79,16 +88,27 @@ func newLab() (*lab, error) {
 	return l, nil
 }
 
-func (l *lab) startRing() (addrs []string, err error) {
+func (l *lab) startSecure() (endpoint, error) {
+	server, err := redistest.Launch(redistest.WithTLS())
+	if err != nil {
+		return endpoint{}, err
+	}
+	l.closers = append(l.closers, server.Close)
+	to := endpoint{addrs: []string{server.Addr()}, tls: server.TLSConfig()}
+	return to, fill(redis.NewClient(&redis.Options{Addr: server.Addr(), TLSConfig: to.tls}))
+}
+
+func (l *lab) startRing() (endpoint, error) {
+	var addrs []string
 	for range 3 {
 		shard, err := redistest.Launch()
 		if err != nil {
-			return nil, err
+			return endpoint{}, err
 		}
 		l.closers = append(l.closers, shard.Close)
 		addrs = append(addrs, shard.Addr())
 	}
-	return addrs, fill(newRing(addrs, nil))
+	return endpoint{addrs: addrs}, fill(newRing(addrs, nil))
 }
 
 func newRing(addrs []string, cache *redis.CacheOptions) *redis.Ring {

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math/bits"
 	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -16,12 +13,14 @@ import (
 // A call does the nth piece of a caller's work, and checks the reply.
 type call func(ctx context.Context, n int) error
 
+// A load makes calls for one round of about the given length.
+type load func(c call, length time.Duration) (sample, error)
+
 // An entrant is one client on one workload.
 type entrant struct {
-	name    string
-	callers int
-	ops     int // commands that one call counts for; 0 is 1
-	open    func() (c call, closeIt func(), err error)
+	name string
+	load load
+	open func() (c call, closeIt func(), err error)
 }
 
 // A workload compares its first entrant with the best of the others.
@@ -31,18 +30,24 @@ type workload struct {
 	goal        float64 // the least ratio of their rates
 	entrants    []entrant
 
-	// slow says that calls take long, so that it needs fewer and longer rounds.
-	slow bool
-	// timed says whether a call's latency counts. If it is nil, all do.
-	timed func(n int) bool
+	// stretch makes the rounds so many times longer and fewer, for calls that take long.
+	stretch int
 }
 
-const slowFactor = 3
+// The stretches of workloads whose calls take milliseconds, and most of a second.
+const (
+	slow     = 3
+	verySlow = 9
+)
 
 // A sample is the figures of one round, or the medians of several.
 type sample struct {
-	rate, allocs  float64 // a second, and a command
-	cpu, p50, p99 time.Duration
+	rate, allocs    float64       // a second, and a command
+	cpu             time.Duration // a command
+	p50, p99, worst time.Duration
+
+	// Only an overload may have failures. Any other load ends the benchmark at the first.
+	failed, doubted float64
 }
 
 type result struct {
@@ -67,16 +72,16 @@ func (w workload) run(cfg config) (outcome, error) {
 		defer closeIt()
 		calls[i] = c
 	}
-	if w.slow {
-		cfg.rounds = (cfg.rounds + slowFactor - 1) / slowFactor // rounded up
-		cfg.round *= slowFactor
+	if w.stretch > 0 {
+		cfg.rounds = (cfg.rounds + w.stretch - 1) / w.stretch // rounded up
+		cfg.round *= time.Duration(w.stretch)
 	}
 	cfg.progress(fmt.Sprintf("%-16s", w.name))
 	samples := make([][]sample, len(entrants))
 	for round := range 1 + cfg.rounds {
 		for turn := range entrants {
 			i := (turn + round) % len(entrants)
-			s, err := w.measure(entrants[i], calls[i], cfg.round)
+			s, err := entrants[i].load(calls[i], cfg.round)
 			if err != nil {
 				return outcome{}, fmt.Errorf("%s: %w", entrants[i].name, err)
 			}
@@ -94,71 +99,35 @@ func (w workload) run(cfg config) (outcome, error) {
 	return o, nil
 }
 
-func (w workload) measure(e entrant, c call, length time.Duration) (sample, error) {
-	callers := make([]caller, e.callers)
-	var stop atomic.Bool
-	var wg, warm sync.WaitGroup
-	warm.Add(len(callers))
-	start := make(chan struct{})
-	for i := range callers {
-		wg.Go(func() {
-			ctx, cancel := context.WithCancel(context.Background())
-			defer cancel()
-			// The first call grows the goroutine's stack, which is not the client's doing.
-			callers[i] = caller{err: c(ctx, i*callerStride)}
-			warm.Done()
-			<-start
-			callers[i].work(ctx, c, w.timed, i*callerStride, &stop)
-		})
-	}
-	warm.Wait()
-	runtime.GC()
-	before := usageNow()
-	close(start)
-	time.AfterFunc(length, func() { stop.Store(true) })
-	wg.Wait()
-	after := usageNow()
-
-	var total caller
-	for i := range callers {
-		total.calls += callers[i].calls
-		total.err = cmp.Or(total.err, callers[i].err)
-		total.latency.merge(&callers[i].latency)
-	}
-	if total.err != nil {
-		return sample{}, total.err
-	}
-	ops := float64(total.calls * max(e.ops, 1))
-	return sample{
-		rate:   ops / after.at.Sub(before.at).Seconds(),
-		allocs: float64(after.allocs-before.allocs) / ops,
-		cpu:    time.Duration(float64(after.cpu-before.cpu) / ops),
-		p50:    total.latency.quantile(0.50),
-		p99:    total.latency.quantile(0.99),
-	}, nil
-}
-
-// callerStride starts the callers at different keys.
-const callerStride = 7919
-
-type caller struct {
+// A tally is what one caller, or all of them, have seen in a round.
+type tally struct {
 	calls   int
 	err     error
 	latency histogram
 }
 
-func (r *caller) work(ctx context.Context, c call, timed func(int) bool, first int, stop *atomic.Bool) {
-	epoch := time.Now()
-	for n := first; r.err == nil && (n == first || !stop.Load()); n++ {
-		if timed == nil || timed(n) {
-			started := time.Since(epoch)
-			r.err = c(ctx, n)
-			r.latency.add(time.Since(epoch) - started)
-		} else {
-			r.err = c(ctx, n)
-		}
-		r.calls++
+// summarize adds up the tallies of a round that began at before, and ends now. A call counts
+// for ops commands.
+func summarize(tallies []tally, ops int, before usage) (sample, error) {
+	after := usageNow()
+	var total tally
+	for i := range tallies {
+		total.calls += tallies[i].calls
+		total.err = cmp.Or(total.err, tallies[i].err)
+		total.latency.merge(&tallies[i].latency)
 	}
+	if total.err != nil {
+		return sample{}, total.err
+	}
+	commands := float64(total.calls * ops)
+	return sample{
+		rate:   commands / after.at.Sub(before.at).Seconds(),
+		allocs: float64(after.allocs-before.allocs) / commands,
+		cpu:    time.Duration(float64(after.cpu-before.cpu) / commands),
+		p50:    total.latency.quantile(0.50),
+		p99:    total.latency.quantile(0.99),
+		worst:  total.latency.quantile(1),
+	}, nil
 }
 
 type usage struct {
@@ -180,8 +149,12 @@ func medians(samples []sample) sample {
 		rate:   median(samples, func(s sample) float64 { return s.rate }),
 		allocs: median(samples, func(s sample) float64 { return s.allocs }),
 		cpu:    median(samples, func(s sample) time.Duration { return s.cpu }),
-		p50:    median(samples, func(s sample) time.Duration { return s.p50 }),
-		p99:    median(samples, func(s sample) time.Duration { return s.p99 }),
+		p50:    median(samples, p50),
+		p99:    median(samples, p99),
+		worst:  median(samples, func(s sample) time.Duration { return s.worst }),
+
+		failed:  median(samples, func(s sample) float64 { return s.failed }),
+		doubted: median(samples, func(s sample) float64 { return s.doubted }),
 	}
 }
 
@@ -192,33 +165,4 @@ func median[T float64 | time.Duration](samples []sample, field func(sample) T) T
 	}
 	slices.Sort(values)
 	return (values[len(values)/2] + values[(len(values)-1)/2]) / 2
-}
-
-// A histogram counts durations in 32 steps for each power of two, up to a minute.
-type histogram [32 * 32]uint32
-
-func (h *histogram) add(d time.Duration) {
-	shift := max(bits.Len64(uint64(d))-6, 0)
-	h[min(shift*32+int(d>>shift), len(h)-1)]++
-}
-
-func (h *histogram) merge(other *histogram) {
-	for i, n := range other {
-		h[i] += n
-	}
-}
-
-func (h *histogram) quantile(q float64) time.Duration {
-	var total, seen float64
-	for _, n := range h {
-		total += float64(n)
-	}
-	for i, n := range h {
-		seen += float64(n)
-		if n > 0 && seen >= q*total {
-			shift := max(i/32-1, 0)
-			return time.Duration(i-shift*32) << shift
-		}
-	}
-	return 0
 }

@@ -24,12 +24,12 @@ var errRefused = errors.New("the limiter refused a call")
 func recipes(l *lab) []workload {
 	return []workload{
 		{name: "gcra64", title: "GCRA limiter, 64 callers", goal: 2, entrants: []entrant{
-			{name: "Redwing", callers: 64, open: l.openGCRA},
-			{name: "redis_rate", callers: 64, open: l.openRedisRate},
+			{name: "Redwing", load: callers(64), open: l.openGCRA},
+			{name: "redis_rate", load: callers(64), open: l.openRedisRate},
 		}},
-		{name: "queue1m", slow: true, title: "Delay queue jobs, 1,000,000 waiting", group: againstItself, entrants: []entrant{
-			{name: "1,000,000 waiting", callers: 64, open: func() (call, func(), error) { return openQueue(1_000_000) }},
-			{name: "100,000 waiting", callers: 64, open: func() (call, func(), error) { return openQueue(100_000) }},
+		{name: "queue1m", stretch: slow, title: "Delay queue jobs, 1,000,000 waiting", group: againstItself, entrants: []entrant{
+			{name: "1,000,000 waiting", load: callers(64), open: func() (call, func(), error) { return openQueue(1_000_000) }},
+			{name: "100,000 waiting", load: callers(64), open: func() (call, func(), error) { return openQueue(100_000) }},
 		}},
 	}
 }

@@ -31,9 +31,35 @@ func (o outcome) best() result {
 
 func (o outcome) ratio() float64 { return o.results[0].rate / o.best().rate }
 
+// quickest returns the entrant after the first for which a latency is lowest.
+func (o outcome) quickest(latency func(sample) time.Duration) result {
+	return slices.MinFunc(o.results[1:], func(a, b result) int { return cmp.Compare(latency(a.sample), latency(b.sample)) })
+}
+
+// lag returns a latency of the first entrant, as a multiple of the lowest among the others.
+func (o outcome) lag(latency func(sample) time.Duration) float64 {
+	return float64(latency(o.results[0].sample)) / float64(latency(o.quickest(latency).sample))
+}
+
+func p50(s sample) time.Duration { return s.p50 }
+func p99(s sample) time.Duration { return s.p99 }
+
+// latencyCells compare a latency with the best peer's. The goal is to be no slower.
+func (o outcome) latencyCells(latency func(sample) time.Duration) []string {
+	peer := o.quickest(latency)
+	ratio := fmt.Sprintf("**%.2f×**", o.lag(latency))
+	if o.lag(latency) > 1 {
+		ratio += ", **missed**"
+	}
+	return []string{span(latency(o.results[0].sample)), span(latency(peer.sample)) + ", " + peer.name, ratio}
+}
+
 func (o outcome) brief() string {
-	if len(o.results) < 2 {
+	switch {
+	case len(o.results) < 2:
 		return ""
+	case o.group == onSchedule || o.group == againstItsPool:
+		return fmt.Sprintf("p50 %.2f×, p99 %.2f×", o.lag(p50), o.lag(p99))
 	}
 	return fmt.Sprintf("%.2f× %s", o.ratio(), o.best().name)
 }
@@ -73,6 +99,18 @@ func (r *report) markdown() string {
 	header("Redwing against itself", "Calls/s", "Compared with", "Its calls/s", "Ratio", "Goal")
 	for _, o := range r.in(againstItself) {
 		row(o.title, count(o.results[0].rate), o.best().name, count(o.best().rate), fmt.Sprintf("**%.2f×**", o.ratio()), o.verdict())
+	}
+	header("Requests on their own schedule", "p50", "Best peer's", "Ratio", "p99", "Best peer's", "Ratio")
+	for _, o := range r.in(onSchedule) {
+		row(slices.Concat([]string{o.title}, o.latencyCells(p50), o.latencyCells(p99))...)
+	}
+	header("Defaults / `DisableBatching`", "Failed", "In doubt", "Calls/s", "p50", "p99", "Slowest")
+	for _, o := range r.in(againstItsPool) {
+		own := o.results[0]
+		pool := o.results[1]
+		row(o.title, count(own.failed)+" / "+count(pool.failed), count(own.doubted)+" / "+count(pool.doubted),
+			count(own.rate)+" / "+count(pool.rate), span(own.p50)+" / "+span(pool.p50), span(own.p99)+" / "+span(pool.p99),
+			span(own.worst)+" / "+span(pool.worst))
 	}
 	b.WriteString("\n")
 	for _, figure := range r.figures {
