@@ -23,7 +23,7 @@ const maxCalls = 512
 
 // longCall is the number of commands from which a call gains too little by sharing
 // a round trip, and gets a connection to itself.
-var longCall = knob("LONG", 32)
+const longCall = 32
 
 // Config is what a Batcher is made from.
 type Config struct {
@@ -114,7 +114,7 @@ func (b *Batcher) Do(ctx context.Context, c *Call) error {
 }
 
 func (b *Batcher) isTooBigToShare(c *Call) bool {
-	return len(c.Request) > b.cfg.MaxBytes || c.Replies >= longCall
+	return len(c.Request) > b.cfg.MaxBytes || c.Replies >= *long
 }
 
 // again sends a read that was evicted from its batch.
@@ -129,7 +129,7 @@ func (b *Batcher) again(ctx context.Context, c *Call) error {
 // join gives c a seat in an open batch, or the first in a new one. traffic.mu is held.
 func (b *Batcher) join(c *Call, place window.Place) (g *batch, seat int) {
 	open := &b.openReads
-	if c.MayPause && split != 0 {
+	if c.MayPause && *split != 0 {
 		open = &b.openWrites
 	}
 	g = *open

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/redwing-go/redis/internal/pool"
@@ -34,8 +35,7 @@ type Call struct {
 	Received int           // replies that were read whole
 	Waited   time.Duration // for a place in the window, and for a connection
 
-	err    error        // why its batch could not answer it
-	reader proto.Reader // of the replies that its batch has copied
+	err error // why its batch could not answer it
 
 	// A call that shares a batch seldom touches these, and Reset leaves them alone.
 	since  time.Time     // when it began to wait, had its waits been one
@@ -74,15 +74,19 @@ func (c *Call) receive(cn *pool.Conn, r *proto.Reader) error {
 	return nil
 }
 
+// readers are for replies that are in memory. One in each Call would have left the processor's
+// cache while its caller slept.
+var readers = sync.Pool{New: func() any { return new(proto.Reader) }}
+
 // decode is receive for replies that are in memory.
-func (c *Call) decode(cn *pool.Conn, replies []byte) error {
-	c.reader.Load(replies)
-	for c.reader.Buffered() > 0 {
-		if err := c.receive(cn, &c.reader); err != nil {
-			return err
-		}
+func (c *Call) decode(cn *pool.Conn, replies []byte) (err error) {
+	r := readers.Get().(*proto.Reader)
+	r.Load(replies)
+	for err == nil && r.Buffered() > 0 {
+		err = c.receive(cn, r)
 	}
-	return nil
+	readers.Put(r)
+	return err
 }
 
 func isGarbled(err error) bool { return err != nil && errors.As(err, new(proto.ProtocolError)) }

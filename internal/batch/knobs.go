@@ -1,15 +1,21 @@
 package batch
 
-import (
-	"os"
-	"strconv"
-)
+var Knobs = map[string]*int{}
+var defaults = map[string]int{}
 
-func knob(name string, def int) int {
-	if n, err := strconv.Atoi(os.Getenv(name)); err == nil {
-		return n
+func knob(name string, def int) *int {
+	Knobs[name] = &def
+	defaults[name] = def
+	return &def
+}
+
+func SetKnobs(m map[string]int) {
+	for k, p := range Knobs {
+		*p = defaults[k]
 	}
-	return def
+	for k, v := range m {
+		*Knobs[k] = v
+	}
 }
 
 var (
@@ -20,4 +26,5 @@ var (
 	frac   = knob("FRAC", 34)
 	enough = knob("CAP", 512)
 	pollUS = knob("POLL", 50)
+	long   = knob("LONG", 32)
 )

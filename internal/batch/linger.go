@@ -7,16 +7,16 @@ import (
 
 func (t *traffic) linger(g *batch) {
 	isOpen := *g.slot == g
-	g.enough = max(least, min(enough, (frac*t.callers()+99)/100))
+	g.enough = max(*least, min(*enough, (*frac*t.callers()+99)/100))
 	worth := len(g.seats) >= g.enough
 	woken := len(t.waking) > 0
 	wait := isOpen && woken && !worth
 	local := false
-	if lmode == 1 && !wait {
+	if *lmode == 1 && !wait {
 		wait = isOpen
 		local = true
 	}
-	if (lmode == 3) && !wait && !worth {
+	if (*lmode == 3) && !wait && !worth {
 		wait = isOpen
 		local = true
 	}
@@ -37,7 +37,7 @@ func (t *traffic) linger(g *batch) {
 	}
 	if wait {
 		<-g.proceed
-	} else if lmode == 0 {
+	} else if *lmode == 0 {
 		runtime.Gosched()
 	}
 }

@@ -10,7 +10,7 @@ import (
 // pollFor is how long a lone caller looks for its reply before it sleeps. That is about what
 // it costs to put a thread to sleep and wake it, so a server that answers sooner is heard
 // sooner at little more expense.
-var pollFor = time.Duration(pollUS) * time.Microsecond
+const pollFor = 50 * time.Microsecond
 
 // maxSkips is how many calls sleep for each that polls, where polling does not pay.
 const maxSkips = 1 << 10
@@ -26,7 +26,7 @@ type backoff struct {
 
 // poll waits a moment for a reply on cn without sleeping, if that has worked lately.
 func (t *traffic) poll(cn *pool.Conn) {
-	if pollFor == 0 || !polling.CompareAndSwap(false, true) {
+	if *pollUS == 0 || !polling.CompareAndSwap(false, true) {
 		return
 	}
 	defer polling.Store(false)
@@ -34,7 +34,7 @@ func (t *traffic) poll(cn *pool.Conn) {
 	switch {
 	case p.skips > 0:
 		p.skips--
-	case cn.Poll(pollFor):
+	case cn.Poll(time.Duration(*pollUS) * time.Microsecond):
 		p.step /= 2
 	default:
 		p.skips = p.step

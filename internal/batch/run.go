@@ -41,7 +41,7 @@ func (g *batch) depart() (calls int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	g.sent = true
-	g.isLone = bpoll > 0 && t.window.InFlight() == len(g.seats) && len(t.waking) == 0
+	g.isLone = *bpoll > 0 && t.window.InFlight() == len(g.seats) && len(t.waking) == 0
 	t.window.Depart(&g.flight, now)
 	if !g.stalled && !g.thinned {
 		return len(g.seats)
