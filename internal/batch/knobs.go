@@ -23,7 +23,7 @@ var (
 	least  = knob("MIN", 1)
 	split  = knob("SPLIT", 1)
 	lmode  = knob("L", 1)
-	frac   = knob("FRAC", 34)
+	frac   = knob("FRAC", 50)
 	enough = knob("CAP", 512)
 	pollUS = knob("POLL", 50)
 	long   = knob("LONG", 32)

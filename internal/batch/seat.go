@@ -17,29 +17,18 @@ const maxKeptReplies = 256 << 10
 // replies, so that the goroutine which runs it need not touch its callers' memory, and they
 // can decode their replies on as many processors as there are.
 type batch struct {
-	// traffic.mu guards these, and the state of each seat. Once the batch is sealed, no
-	// seat is added and wire belongs to its runner.
-	seats     []seat
-	wire      []byte // the requests, in the order of the seats
-	flight    window.Flight
-	probe     bool // one of the calls has Probe set
-	enough    int  // calls for its leader to stop lingering
-	lingering bool // its leader waits for more calls
-	watched   bool // its callers have been told to watch their contexts
-	stalled   bool // it has had to wait for a connection
-	thinned   bool // one of the calls has left before it was sent
-	sent      bool
+	// Callers wait on sleepers, in the order of their seats, so one call wakes them all. One
+	// that finds its seat unfinished then goes on to wait with its context.
+	sleepers sync.Cond
+	roster
+	flight window.Flight // guarded like the roster
 
 	batcher *Batcher
 	slot    **batch // where batcher keeps it while it is open
 	progress
 
-	replies []byte // where the seats' replies are copied to
-	nudger  *nudger
-
-	// Callers wait on sleepers, in the order of their seats, so one call wakes them all. One
-	// that finds its seat unfinished then goes on to wait with its context.
-	sleepers *sync.Cond
+	replies  []byte // where the seats' replies are copied to
+	nudger   nudger
 	finished atomic.Int32  // the seats before this one are not waiting
 	proceed  chan struct{} // ends the leader's lingering
 
@@ -47,6 +36,20 @@ type batch struct {
 	// when it ends, so until then the number is 0 or less.
 	_       cacheLine
 	holders atomic.Int32
+}
+
+// A roster is the calls of a batch. traffic.mu guards it, and the state of each seat. Once the
+// batch is sealed, no seat is added and wire belongs to its runner.
+type roster struct {
+	seats     []seat
+	wire      []byte // the requests, in the order of the seats
+	enough    int    // calls for its leader to stop lingering
+	probe     bool   // one of the calls has Probe set
+	lingering bool   // its leader waits for more calls
+	watched   bool   // its callers have been told to watch their contexts
+	stalled   bool   // it has had to wait for a connection
+	thinned   bool   // one of the calls has left before it was sent
+	sent      bool
 }
 
 // A seat is one call's part in a batch.
@@ -70,8 +73,8 @@ const (
 )
 
 var batches = sync.Pool{New: func() any {
-	g := &batch{nudger: new(nudger), proceed: make(chan struct{}, 1)}
-	g.sleepers = sync.NewCond((*unlocker)(g))
+	g := &batch{proceed: make(chan struct{}, 1)}
+	g.sleepers.L = (*unlocker)(g)
 	return g
 }}
 
@@ -200,7 +203,12 @@ func (g *batch) recycle() {
 	if cap(g.replies) > maxKeptReplies {
 		g.replies = nil
 	}
-	*g = batch{seats: g.seats[:0], wire: g.wire[:0], flight: g.flight, replies: g.replies[:0], nudger: g.nudger, sleepers: g.sleepers, proceed: g.proceed}
+	g.roster = roster{seats: g.seats[:0], wire: g.wire[:0]}
+	g.progress = progress{}
+	g.replies = g.replies[:0]
+	g.finished.Store(0)
+	g.batcher = nil
+	g.slot = nil
 	batches.Put(g)
 }
 

@@ -17,7 +17,7 @@ type cacheLine [64]byte
 type traffic struct {
 	epoch time.Time
 	large largeSet
-	_     cacheLine
+	_     [96]byte
 
 	// mu guards the fields up to the padding, each Batcher's open batches, and what
 	// calls add to those.

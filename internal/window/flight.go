@@ -3,8 +3,10 @@ package window
 import "time"
 
 // A Flight is the places of calls that go to the server together. Its zero value is empty.
+// It must not be copied.
 type Flight struct {
 	holdings []holding
+	inline   [1]holding    // holds the first, so that Add touches less memory
 	left     time.Duration // when it was sent
 	calm     bool          // nothing that may be slow was in flight then
 }
@@ -31,6 +33,9 @@ func (f *Flight) holdingOf(r *record) *holding {
 		if f.holdings[i].record == r {
 			return &f.holdings[i]
 		}
+	}
+	if f.holdings == nil {
+		f.holdings = f.inline[:0]
 	}
 	f.holdings = append(f.holdings, holding{record: r})
 	return &f.holdings[len(f.holdings)-1]

@@ -29,15 +29,15 @@ type Kind struct {
 // A Window hands out places. It is not safe for concurrent use. Its methods take the time
 // as the distance from any fixed moment.
 type Window struct {
-	size     int // of shared places
-	shared   int // of those, the ones that are taken
-	inFlight int // calls that have a place
-	varying  int // of those, the ones that are not Quick
+	size     int     // of shared places
+	shared   int     // of those, the ones that are taken
+	inFlight int     // calls that have a place
+	varying  int     // of those, the ones that are not Quick
+	latest   *record // spares most calls a search of records
 
 	line    list.List // of *Waiter, in order of arrival
 	records map[Kind]*record
-	latest  *record // spares most calls a search of records
-	sweepAt int     // the number of records at which the idle ones are forgotten
+	sweepAt int // the number of records at which the idle ones are forgotten
 
 	lastAnswer time.Duration
 	baseline   time.Duration // what a round trip takes with nothing slow in it
