@@ -114,7 +114,7 @@ func (b *Batcher) Do(ctx context.Context, c *Call) error {
 }
 
 func (b *Batcher) isTooBigToShare(c *Call) bool {
-	return len(c.Request) > b.cfg.MaxBytes || c.Replies >= *long
+	return len(c.Request) > b.cfg.MaxBytes || c.Replies >= longCall
 }
 
 // again sends a read that was evicted from its batch.
@@ -129,7 +129,7 @@ func (b *Batcher) again(ctx context.Context, c *Call) error {
 // join gives c a seat in an open batch, or the first in a new one. traffic.mu is held.
 func (b *Batcher) join(c *Call, place window.Place) (g *batch, seat int) {
 	open := &b.openReads
-	if c.MayPause && *split != 0 {
+	if c.MayPause {
 		open = &b.openWrites
 	}
 	g = *open

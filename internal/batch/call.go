@@ -32,6 +32,7 @@ type Call struct {
 	Garbled  bool          // the error is about a reply to it, and not to another call
 	large    bool          // a reply was too large to share a batch
 	isLone   bool          // no other call was under way when it began
+	polls    bool          // it may look for its reply without sleeping
 	Received int           // replies that were read whole
 	Waited   time.Duration // for a place in the window, and for a connection
 
@@ -54,6 +55,7 @@ func (c *Call) Reset() {
 	c.Garbled = false
 	c.large = false
 	c.isLone = false
+	c.polls = false
 	c.Received = 0
 	c.Waited = 0
 	c.err = nil

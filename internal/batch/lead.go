@@ -13,7 +13,8 @@ import (
 func (g *batch) lead(ctx context.Context) {
 	b := g.batcher
 	b.traffic.linger(g)
-	g.seal()
+	g.sealLocked()
+	b.traffic.mu.Unlock()
 	g.conn = b.pool.TryGet(g.probe)
 	switch {
 	case g.conn == nil:
@@ -30,10 +31,15 @@ func (g *batch) lead(ctx context.Context) {
 func (g *batch) seal() {
 	t := g.batcher.traffic
 	t.mu.Lock()
+	g.sealLocked()
+	t.mu.Unlock()
+}
+
+// sealLocked is seal for one who holds traffic.mu.
+func (g *batch) sealLocked() {
 	if *g.slot == g {
 		*g.slot = nil
 	}
-	t.mu.Unlock()
 }
 
 // stall opens g again while it waits for a connection, and has its callers
@@ -93,8 +99,8 @@ func (g *batch) oldestWait() (since time.Time, ok bool) {
 			ok = true
 		}
 	}
-	if !ok && *g.slot == g {
-		*g.slot = nil
+	if !ok {
+		g.sealLocked()
 	}
 	return since, ok
 }

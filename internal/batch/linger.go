@@ -3,42 +3,49 @@ package batch
 import (
 	"runtime"
 	"slices"
+	"time"
 )
 
+// timeSlice is how long Go lets a goroutine compute before it runs another. A leader that has
+// lingered for that long was kept by work that had no call to add.
+const timeSlice = 10 * time.Millisecond
+
+// linger makes g's leader wait a moment, so that more calls can join. Callers that an earlier
+// batch has just woken often call again, so it waits until they have all run, or it has half of
+// all callers: the server can then work on one half while this process works on the other. If
+// none has been woken, it yields the processor once.
+//
+// In a process that is busy computing, either would send the leader to the back of a long queue.
+// There it does neither, and calls share only while they wait for a connection.
+//
+// t.mu is held, except during the wait.
 func (t *traffic) linger(g *batch) {
-	isOpen := *g.slot == g
-	g.enough = max(*least, min(*enough, (*frac*t.callers()+99)/100))
-	worth := len(g.seats) >= g.enough
-	woken := len(t.waking) > 0
-	wait := isOpen && woken && !worth
-	local := false
-	if *lmode == 1 && !wait {
-		wait = isOpen
-		local = true
+	t.polls.putOff(loneStreak)
+	if !t.lingers.isDue() {
+		return
 	}
-	if (*lmode == 3) && !wait && !worth {
-		wait = isOpen
-		local = true
-	}
-	if wait {
+	g.enough = (*frac*t.callers() + 99) / 100
+	expectsMore := len(t.waking) > 0 && len(g.seats) < g.enough
+	if expectsMore {
 		g.lingering = true
 		t.lingerers = append(t.lingerers, g)
 	}
 	t.mu.Unlock()
-	if wait && local {
-		go func() {
-			t.mu.Lock()
-			if slices.Contains(t.lingerers, g) {
-				t.rouse(g)
-			}
-			t.mu.Unlock()
-		}()
-		go func() {}()
-	}
-	if wait {
+
+	began := t.now()
+	if expectsMore {
 		<-g.proceed
-	} else if *lmode == 0 {
+	} else {
 		runtime.Gosched()
+	}
+	wasKept := t.now()-began >= timeSlice
+
+	t.mu.Lock()
+	switch {
+	case wasKept:
+		t.lingers.failed()
+	case !expectsMore:
+		t.lingers.succeeded() // only a yield shows that the queue is short
 	}
 }
 

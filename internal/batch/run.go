@@ -28,9 +28,6 @@ func (g *batch) run(inCaller bool) {
 		g.end(err)
 		return
 	}
-	if g.isLone && calls > 0 {
-		b.traffic.poll(g.conn)
-	}
 	g.read(inCaller)
 }
 
@@ -41,7 +38,6 @@ func (g *batch) depart() (calls int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	g.sent = true
-	g.isLone = *bpoll > 0 && t.window.InFlight() == len(g.seats) && len(t.waking) == 0
 	t.window.Depart(&g.flight, now)
 	if !g.stalled && !g.thinned {
 		return len(g.seats)

@@ -216,7 +216,6 @@ func (g *batch) recycle() {
 type progress struct {
 	conn   *pool.Conn    // stays set after it has been given back
 	setUp  time.Duration // of conn
-	isLone bool          // no other call was in flight when it was sent
 	landed bool          // its places have been given back
 	next   int           // the seat that the next reply is for
 }

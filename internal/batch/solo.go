@@ -33,6 +33,7 @@ func (b *Batcher) alone(ctx context.Context, c *Call, place window.Place) (err e
 	c.flight.Add(place)
 	t.window.Depart(&c.flight, t.now())
 	c.isLone = t.isLone()
+	c.polls = c.isLone && t.polls.isDue()
 	t.mu.Unlock()
 
 	cn := b.pool.TryGet(c.Probe)
@@ -108,12 +109,16 @@ func (b *Batcher) exchange(cn *pool.Conn, c *Call) error {
 	if err := cn.Send(c.Request, b.cfg.WriteTimeout); err != nil {
 		return err
 	}
-	if c.isLone {
+	if c.polls {
 		b.traffic.poll(cn)
 	}
 	start := cn.Reader.Offset()
 	for c.Received < c.Replies {
 		cn.ExpectWith(b.cfg.ReadTimeout, b)
+		if c.isLone {
+			// Reading from within the decoders would make a new goroutine grow its stack.
+			cn.Reader.Await()
+		}
 		if err := c.receive(cn, cn.Reader); err != nil {
 			return err
 		}

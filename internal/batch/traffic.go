@@ -21,14 +21,14 @@ type traffic struct {
 
 	// mu guards the fields up to the padding, each Batcher's open batches, and what
 	// calls add to those.
-	mu        sync.Mutex
-	window    window.Window
-	waking    []*batch // that have ended, and whose callers have not all run since
-	lingerers []*batch // whose leaders wait for more calls
-	_         cacheLine
+	mu             sync.Mutex
+	window         window.Window
+	waking         []*batch // that have ended, and whose callers have not all run since
+	lingerers      []*batch // whose leaders wait for more calls
+	lingers, polls backoff
+	_              cacheLine
 
 	batches, calls atomic.Uint64
-	polls          backoff
 }
 
 func newTraffic(poolSize int) *traffic {

@@ -51,6 +51,13 @@ func (b *buffer) Offset() int64 { return b.base + int64(b.pos) }
 // Err returns the failure that made the stream unusable, if any.
 func (b *buffer) Err() error { return b.err }
 
+// Await returns once there is something to read, or an error for Err.
+func (b *buffer) Await() {
+	if b.pos == b.end {
+		_ = b.fill() // the next read meets the error again
+	}
+}
+
 // Shrink gives back the memory that a long line or a framed reply took.
 func (b *buffer) Shrink() {
 	if len(b.buf) > len(b.home) && b.Buffered() <= len(b.home) {
