@@ -6,9 +6,12 @@ import (
 	"time"
 )
 
-// timeSlice is how long Go lets a goroutine compute before it runs another. A leader that has
-// lingered for that long was kept by work that had no call to add.
-const timeSlice = 10 * time.Millisecond
+// A leader that lingers for longer than a timeSlice, and a fairWait for each call that it has
+// gathered, was kept by work that had no call to add.
+const (
+	timeSlice = 10 * time.Millisecond // for which Go lets a goroutine compute before it runs another
+	fairWait  = 100 * time.Microsecond
+)
 
 // linger makes g's leader wait a moment, so that more calls can join. Callers that an earlier
 // batch has just woken often call again, so it waits until they have all run, or it has half of
@@ -38,9 +41,10 @@ func (t *traffic) linger(g *batch) {
 	} else {
 		runtime.Gosched()
 	}
-	wasKept := t.now()-began >= timeSlice
+	took := t.now() - began
 
 	t.mu.Lock()
+	wasKept := took > timeSlice+time.Duration(len(g.seats))*fairWait
 	switch {
 	case wasKept:
 		t.lingers.failed()
