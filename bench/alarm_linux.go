@@ -22,17 +22,11 @@ func newAlarm() (alarm, error) {
 	return alarm{fd, os.NewFile(uintptr(fd), "alarm")}, nil
 }
 
-var coarse = os.Getenv("COARSE") != "" // TEMP
-
 func (a alarm) sleepUntil(due time.Time) error {
 	wait := time.Until(due)
 	if wait <= 0 {
 		return nil
 	}
-	if coarse { // TEMP
-		time.Sleep(wait) // TEMP
-		return nil       // TEMP
-	} // TEMP
 	if err := unix.TimerfdSettime(a.fd, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(wait))}, nil); err != nil {
 		return err
 	}

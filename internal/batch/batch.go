@@ -1,149 +1,101 @@
-// Package batch lets concurrent callers share round trips: group commit over a
-// pool, with no timer and no background goroutine. It knows a request as bytes, a
-// number of replies and a kind. It does not know commands, and leaves retries to its caller.
-//
-// A caller takes a place in the server's window, and waits in line if there is none. Then it
-// adds its encoded request to the open batch, or opens one and leads it. The leader lets
-// other callers run, takes a connection, closes the batch, writes it and reads the replies,
-// waking callers as theirs arrive. Whenever that might keep the leader longer than its own
-// call would, a goroutine takes over and the leader waits like the others.
 package batch
 
 import (
-	"context"
-	"errors"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/window"
 )
 
-// maxCalls caps a batch, so that its first reply does not wait on too many others.
-const maxCalls = 512
+// maxKeptReplies bounds the buffer that a recycled batch holds on to.
+const maxKeptReplies = 256 << 10
 
-// longCall is the number of commands from which a call gains too little by sharing
-// a round trip, and gets a connection to itself.
-const longCall = 32
+// A batch is the calls that share one round trip. It has its own copy of their requests and
+// replies, so that the goroutine which runs it need not touch its callers' memory, and they
+// can decode their replies on as many processors as there are.
+type batch struct {
+	// Callers wait on sleepers, in the order of their seats, so one call wakes them all. One
+	// that finds its seat unfinished then goes on to wait with its context.
+	sleepers sync.Cond
+	roster
+	flight window.Flight // guarded like the roster
 
-// Config is what a Batcher is made from.
-type Config struct {
-	ReadTimeout  time.Duration // 0 or less is none
-	WriteTimeout time.Duration
-	MaxBytes     int // of a batch; 0 turns batching off
+	batcher *Batcher
+	slot    **batch // where batcher keeps it while it is open
+	progress
 
-	// Interruptible lets a context end a call that has been sent.
-	Interruptible bool
+	replies  []byte // where the seats' replies are copied to
+	nudger   nudger
+	finished atomic.Int32  // the seats before this one are not waiting
+	proceed  chan struct{} // ends the leader's lingering
+
+	// holders is how many of its callers and its runner still use the batch. They are only added
+	// when it ends, so until then the number is 0 or less.
+	_       cacheLine
+	holders atomic.Int32
 }
 
-// Stats count round trips, and the calls that they carried.
-type Stats struct{ Batches, Calls uint64 }
-
-// Batcher runs calls on a pool's connections.
-type Batcher struct {
-	cfg     Config
-	pool    *pool.ConnPool
-	traffic *traffic
-
-	// The batches that calls can join, guarded by traffic.mu. Reads have their own, so that
-	// none waits behind a write that the server has paused, and no write behind a large reply.
-	openReads, openWrites *batch
+// A roster is the calls of a batch. traffic.mu guards it, and the state of each seat. Once the
+// batch is sealed, no seat is added and wire belongs to its runner.
+type roster struct {
+	seats     []seat
+	wire      []byte // the requests, in the order of the seats
+	enough    int    // calls for its leader to stop lingering
+	probe     bool   // one of the calls has Probe set
+	lingering bool   // its leader waits for more calls
+	watched   bool   // its callers have been told to watch their contexts
+	stalled   bool   // it has had to wait for a connection
+	thinned   bool   // one of the calls has left before it was sent
+	sent      bool
 }
 
-// New returns a Batcher on p.
-func New(p *pool.ConnPool, cfg Config) *Batcher {
-	return &Batcher{cfg: cfg, pool: p, traffic: newTraffic(p.Size())}
+// progress is how far a batch's runner has got. Nobody else writes to it.
+type progress struct {
+	conn   *pool.Conn    // stays set after it has been given back
+	setUp  time.Duration // of conn
+	landed bool          // its places have been given back
+	next   int           // the seat that the next reply is for
 }
 
-// With returns a Batcher on the same pool, with another Config.
-func (b *Batcher) With(cfg Config) *Batcher {
-	return &Batcher{cfg: cfg, pool: b.pool, traffic: b.traffic}
+func allocateBatch() any {
+	g := &batch{proceed: make(chan struct{}, 1)}
+	g.sleepers.L = (*unlocker)(g)
+	return g
 }
 
-// Stats returns a snapshot.
-func (b *Batcher) Stats() Stats {
-	return Stats{Batches: b.traffic.batches.Load(), Calls: b.traffic.calls.Load()}
+// An unlocker has sync.Cond.Wait release traffic.mu for good. A woken caller needs only its
+// own seat, and all of a batch's callers would queue for the lock at once.
+type unlocker batch
+
+func (*unlocker) Lock()     {}
+func (u *unlocker) Unlock() { u.batcher.traffic.mu.Unlock() }
+
+func newBatch(b *Batcher, slot **batch) *batch {
+	g := b.traffic.spare.Get().(*batch)
+	g.batcher = b
+	g.slot = slot
+	return g
 }
 
-// Do runs c, in a batch if others are calling too. An error means that not all
-// of its replies were read; c.Sent and c.Received say how far it got. Once Do
-// has returned, nothing uses c.
-func (b *Batcher) Do(ctx context.Context, c *Call) error {
-	if b.cfg.MaxBytes == 0 {
-		return b.pooled(ctx, c)
+// letGo records that a caller, or the runner, is done with g. The last one recycles it.
+func (g *batch) letGo() {
+	if g.holders.Add(-1) == 0 {
+		g.batcher.traffic.endWaking(g)
+		g.recycle()
 	}
-	t := b.traffic
-	if c.Alone || b.isTooBigToShare(c) || t.large.has(c.Request) {
-		return b.apart(ctx, c)
-	}
-	isInHurry := b.cfg.Interruptible && isUrgent(ctx)
-
-	t.mu.Lock()
-	place, ok := t.window.Admit(c.Kind, t.now)
-	if !ok {
-		var err error
-		place, err = b.awaitPlace(ctx, c, c.Kind)
-		if err != nil {
-			t.mu.Unlock()
-			return err
-		}
-	}
-	if t.isLone() {
-		return b.alone(ctx, c, place)
-	}
-	g, seat := b.join(c, place)
-	switch isLeader := seat == 0; {
-	case isLeader:
-		g.lead(ctx)
-	case isInHurry || g.watched:
-		t.mu.Unlock()
-	default:
-		g.sleepers.Wait()
-	}
-
-	// Each of the cases above has unlocked t.mu.
-	if !g.hasFinished(seat) {
-		if err := g.awaitOrLeave(ctx, c, seat); err != nil {
-			return err
-		}
-	}
-	err := g.collect(c, seat)
-	if err != nil && errors.Is(err, errEvicted) {
-		return b.again(ctx, c)
-	}
-	return err
 }
 
-func (b *Batcher) isTooBigToShare(c *Call) bool {
-	return len(c.Request) > b.cfg.MaxBytes || c.Replies >= longCall
-}
-
-// again sends a read that was evicted from its batch.
-func (b *Batcher) again(ctx context.Context, c *Call) error {
-	if !b.cfg.Interruptible {
-		// The call has been sent once, and from then on its context may not end it.
-		ctx = context.WithoutCancel(ctx)
+// recycle empties g and keeps it, with its memory, for a later batch.
+func (g *batch) recycle() {
+	clear(g.seats)
+	if cap(g.replies) > maxKeptReplies {
+		g.replies = nil
 	}
-	return b.apart(ctx, c)
-}
-
-// join gives c a seat in an open batch, or the first in a new one. traffic.mu is held.
-func (b *Batcher) join(c *Call, place window.Place) (g *batch, seat int) {
-	open := &b.openReads
-	if c.MayPause {
-		open = &b.openWrites
-	}
-	g = *open
-	isFull := g != nil && (len(g.seats) == maxCalls || len(g.wire)+len(c.Request) > b.cfg.MaxBytes)
-	if isFull {
-		b.traffic.rouse(g)
-	}
-	if isFull || g == nil {
-		g = newBatch(b, open)
-		*open = g
-	}
-	seat = g.add(c, place)
-	if g.lingering && len(g.seats) >= g.enough {
-		b.traffic.rouse(g)
-	}
-	return g, seat
+	g.roster = roster{seats: g.seats[:0], wire: g.wire[:0]}
+	g.progress = progress{}
+	g.replies = g.replies[:0]
+	g.finished.Store(0)
+	g.batcher.traffic.spare.Put(g)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"testing/synctest"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -27,14 +28,21 @@ var _ = Describe("sharing", func() {
 		Expect(c.took).To(BeZero())
 	})
 
-	simulate("sends waiting calls in one round trip, writes first", 1, batch.Config{}, func(r *rig) {
+	simulate("sends waiting calls in one round trip for reads, and one for writes", 1, batch.Config{}, func(r *rig) {
 		a, b, c := read("a1", "a2"), write("b"), read("c")
 		r.gather(func() { r.start(ctx, a); r.start(ctx, b); r.start(ctx, c) })
 		Expect(a.result()).To(Equal([]string{"a1", "a2"}))
 		Expect(b.result()).To(Equal([]string{"b"}))
 		Expect(c.result()).To(Equal([]string{"c"}))
-		Expect(r.commands()).To(Equal([]string{"first", "b", "a1", "a2", "c"}))
-		Expect(r.Stats()).To(Equal(batch.Stats{Batches: 2, Calls: 4}))
+		Expect(r.commands()).To(Equal([]string{"first", "a1", "a2", "c", "b"}))
+		Expect(r.Stats()).To(Equal(batch.Stats{Batches: 3, Calls: 4}))
+	})
+
+	simulate("keeps no read behind a write that the server holds back", 2, batch.Config{}, func(r *rig) {
+		held, free := write("slow"), read("free")
+		r.gather(func() { r.start(ctx, held); r.start(ctx, free) })
+		Expect(free.result()).To(Equal([]string{"free"}))
+		Expect(free.took).To(BeZero())
 	})
 
 	for _, t := range []struct{ maxBytes, calls, batches int }{{16 << 10, 513, 2}, {10, 6, 2}, {1, 3, 3}, {-1, 3, 3}} {
@@ -135,32 +143,39 @@ var _ = Describe("a context that ends", func() {
 			Expect(leaver.result()).Error().To(Equal(context.DeadlineExceeded))
 			Expect(leaver.took).To(Equal(time.Millisecond))
 			Expect(leaver.Sent).To(BeTrue())
-			Expect(leaver.Reset()).To(BeFalse())
+			Expect(leaver.replies).To(BeEmpty())
 		})
 	}
 
-	for _, t := range []struct{ deadline, cancel, want time.Duration }{
-		{deadline: time.Millisecond, cancel: time.Hour, want: time.Millisecond},
-		{deadline: 20 * time.Millisecond, cancel: time.Hour, want: 20 * time.Millisecond},
-		{deadline: time.Hour, cancel: time.Millisecond, want: 5 * time.Millisecond},
-		{deadline: time.Hour, cancel: 20 * time.Millisecond, want: 20 * time.Millisecond},
+	for _, t := range []struct{ deadline, cancel, atMost time.Duration }{
+		{deadline: time.Millisecond, cancel: time.Hour, atMost: time.Millisecond},
+		{deadline: 20 * time.Millisecond, cancel: time.Hour, atMost: 20 * time.Millisecond},
+		{deadline: time.Hour, cancel: time.Millisecond, atMost: 5 * time.Millisecond},
+		{deadline: time.Hour, cancel: 20 * time.Millisecond, atMost: 20 * time.Millisecond},
 	} {
-		simulate(fmt.Sprintf("ends it in a batch that had a connection at once: %v", t), 2, batch.Config{Interruptible: true}, func(r *rig) {
+		simulate(fmt.Sprintf("ends it in a batch that had a connection at once: %v", t), 21, batch.Config{Interruptible: true}, func(r *rig) {
 			r.gather(func() {})
 			r.start(ctx, read("slow"))
 			limited, cancel := context.WithTimeout(ctx, t.deadline)
 			defer cancel()
 			time.AfterFunc(t.cancel, cancel)
-			c := r.do(limited, write("slow"))
-			Expect(c.err).To(Equal(limited.Err()))
-			Expect(c.took).To(Equal(t.want))
+			var wg sync.WaitGroup
+			for range 20 {
+				wg.Go(func() {
+					defer GinkgoRecover()
+					c := r.do(limited, write("slow"))
+					Expect(c.err).To(Equal(limited.Err()))
+					Expect(c.took).To(And(BeNumerically(">=", min(t.deadline, t.cancel)), BeNumerically("<=", t.atMost)))
+				})
+			}
+			wg.Wait()
 		})
 	}
 
 	simulate("frees the connection of a batch that all its callers have left", 1, batch.Config{Interruptible: true}, func(r *rig) {
 		brief, cancel := context.WithTimeout(ctx, time.Millisecond)
 		defer cancel()
-		r.gather(func() { r.start(brief, write("slow")); r.start(brief, read("other")) })
+		r.gather(func() { r.start(brief, write("slow")); r.start(brief, write("other")) })
 		next := r.do(ctx, write("next"))
 		Expect(next.result()).To(Equal([]string{"next"}))
 		Expect(next.took).To(BeNumerically("<", slowReply/5))
@@ -176,7 +191,7 @@ var _ = Describe("a context that ends", func() {
 
 type panicker struct{}
 
-func (panicker) Receive(*pool.Conn) { panic("boom") }
+func (panicker) Receive(*pool.Conn, *proto.Reader) { panic("boom") }
 
 var _ = Describe("a failure", func() {
 	for command, want := range map[string]error{"hang up": io.EOF, "slow": os.ErrDeadlineExceeded} {
@@ -229,6 +244,23 @@ var _ = Describe("a failure", func() {
 		c.Receiver = panicker{}
 		Expect(func() { r.do(ctx, c) }).To(PanicWith("boom"))
 		Expect(r.do(ctx, read("b")).result()).To(Equal([]string{"b"}))
+	})
+
+	simulate("by a panic in a Receiver that shares is its own caller's alone", 1, batch.Config{}, func(r *rig) {
+		culprit, bystander := read("a"), read("b")
+		culprit.Receiver = panicker{}
+		recovered := make(chan any, 1)
+		r.gather(func() {
+			go func() {
+				defer func() { recovered <- recover() }()
+				r.do(ctx, culprit)
+			}()
+			synctest.Wait()
+			r.start(ctx, bystander)
+		})
+		Expect(<-recovered).To(Equal("boom"))
+		Expect(bystander.result()).To(Equal([]string{"b"}))
+		Expect(r.do(ctx, read("c")).result()).To(Equal([]string{"c"}))
 	})
 
 	for _, interruptible := range []bool{false, true} {

@@ -27,7 +27,7 @@ func (t *traffic) linger(g *batch) {
 	if !t.lingers.isDue() {
 		return
 	}
-	g.enough = (*frac*t.callers() + 99) / 100
+	g.enough = (t.callers() + 1) / 2
 	expectsMore := len(t.waking) > 0 && len(g.seats) < g.enough
 	if expectsMore {
 		g.lingering = true

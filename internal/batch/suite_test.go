@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -18,9 +20,13 @@ import (
 	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
 	"github.com/redwing-go/redis/internal/testkit/bubble"
+	"github.com/redwing-go/redis/internal/window"
 )
 
-var ctx = context.Background()
+var (
+	ctx = context.Background()
+	errRefused = errors.New("refused")
+)
 
 func TestBatch(t *testing.T) {
 	RegisterFailHandler(Fail)
@@ -39,25 +45,41 @@ type rig struct {
 	*batch.Batcher
 	pool *pool.ConnPool
 	seen chan string
+	down atomic.Bool // makes dials fail
 }
 
-// simulate adds a spec that runs on synctest's clock, with a pool of the given
-// size. The spec also fails if a goroutine outlives the pool.
-func simulate(text string, size int, cfg batch.Config, body func(*rig)) {
+// simulate adds a spec that runs on synctest's clock, with so many connections to be had, and
+// a window that is wide enough for all of its calls. The spec also fails if a goroutine outlives
+// the pool.
+func simulate(text string, conns int, cfg batch.Config, body func(*rig)) {
+	const sparePlaces = 600
 	It(text, Offset(1), func() {
-		bubble.Run(func() {
-			r := &rig{seen: make(chan string, 1<<15)}
-			r.pool = pool.New(pool.Config{Dial: r.dial, Size: size, MaxDials: size, Timeout: poolTimeout})
-			cfg.MaxBytes = max(cmp.Or(cfg.MaxBytes, 16<<10), 0)
-			r.Batcher = batch.New(r.pool, cfg)
-			defer bubble.Sleep(time.Minute) // for the server to notice
-			defer r.pool.Close(pool.ErrClosed)
+		withRig(conns+sparePlaces, cfg, func(r *rig) {
+			for range sparePlaces {
+				Expect(r.pool.Get(ctx)).Error().NotTo(HaveOccurred()) // and never give it back
+			}
 			body(r)
 		})
 	})
 }
 
+// withRig runs body in a bubble, with a pool of the given size.
+func withRig(size int, cfg batch.Config, body func(*rig)) {
+	bubble.Run(func() {
+		r := &rig{seen: make(chan string, 1<<15)}
+		r.pool = pool.New(pool.Config{Dial: r.dial, Size: size, MaxDials: size, Timeout: poolTimeout})
+		cfg.MaxBytes = max(cmp.Or(cfg.MaxBytes, 16<<10), 0)
+		r.Batcher = batch.New(r.pool, cfg)
+		defer bubble.Sleep(time.Minute) // for the server to notice
+		defer r.pool.Close(pool.ErrClosed)
+		body(r)
+	})
+}
+
 func (r *rig) dial(context.Context) (*pool.Conn, error) {
+	if r.down.Load() {
+		return nil, errRefused
+	}
 	client, server := net.Pipe()
 	go r.serve(server)
 	return pool.NewConn(client, 4096), nil
@@ -78,6 +100,8 @@ func (r *rig) serve(conn net.Conn) {
 			io.WriteString(conn, reply[:100])
 			reply = reply[100:]
 			bubble.Sleep(slowReply)
+		case "silence":
+			continue
 		case "garbage":
 			reply = "?\r\n"
 		case "hang up":
@@ -109,17 +133,27 @@ func write(commands ...string) *call {
 	c.Request = []byte(strings.Join(commands, "\n") + "\n")
 	c.Replies = len(commands)
 	c.Receiver = c
+	c.Kind = window.Kind{ID: 1, Quick: true}
+	c.MayPause = true
+	return c
+}
+
+// script is a write that may take the server any time.
+func script(command string) *call {
+	c := write(command)
+	c.Kind = window.Kind{ID: 2}
 	return c
 }
 
 func read(commands ...string) *call {
 	c := write(commands...)
-	c.ReadOnly = true
+	c.Kind.ReadOnly = true
+	c.MayPause = false
 	return c
 }
 
-func (c *call) Receive(cn *pool.Conn) {
-	if reply, err := proto.String(cn.Reader); err == nil {
+func (c *call) Receive(_ *pool.Conn, r *proto.Reader) {
+	if reply, err := proto.String(r); err == nil {
 		c.replies = append(c.replies, reply)
 	}
 }

@@ -24,8 +24,8 @@ func FuzzReader(f *testing.F) {
 		startsWithValue := len(data) > 0 && data[0] != '|' && data[0] != '>'
 		if startsWithValue {
 			buffered.Peek()
-			quick, ready := buffered.Ready(4096), buffered.Buffered()
-			quickSize, _ := buffered.Frame(4096)
+			ready := buffered.Buffered()
+			quickSize, quick := buffered.Ready(4096)
 			isWhole := quickSize == size && size <= ready
 			if quick && framed && !isWhole {
 				t.Fatalf("a reply of %d bytes counts as ready with %d of %d", size, quickSize, ready)

@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"internal/command", "internal/redisurl"},
 	{"internal/cmdinfo", "internal/fault"},
 	{"internal/pool", "internal/codec"},
-	{"internal/proto", "internal/address", "internal/eventlog", "internal/recent"},
+	{"internal/proto", "internal/address", "internal/eventlog", "internal/recent", "internal/window"},
 }
 
 // recipes are built as a user could build them: on the root, and on what they share.

@@ -8,7 +8,7 @@ type Flight struct {
 	holdings []holding
 	inline   [1]holding    // holds the first, so that Add touches less memory
 	left     time.Duration // when it was sent
-	calm     bool          // nothing that may be slow was in flight then
+	calm     bool          // few calls were in flight then, and none that may be slow
 }
 
 // A holding is a Flight's places for one kind.
@@ -44,7 +44,7 @@ func (f *Flight) holdingOf(r *record) *holding {
 // Depart records that f is being sent.
 func (w *Window) Depart(f *Flight, now time.Duration) {
 	f.left = now
-	f.calm = w.varying == 0
+	f.calm = w.varying == 0 && w.inFlight <= w.size
 	for i := range f.holdings {
 		h := &f.holdings[i]
 		h.answeredBefore = h.record.answered

@@ -101,7 +101,7 @@ func (w *Window) target(kind Kind, readTimeout time.Duration) time.Duration {
 }
 
 // noteRoundTrip keeps the baseline, so that distance is not taken for work. Any round trip can
-// lower it. Only a calm one can raise it, or slow calls would come to excuse themselves.
+// lower it. Only a calm one can raise it, or a heavy load would come to excuse itself.
 func (w *Window) noteRoundTrip(took, setUp time.Duration, calm bool) {
 	switch {
 	case w.baseline == unknown:

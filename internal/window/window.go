@@ -29,23 +29,23 @@ type Kind struct {
 // A Window hands out places. It is not safe for concurrent use. Its methods take the time
 // as the distance from any fixed moment.
 type Window struct {
-	size     int     // of shared places
-	shared   int     // of those, the ones that are taken
-	inFlight int     // calls that have a place
-	varying  int     // of those, the ones that are not Quick
-	latest   *record // spares most calls a search of records
+	size     int // of shared places
+	shared   int // of those, the ones that are taken
+	inFlight int // calls that have a place
+	varying  int // of those, the ones that are not Quick
 
 	line    list.List // of *Waiter, in order of arrival
 	records map[Kind]*record
-	sweepAt int // the number of records at which the idle ones are forgotten
+	recent  [32]*record // by Kind.ID; spares most calls a search of records
+	sweepAt int         // the number of records at which the idle ones are forgotten
 
 	lastAnswer time.Duration
 	baseline   time.Duration // what a round trip takes with nothing slow in it
 }
 
 // New returns a Window with size shared places.
-func New(size int) *Window {
-	return &Window{size: size, records: map[Kind]*record{}, sweepAt: spareKinds, baseline: unknown}
+func New(size int) Window {
+	return Window{size: size, records: map[Kind]*record{}, sweepAt: spareKinds, baseline: unknown}
 }
 
 // InFlight returns the number of calls that have a place.
@@ -63,6 +63,10 @@ type Place struct {
 	record *record
 	earned bool // it is not one of the shared places
 }
+
+// IsBrief reports whether the call is expected to take the server little time: it is Quick,
+// or its kind has earned the place.
+func (p Place) IsBrief() bool { return p.earned || p.record.kind.Quick }
 
 // Admit gives a call a place, if there is one. It calls now only if it needs the time.
 func (w *Window) Admit(kind Kind, now func() time.Duration) (p Place, ok bool) {
@@ -93,8 +97,9 @@ func (w *Window) take(r *record) (p Place, ok bool) {
 }
 
 func (w *Window) recordOf(kind Kind) *record {
-	if w.latest != nil && w.latest.kind == kind {
-		return w.latest
+	recent := &w.recent[kind.ID%uint64(len(w.recent))]
+	if *recent != nil && (*recent).kind == kind {
+		return *recent
 	}
 	r := w.records[kind]
 	if r == nil {
@@ -102,7 +107,7 @@ func (w *Window) recordOf(kind Kind) *record {
 		r = &record{kind: kind}
 		w.records[kind] = r
 	}
-	w.latest = r
+	*recent = r
 	return r
 }
 
@@ -112,5 +117,6 @@ func (w *Window) sweep() {
 		return
 	}
 	maps.DeleteFunc(w.records, func(_ Kind, r *record) bool { return r.inFlight == 0 && r.line.Len() == 0 })
+	clear(w.recent[:])
 	w.sweepAt = 2*len(w.records) + spareKinds
 }

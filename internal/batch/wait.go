@@ -1,0 +1,82 @@
+package batch
+
+import (
+	"context"
+	"time"
+
+	"github.com/redwing-go/redis/internal/pool"
+	"github.com/redwing-go/redis/internal/window"
+)
+
+// awaitPlace puts c in line for a place in the window. traffic.mu is held, except during the wait.
+func (b *Batcher) awaitPlace(ctx context.Context, c *Call, kind window.Kind) (window.Place, error) {
+	t := b.traffic
+	w := t.window.Enqueue(kind, t.now())
+	t.mu.Unlock()
+	c.beginWait()
+	b.pool.BeginWait()
+	cause := b.awaitReady(ctx, w)
+	c.endWait()
+
+	t.mu.Lock()
+	t.window.Fail(w, cause)
+	if w.Err == nil && ctx.Err() != nil {
+		c.flight.Add(w.Place)
+		t.window.Release(&c.flight)
+		w.Err = ctx.Err()
+	}
+	b.pool.EndWait(c.Waited, w.Err)
+	return w.Place, w.Err
+}
+
+// awaitReady returns why it has stopped waiting for w, or nil if that is ready.
+func (b *Batcher) awaitReady(ctx context.Context, w *window.Waiter) error {
+	var expired <-chan time.Time
+	if timeout := b.pool.Timeout(); timeout > 0 {
+		timer := time.NewTimer(timeout)
+		defer timer.Stop()
+		expired = timer.C
+	}
+	select {
+	case <-w.Ready:
+		return nil
+	case <-expired:
+		return pool.ErrTimeout
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// getConn waits for a connection. If the server proves to be down, the calls that were in line
+// for the window by then fail too, as they would in line for the pool.
+func (b *Batcher) getConn(ctx context.Context, patience time.Duration) (*pool.Conn, error) {
+	t := b.traffic
+	began := t.now()
+	cn, err := b.pool.GetWithin(ctx, patience)
+	if err != nil && ctx.Err() == nil && b.pool.IsOutage(err) {
+		t.mu.Lock()
+		t.window.FailAll(began, err)
+		t.mu.Unlock()
+	}
+	return cn, err
+}
+
+// Overtime implements pool.Patience. A kind of call that has been quick can turn slow, and
+// the server then has more of it than a pool would have sent. A pool's last caller would get
+// a ReadTimeout for each round before its own, within the pool's timeout, so these calls do too.
+func (b *Batcher) Overtime(granted time.Duration) time.Duration {
+	t := b.traffic
+	timeout := b.cfg.ReadTimeout
+	t.mu.Lock()
+	rounds := t.window.Rounds()
+	silence := t.now() - t.window.LastAnswer()
+	t.mu.Unlock()
+	answersOthers := silence < timeout/2
+	if answersOthers || granted/timeout >= time.Duration(rounds-1) {
+		return 0
+	}
+	if limit := b.pool.Timeout(); limit > 0 {
+		return min(timeout, limit-granted)
+	}
+	return timeout
+}
