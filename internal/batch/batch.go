@@ -79,6 +79,9 @@ func newBatch(b *Batcher, slot **batch) *batch {
 	return g
 }
 
+// mayPause reports whether g is a batch of writes.
+func (g *batch) mayPause() bool { return g.slot == &g.batcher.openWrites }
+
 // letGo records that a caller, or the runner, is done with g. The last one recycles it.
 func (g *batch) letGo() {
 	if g.holders.Add(-1) == 0 {

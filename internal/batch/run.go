@@ -70,7 +70,7 @@ func (g *batch) read(inCaller bool) {
 	for g.advance() {
 		size, framed := r.Ready(largeReply)
 		if !framed {
-			g.conn.ExpectWith(g.batcher.cfg.ReadTimeout, g.batcher)
+			g.batcher.expect(g.conn, g.mayPause())
 			g.wake() // those who have their replies need not wait for the network
 			size, framed = r.Frame(largeReply)
 		}

@@ -114,7 +114,7 @@ func (b *Batcher) exchange(cn *pool.Conn, c *Call) error {
 	}
 	start := cn.Reader.Offset()
 	for c.Received < c.Replies {
-		cn.ExpectWith(b.cfg.ReadTimeout, b)
+		b.expect(cn, c.MayPause)
 		if c.isLone {
 			// Reading from within the decoders would make a new goroutine grow its stack.
 			cn.Reader.Await()

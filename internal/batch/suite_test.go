@@ -24,7 +24,7 @@ import (
 )
 
 var (
-	ctx = context.Background()
+	ctx        = context.Background()
 	errRefused = errors.New("refused")
 )
 

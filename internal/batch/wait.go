@@ -60,23 +60,3 @@ func (b *Batcher) getConn(ctx context.Context, patience time.Duration) (*pool.Co
 	}
 	return cn, err
 }
-
-// Overtime implements pool.Patience. A kind of call that has been quick can turn slow, and
-// the server then has more of it than a pool would have sent. A pool's last caller would get
-// a ReadTimeout for each round before its own, within the pool's timeout, so these calls do too.
-func (b *Batcher) Overtime(granted time.Duration) time.Duration {
-	t := b.traffic
-	timeout := b.cfg.ReadTimeout
-	t.mu.Lock()
-	rounds := t.window.Rounds()
-	silence := t.now() - t.window.LastAnswer()
-	t.mu.Unlock()
-	answersOthers := silence < timeout/2
-	if answersOthers || granted/timeout >= time.Duration(rounds-1) {
-		return 0
-	}
-	if limit := b.pool.Timeout(); limit > 0 {
-		return min(timeout, limit-granted)
-	}
-	return timeout
-}

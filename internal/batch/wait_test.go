@@ -139,9 +139,21 @@ var _ = Describe("calls that have earned places, and meet a silent server,", fun
 			var silent []*call
 			r.gather(func() { silent = r.burst(20, "silence") })
 			bubble.Pass(readTimeout * 9 / 10)
-			Expect(r.do(ctx, read("heard")).result()).To(Equal([]string{"heard"}))
+			Expect(r.do(ctx, write("heard")).result()).To(Equal([]string{"heard"}))
 			Expect(silent[0].result()).Error().To(MatchError(os.ErrDeadlineExceeded))
 			Expect(silent[0].took).To(BeNumerically("~", readTimeout, readTimeout/16))
+		})
+	})
+
+	It("get the longer time if it answers only reads, as it does while writes are paused", func() {
+		withRig(2, batch.Config{ReadTimeout: readTimeout}, func(r *rig) {
+			r.earn(20)
+			var silent []*call
+			r.gather(func() { silent = r.burst(20, "silence") })
+			bubble.Pass(readTimeout * 9 / 10)
+			Expect(r.do(ctx, read("heard")).result()).To(Equal([]string{"heard"}))
+			Expect(silent[0].result()).Error().To(MatchError(os.ErrDeadlineExceeded))
+			Expect(silent[0].took).To(BeNumerically(">=", readTimeout+poolTimeout))
 		})
 	})
 

@@ -66,10 +66,10 @@ var _ = Describe("Lookup", func() {
 var _ = Describe("The table", func() {
 	const read = ReadOnly | ReplicaOK
 
-	DescribeTable("has exactly these flags",
+	DescribeTable("has exactly these flags, Quick aside",
 		func(names string, flags Flags, instead string) {
 			for name := range strings.SplitSeq(names, ",") {
-				Expect(Named(name).Flags).To(Equal(flags), name)
+				Expect(Named(name).Flags&^Quick).To(Equal(flags), name)
 				Expect(Named(name).Instead).To(Equal(instead), name)
 			}
 		},
@@ -80,7 +80,8 @@ var _ = Describe("The table", func() {
 		Entry(nil, "touch,object freq,object idletime", ReadOnly, ""),
 		Entry(nil, "hscan,sscan,zscan", ReadOnly|Scans, ""),
 		Entry(nil, "scan", read|Scans, ""),
-		Entry(nil, "script load,script exists", ReadOnly|ScriptCache, ""),
+		Entry(nil, "script exists", ReadOnly|ScriptCache, ""),
+		Entry(nil, "script load", ReadOnly|ScriptCache|Replicates, ""),
 		Entry(nil, "get,mget,hgetall,smembers,zrange,exists,json.get,bf.exists,vcard", read|Cacheable, ""),
 		Entry(nil, "ttl,expiretime,hpexpiretime,memory usage,keys,dbsize", read, ""),
 		Entry(nil, "srandmember,vrandmember,xpending,xinfo stream,sort_ro,json.mget,ts.get,ft.search", read, ""),
@@ -104,10 +105,20 @@ var _ = Describe("The table", func() {
 		Entry(nil, "subscribe,psubscribe,ssubscribe,unsubscribe,punsubscribe,sunsubscribe", Stateful|Subscribes|Modal, "Subscribe"),
 		Entry(nil, "monitor", Stateful|Modal, "Monitor"),
 		Entry(nil, "shutdown", Solo|HangsUp, ""),
-		Entry(nil, "debug,client kill,client pause", Solo, ""),
+		Entry(nil, "debug,client kill,client pause,client unpause", Solo, ""),
 		Entry(nil, "migrate,acl setuser", Solo|Secret, ""),
 		Entry(nil, "config set,sentinel set,sentinel config", Secret, ""),
 		Entry(nil, "flushall,flushdb,swapdb,ft.dropindex", Flushes, ""),
+	)
+
+	DescribeTable("knows whose time does not depend on what is stored",
+		func(names string, isQuick bool) {
+			for name := range strings.SplitSeq(names, ",") {
+				Expect(Named(name).Is(Quick)).To(Equal(isQuick), name)
+			}
+		},
+		Entry(nil, "get,mget,hget,set,mset,incr,zadd,ping", true),
+		Entry(nil, "eval,evalsha_ro,fcall,keys,hgetall,lrange,del,sort,ft.search", false),
 	)
 
 	It("answers Is for any of several flags", func() {

@@ -94,6 +94,7 @@ func (x *exchange) encode() (err error) {
 		}
 	}
 	x.Kind.ID = kindOf(items)
+	x.MayPause = !x.Kind.ReadOnly || x.has(cmdinfo.Replicates)
 	return nil
 }
 

@@ -42,7 +42,6 @@ func (n *Node) sendToServer(ctx context.Context, j *command.Job) {
 		n.sendLeased(ctx, x)
 	default:
 		x.Alone = x.has(cmdinfo.Solo | cmdinfo.Unknown)
-		x.MayPause = !x.Kind.ReadOnly || x.has(cmdinfo.Replicates)
 		x.settle(n.batcher.Do(ctx, &x.Call))
 	}
 }

@@ -75,6 +75,9 @@ func (w *Window) Learn(f *Flight, a Arrival) {
 			r.answered += int64(h.earned + h.shared)
 			r.answeredAt = a.At
 		}
+		if a.Answered && !r.kind.ReadOnly {
+			w.lastWrite = a.At
+		}
 		s := sample{calls: r.answered - h.answeredBefore, took: took, target: w.target(r.kind, a.ReadTimeout)}
 		switch {
 		case took > s.target:
@@ -106,5 +109,8 @@ func (w *Window) free(h holding) {
 	w.inFlight -= calls
 	if !h.record.kind.Quick {
 		w.varying -= calls
+	}
+	if !h.record.isHarmless() {
+		w.risky -= calls
 	}
 }

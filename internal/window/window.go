@@ -33,14 +33,15 @@ type Window struct {
 	shared   int // of those, the ones that are taken
 	inFlight int // calls that have a place
 	varying  int // of those, the ones that are not Quick
+	risky    int // and the ones that are not harmless
 
 	line    list.List // of *Waiter, in order of arrival
 	records map[Kind]*record
 	recent  [32]*record // by Kind.ID; spares most calls a search of records
 	sweepAt int         // the number of records at which the idle ones are forgotten
 
-	lastAnswer time.Duration
-	baseline   time.Duration // what a round trip takes with nothing slow in it
+	lastAnswer, lastWrite time.Duration // when the server last answered any call, and a write
+	baseline              time.Duration // what a round trip takes with nothing slow in it
 }
 
 // New returns a Window with size shared places.
@@ -52,11 +53,14 @@ func New(size int) Window {
 func (w *Window) InFlight() int { return w.inFlight }
 
 // Rounds returns in how many rounds a pool would have sent the calls in flight that may
-// be slow.
-func (w *Window) Rounds() int { return (w.varying + w.size - 1) / w.size }
+// be slow, or that write.
+func (w *Window) Rounds() int { return (w.risky + w.size - 1) / w.size }
 
-// LastAnswer returns when the server last answered a Flight.
+// LastAnswer returns when the server last answered a call.
 func (w *Window) LastAnswer() time.Duration { return w.lastAnswer }
+
+// LastWrite returns when it last answered one that is not ReadOnly.
+func (w *Window) LastWrite() time.Duration { return w.lastWrite }
 
 // A Place is one call's room in a Window.
 type Place struct {
@@ -92,6 +96,9 @@ func (w *Window) take(r *record) (p Place, ok bool) {
 	w.inFlight++
 	if !r.kind.Quick {
 		w.varying++
+	}
+	if !r.isHarmless() {
+		w.risky++
 	}
 	return p, true
 }
