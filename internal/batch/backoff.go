@@ -22,12 +22,9 @@ func (b *backoff) isDue() bool {
 	return false
 }
 
-// putOff passes over the next n chances at least.
-func (b *backoff) putOff(n int) { b.skips = max(b.skips, n) }
-
 func (b *backoff) failed() {
-	b.putOff(b.step)
+	b.skips = b.step
 	b.step = min(backoffGrowth*b.step+1, maxSkips)
 }
 
-func (b *backoff) succeeded() { b.step /= 2 }
+func (b *backoff) succeeded() { b.step = 0 }

@@ -21,7 +21,7 @@ var _ = Describe("a backoff", func() {
 		var b backoff
 		for range 10 {
 			Expect(tries(&b, 1, b.failed)).To(Equal(1))
-			Expect(tries(&b, 5, b.succeeded)).To(Equal(5))
+			Expect(tries(&b, 1, b.succeeded)).To(Equal(1))
 		}
 	})
 

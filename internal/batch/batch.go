@@ -55,6 +55,7 @@ type roster struct {
 type progress struct {
 	conn   *pool.Conn    // stays set after it has been given back
 	setUp  time.Duration // of conn
+	polls  bool          // it may look for its replies without sleeping
 	landed bool          // its places have been given back
 	next   int           // the seat that the next reply is for
 }

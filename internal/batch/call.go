@@ -25,13 +25,13 @@ type Call struct {
 	Receiver Receiver
 	Kind     window.Kind // if it is ReadOnly, the call is harmless to send twice
 	MayPause bool        // a server that has paused writes would hold it back
+	SetsWait bool        // its Receiver decides how long to wait for each reply
 	Alone    bool        // it may not share a connection
 	Probe    bool        // it must not meet a connection that is known to be dead
 
 	Sent     bool          // some of it may have reached the server
 	Garbled  bool          // the error is about a reply to it, and not to another call
 	large    bool          // a reply was too large to share a batch
-	isLone   bool          // no other call was under way when it began
 	polls    bool          // it may look for its reply without sleeping
 	Received int           // replies that were read whole
 	Waited   time.Duration // for a place in the window, and for a connection
@@ -54,7 +54,7 @@ func (c *Call) Reset() {
 	c.Sent = false
 	c.Garbled = false
 	c.large = false
-	c.isLone = false
+	c.SetsWait = false
 	c.polls = false
 	c.Received = 0
 	c.Waited = 0

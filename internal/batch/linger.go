@@ -23,7 +23,6 @@ const (
 //
 // t.mu is held, except during the wait.
 func (t *traffic) linger(g *batch) {
-	t.polls.putOff(loneStreak)
 	if !t.lingers.isDue() {
 		return
 	}

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -8,29 +9,34 @@ import (
 )
 
 const (
-	// pollFor is how long a lone caller looks for its reply before it sleeps. That is about what
-	// it costs to put a thread to sleep and wake it, so a server that answers sooner is heard
-	// sooner at little more expense.
-	pollFor = 50 * time.Microsecond
-	// loneStreak is how many calls in a row must have been alone before one polls. Where others
-	// come and go, polling takes a processor that they could use.
-	loneStreak = 64
+	// sleepCost is about what it takes to put a thread to sleep and wake it. A round trip polls
+	// for that long, and as long again for each of its calls, up to maxPoll. So a server that is
+	// very near is heard sooner, for no more CPU time than a pool would spend on sleeping.
+	sleepCost = 25 * time.Microsecond
+	maxPoll   = 125 * time.Microsecond
+	// lostCore is the length of a poll that has shown other programs to want the core.
+	lostCore = time.Millisecond
+	// maxPollers is how many goroutines of a process may poll at once: one for each half of its callers.
+	maxPollers = 2
 )
 
-// polling keeps all of a process's clients to one processor's worth of it.
-var polling atomic.Bool
+var pollers atomic.Int32
 
-// poll waits a moment for a reply on cn without sleeping.
-func (t *traffic) poll(cn *pool.Conn) {
-	if !polling.CompareAndSwap(false, true) {
+// poll waits a moment for the first reply to so many calls, without sleeping.
+func (t *traffic) poll(cn *pool.Conn, calls int) {
+	isCrowded := pollers.Add(1) > maxPollers
+	defer pollers.Add(-1)
+	// A sole processor that polls does not notice any other connection.
+	if isCrowded || runtime.GOMAXPROCS(0) == 1 {
 		return
 	}
-	hasArrived := cn.Poll(pollFor)
-	polling.Store(false)
+	began := t.now()
+	hasArrived := cn.Poll(min(time.Duration(1+calls)*sleepCost, maxPoll))
+	hasPaid := hasArrived && t.now()-began < lostCore
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if hasArrived {
+	if hasPaid {
 		t.polls.succeeded()
 	} else {
 		t.polls.failed()

@@ -28,6 +28,9 @@ func (g *batch) run(inCaller bool) {
 		g.end(err)
 		return
 	}
+	if g.polls {
+		b.traffic.poll(g.conn, calls)
+	}
 	g.read(inCaller)
 }
 
@@ -38,6 +41,7 @@ func (g *batch) depart() (calls int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	g.sent = true
+	g.polls = t.polls.isDue()
 	t.window.Depart(&g.flight, now)
 	if !g.stalled && !g.thinned {
 		return len(g.seats)

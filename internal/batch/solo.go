@@ -32,8 +32,7 @@ func (b *Batcher) alone(ctx context.Context, c *Call, place window.Place) (err e
 	t := b.traffic
 	c.flight.Add(place)
 	t.window.Depart(&c.flight, t.now())
-	c.isLone = t.isLone()
-	c.polls = c.isLone && t.polls.isDue()
+	c.polls = place.IsBrief() && t.polls.isDue()
 	t.mu.Unlock()
 
 	cn := b.pool.TryGet(c.Probe)
@@ -110,12 +109,12 @@ func (b *Batcher) exchange(cn *pool.Conn, c *Call) error {
 		return err
 	}
 	if c.polls {
-		b.traffic.poll(cn)
+		b.traffic.poll(cn, 1)
 	}
 	start := cn.Reader.Offset()
 	for c.Received < c.Replies {
 		b.expect(cn, c.MayPause)
-		if c.isLone {
+		if !c.SetsWait {
 			// Reading from within the decoders would make a new goroutine grow its stack.
 			cn.Reader.Await()
 		}

@@ -235,6 +235,7 @@ func (b *blockedCall) exchange(stage command.Job) {
 		return
 	}
 	x.waiter = b
+	x.SetsWait = true
 	x.Waited = b.waited
 	b.waited = 0
 	x.settle(b.node.batcher.On(context.WithoutCancel(b.ctx), b.conn, &x.Call))

@@ -82,20 +82,6 @@ func (c *Conn) Rest() {
 	}()
 }
 
-// Poll looks for input again and again without sleeping, and reports whether any came within
-// limit. It gives up at once on a connection that hides its socket.
-func (c *Conn) Poll(limit time.Duration) bool {
-	if !c.probe.direct() {
-		return false
-	}
-	for end := now() + limit; now() < end; {
-		if c.probe.peek() {
-			return true
-		}
-	}
-	return false
-}
-
 // arrived reports whether the server has sent something or hung up. TLS's own
 // messages, such as session tickets, do not count.
 func (c *Conn) arrived() bool {
