@@ -1,5 +1,5 @@
 // Package batch lets concurrent callers share round trips: group commit over a
-// pool, with no timer and no background goroutine. It knows a request as bytes, a
+// pool, with no fixed delay and no background goroutine. It knows a request as bytes, a
 // number of replies and a kind. It does not know commands, and leaves retries to its caller.
 //
 // A caller takes a place in the server's window, and waits in line if there is none. Then it
@@ -78,14 +78,10 @@ func (b *Batcher) Do(ctx context.Context, c *Call) error {
 	isInHurry := b.cfg.Interruptible && isUrgent(ctx)
 
 	t.mu.Lock()
-	place, ok := t.window.Admit(c.Kind, t.now)
-	if !ok {
-		var err error
-		place, err = b.awaitPlace(ctx, c, c.Kind)
-		if err != nil {
-			t.mu.Unlock()
-			return err
-		}
+	place, err := b.admit(ctx, c, c.Kind)
+	if err != nil {
+		t.mu.Unlock()
+		return err
 	}
 	// A call that may be slow gets a connection to itself, so that none queues behind it.
 	if t.isLone() || !place.IsBrief() {
@@ -107,7 +103,7 @@ func (b *Batcher) Do(ctx context.Context, c *Call) error {
 			return err
 		}
 	}
-	err := g.collect(c, seat)
+	err = g.collect(c, seat)
 	if err != nil && errors.Is(err, errEvicted) {
 		return b.again(ctx, c)
 	}

@@ -31,15 +31,15 @@ type Call struct {
 
 	Sent     bool          // some of it may have reached the server
 	Garbled  bool          // the error is about a reply to it, and not to another call
-	large    bool          // a reply was too large to share a batch
-	polls    bool          // it may look for its reply without sleeping
 	Received int           // replies that were read whole
 	Waited   time.Duration // for a place in the window, and for a connection
 
-	err error // why its batch could not answer it
+	err   error // why its batch could not answer it
+	large bool  // a reply was too large to share a batch
+	polls bool  // it may look for its reply without sleeping
 
 	// A call that shares a batch seldom touches these, and Reset leaves them alone.
-	since  time.Time     // when it began to wait, had its waits been one
+	since  time.Time     // when it would have begun to wait, had it waited all in one piece
 	flight window.Flight // its place, if it is in no batch
 }
 
@@ -49,16 +49,16 @@ func (c *Call) Reset() {
 	c.Replies = 0
 	c.Kind = window.Kind{}
 	c.MayPause = false
+	c.SetsWait = false
 	c.Alone = false
 	c.Probe = false
 	c.Sent = false
 	c.Garbled = false
-	c.large = false
-	c.SetsWait = false
-	c.polls = false
 	c.Received = 0
 	c.Waited = 0
 	c.err = nil
+	c.large = false
+	c.polls = false
 }
 
 // beginWait and endWait add the time between them to Waited.

@@ -14,14 +14,10 @@ var errPanicked = errors.New("redis: a panic interrupted the reply")
 func (b *Batcher) apart(ctx context.Context, c *Call) error {
 	t := b.traffic
 	t.mu.Lock()
-	place, ok := t.window.Admit(window.Kind{}, t.now)
-	if !ok {
-		var err error
-		place, err = b.awaitPlace(ctx, c, window.Kind{})
-		if err != nil {
-			t.mu.Unlock()
-			return err
-		}
+	place, err := b.admit(ctx, c, window.Kind{})
+	if err != nil {
+		t.mu.Unlock()
+		return err
 	}
 	return b.alone(ctx, c, place)
 }

@@ -8,7 +8,15 @@ import (
 	"github.com/redwing-go/redis/internal/window"
 )
 
-// awaitPlace puts c in line for a place in the window. traffic.mu is held, except during the wait.
+// admit gives c a place in the window. traffic.mu is held, except during a wait.
+func (b *Batcher) admit(ctx context.Context, c *Call, kind window.Kind) (window.Place, error) {
+	if place, ok := b.traffic.window.Admit(kind, b.traffic.now); ok {
+		return place, nil
+	}
+	return b.awaitPlace(ctx, c, kind)
+}
+
+// awaitPlace is admit for a call that has to stand in line.
 func (b *Batcher) awaitPlace(ctx context.Context, c *Call, kind window.Kind) (window.Place, error) {
 	t := b.traffic
 	w := t.window.Enqueue(kind, t.now())
@@ -20,7 +28,8 @@ func (b *Batcher) awaitPlace(ctx context.Context, c *Call, kind window.Kind) (wi
 
 	t.mu.Lock()
 	t.window.Fail(w, cause)
-	if w.Err == nil && ctx.Err() != nil {
+	cameTooLate := w.Err == nil && ctx.Err() != nil
+	if cameTooLate {
 		c.flight.Add(w.Place)
 		t.window.Release(&c.flight)
 		w.Err = ctx.Err()
