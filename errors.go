@@ -17,7 +17,7 @@ const (
 var (
 	// ErrClosed reports that the client or connection has been closed.
 	ErrClosed = pool.ErrClosed
-	// ErrPoolTimeout reports that all connections stayed busy for PoolTimeout.
+	// ErrPoolTimeout reports that a call waited for its turn for PoolTimeout, and was not sent.
 	ErrPoolTimeout = pool.ErrTimeout
 	// ErrPoolExhausted reports that MaxActiveConns connections are in use.
 	ErrPoolExhausted = pool.ErrExhausted

@@ -85,7 +85,7 @@ type PoolStats struct {
 	TotalConns      uint32 // connections open now
 	IdleConns       uint32 // of those, the ones not in use
 	StaleConns      uint32 // connections closed because they were old or dead
-	PendingRequests uint32 // waits for a connection now; a batch is one
+	PendingRequests uint32 // waits for a turn now; a batch that waits for a connection is one
 }
 
 // BatchStats describes how well calls share round trips: Calls divided by

@@ -77,6 +77,8 @@ type Options struct {
 	DialTimeout time.Duration
 	// ReadTimeout limits the wait for a reply, or for each 64 KiB of a large one:
 	// 3 s by default, -1 for no limit, -2 to never set a deadline on the socket.
+	// While more than PoolSize writes or slow calls are in flight, a server that has
+	// stalled gets up to PoolTimeout more, as it would had they waited their turn.
 	ReadTimeout time.Duration
 	// WriteTimeout is the same for requests. The default is ReadTimeout.
 	WriteTimeout time.Duration
@@ -95,9 +97,10 @@ type Options struct {
 	// PoolFIFO reuses the connection that has been idle longest, not the newest.
 	PoolFIFO bool
 	// PoolSize is the most connections in use at once, blocking commands and
-	// Pub/Sub aside: 10 × GOMAXPROCS by default.
+	// Pub/Sub aside: 10 × GOMAXPROCS by default. It is also how many slow calls the
+	// server gets at a time.
 	PoolSize int
-	// PoolTimeout limits the wait when all are in use: ReadTimeout + 1 s by
+	// PoolTimeout limits a call's wait for its turn: ReadTimeout + 1 s by
 	// default, or 30 s if there is none; -1 for no limit.
 	PoolTimeout time.Duration
 	// MaxConcurrentDials is the most dials at once: PoolSize by default, and at most.
