@@ -31,8 +31,8 @@ type batch struct {
 	finished atomic.Int32  // the seats before this one are not waiting
 	proceed  chan struct{} // ends the leader's lingering
 
-	// holders is how many of its callers and its runner still use the batch. They are only added
-	// when it ends, so until then the number is 0 or less.
+	// holders is how many of its callers and its runner still use the batch. beginWaking adds
+	// them all when it ends. Callers that left earlier have been subtracted by then.
 	_       cacheLine
 	holders atomic.Int32
 }
@@ -49,15 +49,18 @@ type roster struct {
 	stalled   bool   // it has had to wait for a connection
 	thinned   bool   // one of the calls has left before it was sent
 	sent      bool
+
+	awaits uint64 // the number of the last batch whose callers its leader lingers for
+	number uint64 // its own, in the order in which batches have ended
 }
 
 // progress is how far a batch's runner has got. Nobody else writes to it.
 type progress struct {
-	conn   *pool.Conn    // stays set after it has been given back
-	setUp  time.Duration // of conn
-	polls  bool          // it may look for its replies without sleeping
-	landed bool          // its places have been given back
-	next   int           // the seat that the next reply is for
+	conn     *pool.Conn    // stays set after it has been given back
+	setUp    time.Duration // of conn
+	polls    bool          // it may look for its replies without sleeping
+	hadLarge bool          // it has met a large reply, and given its places back then
+	next     int           // the seat that the next reply is for
 }
 
 func allocateBatch() any {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -75,6 +76,41 @@ var _ = Describe("sharing", func() {
 		}
 		wg.Wait()
 		Expect(time.Since(began)).To(BeZero())
+	})
+
+	simulate("keeps no write lingering for readers that come and go", 40, batch.Config{}, func(r *rig) {
+		const slowest = 2 * time.Millisecond
+		end := time.Now().Add(50 * slowest)
+		var readers sync.WaitGroup
+		defer readers.Wait()
+		for i := range time.Duration(32) {
+			readers.Go(func() {
+				for time.Now().Before(end) {
+					c := read("a")
+					c.decoding = slowest - i*31*time.Microsecond
+					r.do(ctx, c)
+				}
+			})
+		}
+		for range 10 {
+			bubble.Sleep(slowest)
+			Expect(r.do(ctx, write("w")).took).To(BeNumerically("<=", slowest))
+		}
+	})
+
+	simulate("copies a large reply no more often for the replies behind it", 1, batch.Config{Interruptible: true}, func(r *rig) {
+		allocated := func(commands ...string) uint64 {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			c := read(commands...)
+			r.gather(func() { r.start(ctx, c) })
+			Expect(c.result()).To(HaveLen(len(commands)))
+			runtime.ReadMemStats(&after)
+			return after.TotalAlloc - before.TotalAlloc
+		}
+		larges := slices.Repeat([]string{"large"}, 5)
+		withTail := slices.Concat(larges, slices.Repeat([]string{"a"}, 26))
+		Expect(allocated(withTail...)).To(BeNumerically("<", 2*allocated(larges...)))
 	})
 
 	simulate("wakes each caller as its reply arrives", 1, batch.Config{}, func(r *rig) {
@@ -208,13 +244,15 @@ var _ = Describe("a failure", func() {
 		})
 	}
 
-	simulate("blames a garbled reply only on its own call", 1, batch.Config{}, func(r *rig) {
-		culprit, bystander := read("garbage"), read("x")
-		r.gather(func() { r.start(ctx, culprit); r.start(ctx, bystander) })
-		Expect(culprit.result()).Error().To(BeAssignableToTypeOf(proto.ProtocolError("")))
-		Expect(bystander.result()).Error().To(HaveOccurred())
-		Expect([]bool{culprit.Garbled, bystander.Garbled}).To(Equal([]bool{true, false}))
-	})
+	for _, command := range []string{"garbage", "formatless"} {
+		simulate("blames a garbled reply only on its own call: "+command, 1, batch.Config{}, func(r *rig) {
+			culprit, bystander := read(command), read("x")
+			r.gather(func() { r.start(ctx, culprit); r.start(ctx, bystander) })
+			Expect(culprit.result()).Error().To(BeAssignableToTypeOf(proto.ProtocolError("")))
+			Expect(bystander.result()).Error().To(HaveOccurred())
+			Expect([]bool{culprit.Garbled, bystander.Garbled}).To(Equal([]bool{true, false}))
+		})
+	}
 
 	simulate("to get a connection takes the whole timeout for each call", 1, batch.Config{}, func(r *rig) {
 		r.gather(func() {

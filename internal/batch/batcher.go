@@ -5,8 +5,8 @@
 // A caller takes a place in the server's window, and waits in line if there is none. Then it
 // adds its encoded request to the open batch, or opens one and leads it. The leader lets
 // other callers run, takes a connection, closes the batch, writes it and reads the replies,
-// waking callers as theirs arrive. Whenever that might keep the leader longer than its own
-// call would, a goroutine takes over and the leader waits like the others.
+// waking callers as theirs arrive. If it has to wait for a connection, may leave before the end,
+// or meets a large reply, a goroutine takes over and the leader waits like the others.
 package batch
 
 import (
@@ -45,13 +45,13 @@ type Batcher struct {
 	traffic *traffic
 
 	// The batches that calls can join, guarded by traffic.mu. Reads have their own, so that
-	// none waits behind a write that the server has paused, and no write behind a large reply.
+	// none waits behind a write that the server has paused.
 	openReads, openWrites *batch
 }
 
 // New returns a Batcher on p.
 func New(p *pool.ConnPool, cfg Config) *Batcher {
-	return &Batcher{cfg: cfg, pool: p, traffic: newTraffic(p.Size())}
+	return &Batcher{cfg: cfg, pool: p, traffic: newTraffic(p, cfg.ReadTimeout)}
 }
 
 // With returns a Batcher on the same pool, with another Config.
@@ -83,8 +83,10 @@ func (b *Batcher) Do(ctx context.Context, c *Call) error {
 		t.mu.Unlock()
 		return err
 	}
-	// A call that may be slow gets a connection to itself, so that none queues behind it.
-	if t.isLone() || !place.IsBrief() {
+	// A call that may be slow gets a connection to itself, so that none queues behind it,
+	// unless the pool might refuse it one.
+	mayShare := place.Brief || b.pool.IsCapped()
+	if t.isLone() || !mayShare {
 		return b.alone(ctx, c, place)
 	}
 	g, seat := b.join(c, place)

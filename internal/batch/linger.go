@@ -15,8 +15,8 @@ const (
 
 // linger makes g's leader wait a moment, so that more calls can join. Callers that an earlier
 // batch has just woken often call again, so it waits until they have all run, or it has half of
-// all callers: the server can then work on one half while this process works on the other. If
-// none has been woken, it yields the processor once.
+// all callers: the server can then work on one half while this process works on the other. It
+// does not wait for those that are woken later. If none has been, it yields the processor once.
 //
 // In a process that is busy computing, either would send the leader to the back of a long queue.
 // There it does neither, and calls share only while they wait for a connection.
@@ -30,6 +30,7 @@ func (t *traffic) linger(g *batch) {
 	expectsMore := len(t.waking) > 0 && len(g.seats) < g.enough
 	if expectsMore {
 		g.lingering = true
+		g.awaits = t.ended
 		t.lingerers = append(t.lingerers, g)
 	}
 	t.mu.Unlock()
@@ -75,20 +76,30 @@ func (t *traffic) rouse(g *batch) {
 func (t *traffic) beginWaking(g *batch) {
 	const runner = 1
 	g.holders.Add(int32(len(g.seats)) + runner)
+	if g.hadLarge {
+		return // its callers may take too long over their replies to be waited for
+	}
+	t.ended++
+	g.number = t.ended
 	t.waking = append(t.waking, g)
 }
 
-// endWaking records that the callers of g have all run.
+// endWaking records that the callers of g have all run, and rouses the leaders that have
+// nobody else to wait for.
 func (t *traffic) endWaking(g *batch) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.waking = without(t.waking, g)
-	for len(t.waking) == 0 && len(t.lingerers) > 0 {
-		t.rouse(t.lingerers[0])
+	for len(t.lingerers) > 0 {
+		oldest := t.lingerers[0]
+		stillAwaits := len(t.waking) > 0 && t.waking[0].number <= oldest.awaits
+		if stillAwaits {
+			return
+		}
+		t.rouse(oldest)
 	}
 }
 
 func without(list []*batch, g *batch) []*batch {
-	i := slices.Index(list, g)
-	return slices.Delete(list, i, i+1)
+	return slices.DeleteFunc(list, func(other *batch) bool { return other == g })
 }

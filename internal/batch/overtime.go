@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"math"
 	"time"
 
 	"github.com/redwing-go/redis/internal/pool"
@@ -13,12 +14,20 @@ type (
 	patienceWithWrites Batcher
 )
 
+// Overtime lets a read wait out the slow calls that are ahead of it.
 func (p *patienceWithReads) Overtime(granted time.Duration) time.Duration {
-	return (*Batcher)(p).overtime(granted, p.traffic.window.LastAnswer)
+	t := p.traffic
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return (*Batcher)(p).overtime(granted, t.window.SlowRounds(), t.heard.anything)
 }
 
+// Overtime lets a write wait out a stall too, since it cannot be sent again.
 func (p *patienceWithWrites) Overtime(granted time.Duration) time.Duration {
-	return (*Batcher)(p).overtime(granted, p.traffic.window.LastWrite)
+	t := p.traffic
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return (*Batcher)(p).overtime(granted, t.window.RiskyRounds(), t.heard.write)
 }
 
 // expect starts the timeout of the next reply on cn.
@@ -34,15 +43,9 @@ func (b *Batcher) expect(cn *pool.Conn, mayPause bool) {
 // calls turn slow, it has more of them than a pool would have sent. A pool's last caller would
 // get a ReadTimeout for each round before its own, within the pool's timeout, so these calls do
 // too. But if the server answers others like them, it is their connection that has failed.
-func (b *Batcher) overtime(granted time.Duration, lastAnswer func() time.Duration) time.Duration {
-	t := b.traffic
+func (b *Batcher) overtime(granted time.Duration, rounds int, lastHeard time.Duration) time.Duration {
 	timeout := b.cfg.ReadTimeout
-	t.mu.Lock()
-	rounds := t.window.Rounds()
-	silence := t.now() - lastAnswer()
-	t.mu.Unlock()
-
-	answersOthers := silence < timeout/2
+	answersOthers := b.traffic.now()-lastHeard < timeout/2
 	hasHadItsRounds := int(granted/timeout) >= rounds-1
 	if answersOthers || hasHadItsRounds {
 		return 0
@@ -51,4 +54,15 @@ func (b *Batcher) overtime(granted time.Duration, lastAnswer func() time.Duratio
 		return min(timeout, limit-granted)
 	}
 	return timeout
+}
+
+// coveredByOvertime returns how many calls beyond a pool's can be in flight, such that they are
+// all answered in time whenever the pool's would have been.
+func coveredByOvertime(p *pool.ConnPool, readTimeout time.Duration) int {
+	isUnlimited := readTimeout <= 0 || p.Timeout() <= 0
+	if isUnlimited {
+		return math.MaxInt32
+	}
+	extraRounds := float64(p.Timeout()) / float64(readTimeout)
+	return int(min(extraRounds*float64(p.Size()), math.MaxInt32))
 }

@@ -16,7 +16,8 @@ const (
 	maxPoll   = 125 * time.Microsecond
 	// lostCore is the length of a poll that has shown other programs to want the core.
 	lostCore = time.Millisecond
-	// maxPollers is how many goroutines of a process may poll at once: one for each half of its callers.
+	// maxPollers is how many goroutines of a process may poll at once. A busy client mostly
+	// has two batches in flight.
 	maxPollers = 2
 )
 

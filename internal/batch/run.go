@@ -114,6 +114,9 @@ func (g *batch) keep(reply []byte) {
 	if room := cap(g.replies) - len(g.replies); room < len(reply) {
 		// The other seats keep the old buffer, which their callers may be reading.
 		capacity := max(size, min(2*cap(g.replies), maxKeptReplies))
+		if s.due > 1 {
+			capacity = max(capacity, 2*size) // or each reply would copy those before it
+		}
 		g.replies = append(make([]byte, 0, capacity), s.replies...)
 	}
 	g.replies = append(g.replies, reply...)
@@ -191,9 +194,8 @@ func (g *batch) failRest(written int, err error) {
 
 // land gives the batch's places back, unless it has done so. traffic.mu is held.
 func (g *batch) land(arrival window.Arrival) {
-	if !g.landed {
-		g.landed = true
-		g.batcher.traffic.land(&g.flight, arrival)
+	if !g.hadLarge {
+		g.batcher.traffic.land(&g.flight, arrival, g.mayPause())
 	}
 }
 
@@ -205,6 +207,7 @@ func (g *batch) readLarge() error {
 	arrival := b.arrival(g.setUp, false)
 	t.mu.Lock()
 	g.land(arrival) // the server has done its work
+	g.hadLarge = true
 	isAwaited := s.state == waiting
 	if isAwaited {
 		t.large.set(s.call.Request, true)

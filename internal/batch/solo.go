@@ -28,7 +28,7 @@ func (b *Batcher) alone(ctx context.Context, c *Call, place window.Place) (err e
 	t := b.traffic
 	c.flight.Add(place)
 	t.window.Depart(&c.flight, t.now())
-	c.polls = place.IsBrief() && t.polls.isDue()
+	c.polls = place.Brief && t.polls.isDue()
 	t.mu.Unlock()
 
 	cn := b.pool.TryGet(c.Probe)
@@ -46,7 +46,8 @@ func (b *Batcher) alone(ctx context.Context, c *Call, place window.Place) (err e
 		arrival := b.arrival(cn.SetUp, c.Received == c.Replies)
 		b.pool.Put(cn)
 		t.mu.Lock()
-		t.land(&c.flight, arrival)
+		isWrite := c.MayPause && !c.Alone // of a command that may not share, too little is known
+		t.land(&c.flight, arrival, isWrite)
 		t.mu.Unlock()
 	}()
 	err = b.On(ctx, cn, c)

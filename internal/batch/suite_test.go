@@ -43,9 +43,10 @@ const (
 // commands. It echoes each, except those that serve names.
 type rig struct {
 	*batch.Batcher
-	pool *pool.ConnPool
-	seen chan string
-	down atomic.Bool // makes dials fail
+	pool     *pool.ConnPool
+	seen     chan string
+	dialTime time.Duration
+	down     atomic.Bool // makes dials fail
 }
 
 // simulate adds a spec that runs on synctest's clock, with so many connections to be had, and
@@ -65,9 +66,13 @@ func simulate(text string, conns int, cfg batch.Config, body func(*rig)) {
 
 // withRig runs body in a bubble, with a pool of the given size.
 func withRig(size int, cfg batch.Config, body func(*rig)) {
+	withPool(pool.Config{Size: size}, cfg, body)
+}
+
+func withPool(limits pool.Config, cfg batch.Config, body func(*rig)) {
 	bubble.Run(func() {
 		r := &rig{seen: make(chan string, 1<<15)}
-		r.pool = pool.New(pool.Config{Dial: r.dial, Size: size, MaxDials: size, Timeout: poolTimeout})
+		r.pool = pool.New(pool.Config{Dial: r.dial, Size: limits.Size, MaxActive: limits.MaxActive, MaxDials: limits.Size, Timeout: poolTimeout})
 		cfg.MaxBytes = max(cmp.Or(cfg.MaxBytes, 16<<10), 0)
 		r.Batcher = batch.New(r.pool, cfg)
 		defer bubble.Sleep(time.Minute) // for the server to notice
@@ -77,6 +82,7 @@ func withRig(size int, cfg batch.Config, body func(*rig)) {
 }
 
 func (r *rig) dial(context.Context) (*pool.Conn, error) {
+	bubble.Sleep(r.dialTime)
 	if r.down.Load() {
 		return nil, errRefused
 	}
@@ -100,6 +106,13 @@ func (r *rig) serve(conn net.Conn) {
 			io.WriteString(conn, reply[:100])
 			reply = reply[100:]
 			bubble.Sleep(slowReply)
+		case "drip":
+			for range 20 {
+				bubble.Sleep(2 * slowReply)
+				io.WriteString(conn, "+")
+			}
+		case "formatless":
+			reply = "=2\r\nab\r\n"
 		case "silence":
 			continue
 		case "garbage":
@@ -122,10 +135,11 @@ func (r *rig) commands() (seen []string) {
 // A call is a batch.Call that keeps its replies and how it ended.
 type call struct {
 	batch.Call
-	replies []string
-	err     error
-	took    time.Duration
-	done    chan struct{}
+	replies  []string
+	decoding time.Duration // how long it takes over each reply
+	err      error
+	took     time.Duration
+	done     chan struct{}
 }
 
 func write(commands ...string) *call {
@@ -139,8 +153,8 @@ func write(commands ...string) *call {
 }
 
 // script is a write that may take the server any time.
-func script(command string) *call {
-	c := write(command)
+func script(commands ...string) *call {
+	c := write(commands...)
 	c.Kind = window.Kind{ID: 2}
 	return c
 }
@@ -153,6 +167,7 @@ func read(commands ...string) *call {
 }
 
 func (c *call) Receive(_ *pool.Conn, r *proto.Reader) {
+	bubble.Sleep(c.decoding)
 	if reply, err := proto.String(r); err == nil {
 		c.replies = append(c.replies, reply)
 	}

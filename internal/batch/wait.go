@@ -46,9 +46,12 @@ func (b *Batcher) awaitReady(ctx context.Context, w *window.Waiter) error {
 		defer timer.Stop()
 		expired = timer.C
 	}
+	closing := b.pool.Closing()
 	select {
 	case <-w.Ready:
 		return nil
+	case <-closing.Done():
+		return context.Cause(closing)
 	case <-expired:
 		return pool.ErrTimeout
 	case <-ctx.Done():

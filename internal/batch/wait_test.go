@@ -3,7 +3,6 @@ package batch_test
 import (
 	"context"
 	"os"
-	"testing/synctest"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -14,18 +13,18 @@ import (
 	"github.com/redwing-go/redis/internal/testkit/bubble"
 )
 
-// burst starts n scripts of one command.
-func (r *rig) burst(n int, command string) (calls []*call) {
+// burst starts n calls of one command.
+func (r *rig) burst(n int, kind func(...string) *call, command string) (calls []*call) {
 	for range n {
-		calls = append(calls, r.start(ctx, script(command)))
+		calls = append(calls, r.start(ctx, kind(command)))
 	}
 	return calls
 }
 
-// earn has scripts answered in no time, until they have places for twice n.
-func (r *rig) earn(n int) {
+// earn has calls answered in no time, until their kind has places for n.
+func (r *rig) earn(n int, kind func(...string) *call) {
 	for range n {
-		r.gather(func() { r.burst(n, "quick") })
+		r.gather(func() { r.burst(n, kind, "quick") })
 	}
 	r.commands()
 }
@@ -48,9 +47,9 @@ func howEnded(calls []*call) (sent, unsent map[error]int) {
 var _ = Describe("more calls than there are places", func() {
 	It("reach the server as they would from a pool, and the rest never do", func() {
 		withRig(2, batch.Config{}, func(r *rig) {
-			calls := r.burst(2, "slow")
+			calls := r.burst(2, script, "slow")
 			bubble.Pass(time.Millisecond)
-			calls = append(calls, r.burst(98, "slow")...)
+			calls = append(calls, r.burst(98, script, "slow")...)
 			Expect(r.commands()).To(HaveLen(2))
 			Expect(r.pool.Stats().Pending).To(BeEquivalentTo(98))
 
@@ -62,6 +61,14 @@ var _ = Describe("more calls than there are places", func() {
 			Expect(calls[99].took).To(Equal(poolTimeout))
 			Expect(calls[99].Waited).To(Equal(poolTimeout))
 			Expect(r.pool.Stats()).To(And(HaveField("Pending", BeZero()), HaveField("Timeouts", BeEquivalentTo(90))))
+		})
+	})
+
+	It("share after all, where the pool would refuse a connection to each", func() {
+		withPool(pool.Config{Size: 4, MaxActive: 2}, batch.Config{}, func(r *rig) {
+			r.dialTime = time.Millisecond
+			sent, _ := howEnded(r.burst(4, script, "a"))
+			Expect(sent).To(Equal(map[error]int{nil: 4}))
 		})
 	})
 
@@ -94,7 +101,7 @@ var _ = Describe("more calls than there are places", func() {
 		withRig(2, batch.Config{}, func(r *rig) {
 			r.down.Store(true)
 			began := time.Now()
-			_, unsent := howEnded(r.burst(500, "a"))
+			_, unsent := howEnded(r.burst(500, script, "a"))
 			Expect(unsent).To(Equal(map[error]int{errRefused: 500}))
 			Expect(time.Since(began)).To(BeNumerically("<", poolTimeout/20))
 		})
@@ -102,12 +109,13 @@ var _ = Describe("more calls than there are places", func() {
 
 	It("end with Close", func() {
 		withRig(1, batch.Config{}, func(r *rig) {
-			calls := r.burst(50, "slow")
+			stuck := read("has the place")
+			stuck.decoding = time.Second
+			r.start(ctx, stuck)
+			calls := r.burst(50, script, "slow")
 			r.pool.Close(pool.ErrClosed)
-			synctest.Wait()
-			sent, unsent := howEnded(calls)
-			Expect(sent).To(Equal(map[error]int{pool.ErrClosed: 1}))
-			Expect(unsent).To(Equal(map[error]int{pool.ErrClosed: 49}))
+			_, unsent := howEnded(calls)
+			Expect(unsent).To(Equal(map[error]int{pool.ErrClosed: 50}))
 			Expect(calls[49].took).To(BeZero())
 		})
 	})
@@ -119,9 +127,9 @@ var _ = Describe("calls that have earned places, and meet a silent server,", fun
 	DescribeTable("get the time that a pool's last caller would have had",
 		func(calls int, want time.Duration) {
 			withRig(2, batch.Config{ReadTimeout: readTimeout}, func(r *rig) {
-				r.earn(calls)
+				r.earn(calls, script)
 				var silent []*call
-				r.gather(func() { silent = r.burst(calls, "silence") })
+				r.gather(func() { silent = r.burst(calls, script, "silence") })
 				for _, c := range silent {
 					Expect(c.result()).Error().To(MatchError(os.ErrDeadlineExceeded))
 					Expect(c.took).To(BeNumerically("~", want, want/16))
@@ -130,14 +138,35 @@ var _ = Describe("calls that have earned places, and meet a silent server,", fun
 		},
 		Entry("which is ReadTimeout in the first round", 2, readTimeout),
 		Entry("and as much again for each further round", 6, 3*readTimeout),
-		Entry("but no more than the pool's timeout beyond the first", 40, readTimeout+poolTimeout),
+		Entry("up to the last that the pool's timeout allows", 10, readTimeout+poolTimeout),
 	)
+
+	It("get no more than that for being many, or for a reply that drips", func() {
+		withRig(2, batch.Config{ReadTimeout: readTimeout}, func(r *rig) {
+			r.earn(40, write)
+			dripping := write("drip")
+			r.gather(func() {
+				r.start(ctx, dripping)
+				r.burst(39, write, "silence")
+			})
+			Expect(dripping.result()).Error().To(MatchError(os.ErrDeadlineExceeded))
+			Expect(dripping.took).To(BeNumerically("~", readTimeout+poolTimeout, readTimeout/4))
+		})
+	})
+
+	It("keep no read for longer, if they are quick writes", func() {
+		withRig(2, batch.Config{ReadTimeout: readTimeout}, func(r *rig) {
+			r.earn(40, write)
+			r.gather(func() { r.burst(40, write, "silence") })
+			Expect(r.do(ctx, read("silence")).took).To(BeNumerically("~", readTimeout, readTimeout/16))
+		})
+	})
 
 	It("get only ReadTimeout if it answers on other connections", func() {
 		withRig(2, batch.Config{ReadTimeout: readTimeout}, func(r *rig) {
-			r.earn(20)
+			r.earn(10, script)
 			var silent []*call
-			r.gather(func() { silent = r.burst(20, "silence") })
+			r.gather(func() { silent = r.burst(8, script, "silence") })
 			bubble.Pass(readTimeout * 9 / 10)
 			Expect(r.do(ctx, write("heard")).result()).To(Equal([]string{"heard"}))
 			Expect(silent[0].result()).Error().To(MatchError(os.ErrDeadlineExceeded))
@@ -147,24 +176,27 @@ var _ = Describe("calls that have earned places, and meet a silent server,", fun
 
 	It("get the longer time if it answers only reads, as it does while writes are paused", func() {
 		withRig(2, batch.Config{ReadTimeout: readTimeout}, func(r *rig) {
-			r.earn(20)
+			r.earn(10, script)
 			var silent []*call
-			r.gather(func() { silent = r.burst(20, "silence") })
+			r.gather(func() { silent = r.burst(8, script, "silence") })
 			bubble.Pass(readTimeout * 9 / 10)
+			apart := read("heard")
+			apart.Alone = true
+			Expect(r.do(ctx, apart).result()).To(Equal([]string{"heard"}))
 			Expect(r.do(ctx, read("heard")).result()).To(Equal([]string{"heard"}))
 			Expect(silent[0].result()).Error().To(MatchError(os.ErrDeadlineExceeded))
-			Expect(silent[0].took).To(BeNumerically(">=", readTimeout+poolTimeout))
+			Expect(silent[0].took).To(BeNumerically(">=", 4*readTimeout))
 		})
 	})
 
 	It("lose those places, so that the next ones are not piled on", func() {
 		withRig(2, batch.Config{ReadTimeout: readTimeout / 10}, func(r *rig) {
-			r.earn(6)
+			r.earn(6, script)
 			var silent []*call
-			r.gather(func() { silent = r.burst(6, "silence") })
+			r.gather(func() { silent = r.burst(6, script, "silence") })
 			howEnded(silent)
 			r.commands()
-			r.burst(6, "silence")
+			r.burst(6, script, "silence")
 			Expect(r.commands()).To(HaveLen(2))
 		})
 	})

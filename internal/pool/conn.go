@@ -46,7 +46,8 @@ type Conn struct {
 	shutdown shutdown
 
 	readTimeout  time.Duration
-	patience     Patience // may be nil
+	patience     Patience      // may be nil
+	overtime     time.Duration // that patience has granted since the last progress
 	readDeadline deadline
 	readSince    int // bytes read since the deadline was renewed
 
@@ -120,6 +121,7 @@ type Patience interface {
 func (c *Conn) ExpectWith(timeout time.Duration, patience Patience) {
 	c.readTimeout = timeout
 	c.patience = patience
+	c.overtime = 0
 	c.readSince = progressStep // makes the next read renew the deadline
 }
 
@@ -129,7 +131,6 @@ type source Conn
 func (s *source) Read(p []byte) (int, error) {
 	c := (*Conn)(s)
 	timeout := c.readTimeout
-	var overtime time.Duration
 	for {
 		if c.readSince >= progressStep {
 			c.readSince = 0
@@ -142,15 +143,18 @@ func (s *source) Read(p []byte) (int, error) {
 		}
 		n, err := c.probe.read(c.nc, p)
 		c.readSince += n
+		if c.readSince >= progressStep {
+			c.overtime = 0
+		}
 		if err == nil || n > 0 {
 			return n, nil
 		}
 		if !c.waitingOnWriter(err) {
-			timeout = c.moreTime(err, overtime)
+			timeout = c.moreTime(err)
 			if timeout <= 0 {
 				return 0, c.explain(err)
 			}
-			overtime += timeout
+			c.overtime += timeout
 		}
 		c.readSince = progressStep // try again, with a new deadline
 	}
@@ -164,12 +168,12 @@ func (c *Conn) waitingOnWriter(err error) bool {
 }
 
 // moreTime returns how much longer to wait after a read has failed with err, if at all.
-func (c *Conn) moreTime(err error, granted time.Duration) time.Duration {
+func (c *Conn) moreTime(err error) time.Duration {
 	isOverdue := c.readTimeout > 0 && errors.Is(err, os.ErrDeadlineExceeded)
 	if !isOverdue || c.patience == nil {
 		return 0
 	}
-	return c.patience.Overtime(granted)
+	return c.patience.Overtime(c.overtime)
 }
 
 // Write writes all of p, with timeout for each 64 KiB. It closes the connection

@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -120,12 +119,11 @@ func (p *ConnPool) dialFailed(started time.Duration, err error) {
 }
 
 // IsOutage reports whether err, which Get has just returned, says that no connection can be
-// had by anybody: the pool is closed, or it has none and its dials keep failing.
+// had by anybody: the pool has none, and its dials keep failing.
 func (p *ConnPool) IsOutage(err error) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	cause := cmp.Or(p.closed, p.dials.outage)
-	return cause != nil && errors.Is(err, cause)
+	return p.dials.outage != nil && errors.Is(err, p.dials.outage)
 }
 
 // endOfLife returns when a connection that is made now expires, or 0 for never.

@@ -119,6 +119,9 @@ func (p *ConnPool) Timeout() time.Duration { return p.cfg.Timeout }
 // Size returns the number of turns.
 func (p *ConnPool) Size() int { return p.cfg.Size }
 
+// IsCapped reports whether MaxActive refuses connections before the turns have run out.
+func (p *ConnPool) IsCapped() bool { return p.cfg.MaxActive > 0 && p.cfg.MaxActive < p.cfg.Size }
+
 // BeginWait makes Stats count a caller that waits in a line of its own, in front of the pool.
 func (p *ConnPool) BeginWait() {
 	p.mu.Lock()

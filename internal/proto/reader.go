@@ -247,11 +247,7 @@ func (r *Reader) text(t token) (p []byte, shared bool, err error) {
 		if err != nil {
 			return nil, false, err
 		}
-		const prefix = len("txt:")
-		if len(p) < prefix || p[prefix-1] != ':' {
-			return nil, false, r.fail(ProtocolError("a verbatim string has no format"))
-		}
-		return p[prefix:], shared, nil
+		return p[formatSize:], shared, nil
 	}
 	return t.text, true, nil
 }

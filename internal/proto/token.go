@@ -23,6 +23,11 @@ var (
 	errOverFrame = errors.New("proto: the reply is larger than its frame")
 )
 
+const (
+	longestString = min(MaxString, math.MaxInt-2) // leaves room for its CRLF
+	formatSize    = len("txt:")                   // with which a verbatim string starts
+)
+
 // A token is the first line of a value.
 type token struct {
 	kind Kind
@@ -56,8 +61,10 @@ func (r *Reader) token() (token, error) {
 	switch k := Kind(line[0]); k {
 	case KindStatus, KindError, KindInt, KindNull, KindBool, KindDouble, KindBigInt, kindEnd:
 		return token{kind: k, text: line[1:]}, nil
-	case KindBulk, KindBulkError, KindVerbatim, kindChunk:
-		return r.length(k, line[1:], min(MaxString, math.MaxInt-2))
+	case KindBulk, KindBulkError, kindChunk:
+		return r.length(k, line[1:], longestString)
+	case KindVerbatim:
+		return r.verbatim(line[1:])
 	case KindArray, KindMap, KindSet, KindPush, kindAttribute:
 		return r.length(k, line[1:], math.MaxInt32)
 	default:
@@ -151,6 +158,21 @@ func shortHeader(p []byte) (n, size int) {
 }
 
 func hasCRLF(p []byte, at int) bool { return at+2 <= len(p) && string(p[at:at+2]) == "\r\n" }
+
+// verbatim returns the token of a verbatim string, once it has seen that this has a format.
+func (r *Reader) verbatim(digits []byte) (token, error) {
+	t, err := r.length(KindVerbatim, digits, longestString)
+	if err != nil {
+		return token{}, err
+	}
+	if err := r.ensure(min(t.n, formatSize)); err != nil {
+		return token{}, err
+	}
+	if t.n < formatSize || r.buf[r.pos+formatSize-1] != ':' {
+		return token{}, r.fail(ProtocolError("a verbatim string has no format"))
+	}
+	return t, nil
+}
 
 // length returns the token of a string or an aggregate whose length reads digits.
 func (r *Reader) length(k Kind, digits []byte, limit int64) (token, error) {

@@ -66,7 +66,6 @@ type Arrival struct {
 func (w *Window) Learn(f *Flight, a Arrival) {
 	took := max(a.At-f.left, 1)
 	if a.Answered {
-		w.lastAnswer = a.At
 		w.noteRoundTrip(took, a.SetUp, f.calm)
 	}
 	for _, h := range f.holdings {
@@ -74,9 +73,6 @@ func (w *Window) Learn(f *Flight, a Arrival) {
 		if a.Answered {
 			r.answered += int64(h.earned + h.shared)
 			r.answeredAt = a.At
-		}
-		if a.Answered && !r.kind.ReadOnly {
-			w.lastWrite = a.At
 		}
 		s := sample{calls: r.answered - h.answeredBefore, took: took, target: w.target(r.kind, a.ReadTimeout)}
 		switch {
@@ -93,10 +89,10 @@ func (w *Window) Release(f *Flight) {
 	for _, h := range f.holdings {
 		w.free(h)
 	}
+	w.serve(&w.line)
 	for _, h := range f.holdings {
 		w.serve(&h.record.line)
 	}
-	w.serve(&w.line)
 	clear(f.holdings)
 	f.holdings = f.holdings[:0]
 }
@@ -109,6 +105,9 @@ func (w *Window) free(h holding) {
 	w.inFlight -= calls
 	if !h.record.kind.Quick {
 		w.varying -= calls
+	}
+	if h.record.isAtStake() {
+		w.staked -= h.earned
 	}
 	if !h.record.isHarmless() {
 		w.risky -= calls

@@ -12,11 +12,15 @@ const (
 	// quickWork is the same for Quick kinds. What delays those is seldom their own work, but
 	// a pause of this process, the network or the server, which fewer calls would not cure.
 	quickWork = 200 * time.Millisecond
+	// roundTrips is how many of the baseline a call may take on top of that.
+	roundTrips = 2
 	// timeoutShare keeps the work in flight to a quarter of ReadTimeout.
 	timeoutShare = 4
 
 	// growth is how many places a kind earns for each call that was answered in time.
 	growth = 2
+	// decay divides the places that a kind has not needed lately.
+	decay = 2
 	// memory is how long a kind keeps places that it does not use. A sudden burst says
 	// nothing of its cost or of the server's health, so it starts as it would on a pool.
 	memory = time.Second
@@ -57,6 +61,9 @@ func (s sample) fit() int {
 // doubt. Such a kind need not grow by steps, and keeps its places while it is idle.
 func (r *record) isHarmless() bool { return r.kind.Quick && r.kind.ReadOnly }
 
+// isAtStake reports whether a burst of this kind can do both.
+func (r *record) isAtStake() bool { return !r.kind.Quick && !r.kind.ReadOnly }
+
 // grow learns from a Flight that was answered in time.
 func (r *record) grow(s sample, now time.Duration) {
 	if r.kind == (Kind{}) {
@@ -70,7 +77,7 @@ func (r *record) grow(s sample, now time.Duration) {
 	places = min(places, growth*int(s.calls))
 	isUnused := now-r.neededAt > memory
 	if places >= r.limit || isUnused {
-		r.limit = max(places, r.limit/growth)
+		r.limit = max(places, r.limit/decay)
 		r.neededAt = now
 	}
 }
@@ -93,7 +100,7 @@ func (w *Window) target(kind Kind, readTimeout time.Duration) time.Duration {
 	if kind.Quick {
 		work = quickWork
 	}
-	target := work + growth*max(w.baseline, 0)
+	target := work + roundTrips*max(w.baseline, 0)
 	if readTimeout > 0 {
 		return min(target, readTimeout/timeoutShare)
 	}

@@ -47,7 +47,7 @@ func (w *Window) serve(line *list.List) {
 	for line.Len() > 0 {
 		waiter := first(line)
 		isKindsLine := line != &w.line
-		if isKindsLine && waiter.record.earned >= waiter.record.limit {
+		if isKindsLine && !w.hasEarnedPlace(waiter.record) {
 			return // the shared places go in order of arrival
 		}
 		place, ok := w.take(waiter.record)

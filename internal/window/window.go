@@ -35,42 +35,45 @@ type Window struct {
 	varying  int // of those, the ones that are not Quick
 	risky    int // and the ones that are not harmless
 
+	maxStaked int // earned places that the kinds which are at stake may have together
+	staked    int // of those, the ones that are taken
+
 	line    list.List // of *Waiter, in order of arrival
 	records map[Kind]*record
 	recent  [32]*record // by Kind.ID; spares most calls a search of records
 	sweepAt int         // the number of records at which the idle ones are forgotten
 
-	lastAnswer, lastWrite time.Duration // when the server last answered any call, and a write
-	baseline              time.Duration // what a round trip takes with nothing slow in it
+	baseline time.Duration // what a round trip takes with nothing slow in it
 }
 
-// New returns a Window with size shared places.
-func New(size int) Window {
-	return Window{size: size, records: map[Kind]*record{}, sweepAt: spareKinds, baseline: unknown}
+// New returns a Window with size shared places. However quick they have been, the writes that
+// are not Quick get at most maxStaked places beyond those: if they turn slow, all that are in
+// flight may end in doubt.
+func New(size, maxStaked int) Window {
+	return Window{size: size, maxStaked: maxStaked, records: map[Kind]*record{}, sweepAt: spareKinds, baseline: unknown}
 }
 
 // InFlight returns the number of calls that have a place.
 func (w *Window) InFlight() int { return w.inFlight }
 
-// Rounds returns in how many rounds a pool would have sent the calls in flight that may
-// be slow, or that write.
-func (w *Window) Rounds() int { return (w.risky + w.size - 1) / w.size }
+// SlowRounds returns in how many rounds a pool would have sent the calls in flight that are
+// not Quick.
+func (w *Window) SlowRounds() int { return w.rounds(w.varying) }
 
-// LastAnswer returns when the server last answered a call.
-func (w *Window) LastAnswer() time.Duration { return w.lastAnswer }
+// RiskyRounds is SlowRounds for those and the writes.
+func (w *Window) RiskyRounds() int { return w.rounds(w.risky) }
 
-// LastWrite returns when it last answered one that is not ReadOnly.
-func (w *Window) LastWrite() time.Duration { return w.lastWrite }
+func (w *Window) rounds(calls int) int { return (calls + w.size - 1) / w.size }
 
 // A Place is one call's room in a Window.
 type Place struct {
-	record *record
-	earned bool // it is not one of the shared places
-}
+	// Brief says that the call is expected to take the server little time: it is Quick, or
+	// others of its kind have been answered in time.
+	Brief bool
 
-// IsBrief reports whether the call is expected to take the server little time: it is Quick,
-// or its kind has earned the place.
-func (p Place) IsBrief() bool { return p.earned || p.record.kind.Quick }
+	earned bool // it is not one of the shared places
+	record *record
+}
 
 // Admit gives a call a place, if there is one. It calls now only if it needs the time.
 func (w *Window) Admit(kind Kind, now func() time.Duration) (p Place, ok bool) {
@@ -83,8 +86,11 @@ func (w *Window) Admit(kind Kind, now func() time.Duration) (p Place, ok bool) {
 
 // take prefers an earned place, which leaves the shared ones to calls that have no other.
 func (w *Window) take(r *record) (p Place, ok bool) {
-	p = Place{record: r, earned: r.earned < r.limit}
+	p = Place{Brief: r.kind.Quick || r.earned < r.limit, earned: w.hasEarnedPlace(r), record: r}
 	switch {
+	case p.earned && r.isAtStake():
+		r.earned++
+		w.staked++
 	case p.earned:
 		r.earned++
 	case w.shared < w.size:
@@ -101,6 +107,11 @@ func (w *Window) take(r *record) (p Place, ok bool) {
 		w.risky++
 	}
 	return p, true
+}
+
+func (w *Window) hasEarnedPlace(r *record) bool {
+	isCapped := r.isAtStake() && w.staked >= w.maxStaked
+	return r.earned < r.limit && !isCapped
 }
 
 func (w *Window) recordOf(kind Kind) *record {

@@ -19,14 +19,17 @@ func TestWindow(t *testing.T) {
 }
 
 const (
-	shared = 10
-	near   = 100 * time.Microsecond
-	crowd  = 5000
+	shared    = 10
+	near      = 100 * time.Microsecond
+	crowd     = 5000
+	maxStaked = 30
 )
 
 var (
-	script = window.Kind{ID: 1}
-	other  = window.Kind{ID: 2}
+	script = window.Kind{ID: 1, ReadOnly: true}
+	other  = window.Kind{ID: 2, ReadOnly: true}
+	del    = window.Kind{ID: 5}
+	trim   = window.Kind{ID: 6}
 	set    = window.Kind{ID: 3, Quick: true}
 	get    = window.Kind{ID: 4, Quick: true, ReadOnly: true}
 )
@@ -39,7 +42,7 @@ type model struct {
 	readTimeout time.Duration
 }
 
-func newModel() *model { return &model{Window: window.New(shared), distance: near} }
+func newModel() *model { return &model{Window: window.New(shared, maxStaked), distance: near} }
 
 func (m *model) now() time.Duration { return m.clock }
 
@@ -111,6 +114,13 @@ var _ = Describe("the places of a kind", func() {
 		Entry("with no timeout", set, time.Duration(0), 200*time.Millisecond),
 		Entry("with a short timeout", set, 100*time.Millisecond, 25*time.Millisecond),
 	)
+
+	It("are capped for writes that can turn slow, over all such kinds", func() {
+		Expect(m.settle(del, crowd, time.Microsecond)).To(Equal(maxStaked + shared))
+		m.settle(trim, crowd, time.Microsecond)
+		m.admit(del, maxStaked-1)
+		Expect(m.round(trim, crowd, time.Microsecond)).To(Equal(1 + shared))
+	})
 
 	It("do not take distance for work", func() {
 		m.distance = 150 * time.Millisecond
@@ -196,7 +206,7 @@ var _ = Describe("the line", func() {
 
 	It("loses no place and no waiter, whatever happens", func() {
 		random := rand.New(rand.NewPCG(14, 1))
-		kinds := []window.Kind{{}, script, other, set, get}
+		kinds := []window.Kind{{}, script, del, trim, set, get}
 		var flights []*window.Flight
 		var waiters []*window.Waiter
 		fly := func(place window.Place) {

@@ -78,6 +78,25 @@ var _ = Describe("a burst that is twice the work of a ReadTimeout", func() {
 	})
 })
 
+var _ = Describe("a script that has been quick", func() {
+	It("leaves no write in doubt when it turns slower than all timeouts together", func() {
+		const callers = 400
+		client := Connect(redis.Options{Addr: server.Addr(), PoolSize: 8, ReadTimeout: time.Second, PoolTimeout: time.Second})
+		accustom(client, callers, func() { client.Eval(ctx, spin, nil, 0) })
+		Must(admin.ConfigResetStat(ctx))
+		var succeeded atomic.Int64
+		Together(callers, func(int) {
+			err := client.Eval(ctx, spin, nil, 10_000).Err()
+			Expect(err).To(Or(Succeed(), BeIdenticalTo(redis.ErrPoolTimeout)))
+			if err == nil {
+				succeeded.Add(1)
+			}
+		})
+		Expect(timesRun("eval")).To(BeEquivalentTo(succeeded.Load()))
+		Expect(succeeded.Load()).To(BeNumerically("<", callers))
+	})
+})
+
 var _ = Describe("a server that has paused writes", func() {
 	pause := func(length time.Duration) {
 		Must(admin.Do(ctx, "client", "pause", length.Milliseconds(), "write"))
