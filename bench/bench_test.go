@@ -6,11 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	"github.com/redwing-go/redis"
 )
 
 func TestBench(t *testing.T) {
@@ -27,9 +30,9 @@ var _ = Describe("the benchmark", func() {
 		l, err := newLab()
 		Expect(err).NotTo(HaveOccurred())
 		defer l.close()
-		r, err := runAll(briefly("^(get8|hash8|pipeline4|cache64|ringcache64|clustercache64|gcra64)$"), l)
+		r, err := runAll(briefly("^(get8|tls64|hash8|pipeline4|cache64|ringcache64|clustercache64|clusterhits64|cores64|gcra64|steady|paused)$"), l)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(r.outcomes).To(HaveLen(7))
+		Expect(r.outcomes).To(HaveLen(12))
 		Expect(r.outcomes).To(HaveEach(WithTransform(outcome.ratio, BeNumerically(">", 0))))
 
 		dir := GinkgoT().TempDir()
@@ -46,6 +49,30 @@ var _ = Describe("the benchmark", func() {
 			return func(context.Context, int) error { return wrong }, func() {}, nil
 		}}}}
 		Expect(w.run(briefly(""))).Error().To(MatchError(wrong))
+	})
+
+	It("times a scheduled call from when it was due, and waits for none before the next", func() {
+		const took = 50 * time.Millisecond
+		var running atomic.Int32
+		var overlapped atomic.Bool
+		s, err := arrivals(1000)(func(context.Context, int) error {
+			if running.Add(1) > 1 {
+				overlapped.Store(true)
+			}
+			defer running.Add(-1)
+			<-time.After(took)
+			return nil
+		}, 20*time.Millisecond)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(overlapped.Load()).To(BeTrue())
+		Expect(s.p50).To(BeNumerically(">=", took*31/32))
+	})
+
+	It("counts the failures of an overload, and goes on", func() {
+		outcomes := []error{nil, redis.ErrPoolTimeout, redis.ErrOutcomeUnknown}
+		s, err := burst(9)(func(_ context.Context, n int) error { return outcomes[n%3] }, 0)
+		Expect(err).NotTo(HaveOccurred())
+		Expect([]float64{s.failed, s.doubted}).To(Equal([]float64{6, 3}))
 	})
 
 	DescribeTable("tells a library's own packages from those that it does not count",
