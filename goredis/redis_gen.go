@@ -306,7 +306,7 @@ type Engine = redwing.Engine
 var (
 	// ErrClosed reports that the client or connection has been closed.
 	ErrClosed = redwing.ErrClosed
-	// ErrPoolTimeout reports that all connections stayed busy for PoolTimeout.
+	// ErrPoolTimeout reports that a call waited for its turn for PoolTimeout, and was not sent.
 	ErrPoolTimeout = redwing.ErrPoolTimeout
 	// ErrPoolExhausted reports that MaxActiveConns connections are in use.
 	ErrPoolExhausted = redwing.ErrPoolExhausted

@@ -50,8 +50,8 @@ type roster struct {
 	thinned   bool   // one of the calls has left before it was sent
 	sent      bool
 
-	awaits uint64 // the number of the last batch whose callers its leader lingers for
-	number uint64 // its own, in the order in which batches have ended
+	lastAwaited uint64 // the number of the last batch whose callers its leader lingers for
+	number      uint64 // its own, in the order in which batches have ended
 }
 
 // progress is how far a batch's runner has got. Nobody else writes to it.

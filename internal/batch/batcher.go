@@ -44,19 +44,25 @@ type Batcher struct {
 	pool    *pool.ConnPool
 	traffic *traffic
 
+	maxStaked             int // for window.Admit
+	withReads, withWrites patience
+
 	// The batches that calls can join, guarded by traffic.mu. Reads have their own, so that
 	// none waits behind a write that the server has paused.
 	openReads, openWrites *batch
 }
 
 // New returns a Batcher on p.
-func New(p *pool.ConnPool, cfg Config) *Batcher {
-	return &Batcher{cfg: cfg, pool: p, traffic: newTraffic(p, cfg.ReadTimeout)}
-}
+func New(p *pool.ConnPool, cfg Config) *Batcher { return newBatcher(p, newTraffic(p.Size()), cfg) }
 
 // With returns a Batcher on the same pool, with another Config.
-func (b *Batcher) With(cfg Config) *Batcher {
-	return &Batcher{cfg: cfg, pool: b.pool, traffic: b.traffic}
+func (b *Batcher) With(cfg Config) *Batcher { return newBatcher(b.pool, b.traffic, cfg) }
+
+func newBatcher(p *pool.ConnPool, t *traffic, cfg Config) *Batcher {
+	b := &Batcher{cfg: cfg, pool: p, traffic: t, maxStaked: coveredByOvertime(p, cfg.ReadTimeout)}
+	b.withReads = patience{b, &t.beforeReads}
+	b.withWrites = patience{b, &t.beforeWrites}
+	return b
 }
 
 // Stats returns a snapshot.

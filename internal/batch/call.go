@@ -29,7 +29,7 @@ type Call struct {
 	Alone    bool        // it may not share a connection
 	Probe    bool        // it must not meet a connection that is known to be dead
 
-	Sent     bool          // some of it may have reached the server
+	Sent     bool          // some of it may have reached the server; of an evicted read, its second time
 	Garbled  bool          // the error is about a reply to it, and not to another call
 	Received int           // replies that were read whole
 	Waited   time.Duration // for a place in the window, and for a connection

@@ -16,7 +16,8 @@ const (
 // linger makes g's leader wait a moment, so that more calls can join. Callers that an earlier
 // batch has just woken often call again, so it waits until they have all run, or it has half of
 // all callers: the server can then work on one half while this process works on the other. It
-// does not wait for those that are woken later. If none has been, it yields the processor once.
+// does not wait for those that are woken later. If there is nobody to wait for, it yields the
+// processor once.
 //
 // In a process that is busy computing, either would send the leader to the back of a long queue.
 // There it does neither, and calls share only while they wait for a connection.
@@ -30,7 +31,7 @@ func (t *traffic) linger(g *batch) {
 	expectsMore := len(t.waking) > 0 && len(g.seats) < g.enough
 	if expectsMore {
 		g.lingering = true
-		g.awaits = t.ended
+		g.lastAwaited = t.ended
 		t.lingerers = append(t.lingerers, g)
 	}
 	t.mu.Unlock()
@@ -92,7 +93,7 @@ func (t *traffic) endWaking(g *batch) {
 	t.waking = without(t.waking, g)
 	for len(t.lingerers) > 0 {
 		oldest := t.lingerers[0]
-		stillAwaits := len(t.waking) > 0 && t.waking[0].number <= oldest.awaits
+		stillAwaits := len(t.waking) > 0 && t.waking[0].number <= oldest.lastAwaited
 		if stillAwaits {
 			return
 		}

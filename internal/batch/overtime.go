@@ -5,55 +5,93 @@ import (
 	"time"
 
 	"github.com/redwing-go/redis/internal/pool"
+	"github.com/redwing-go/redis/internal/window"
 )
 
-// The two ways in which a Batcher is a pool.Patience. A server that has paused writes goes on
-// answering reads, so those say nothing of whether a write's connection is dead.
-type (
-	patienceWithReads  Batcher
-	patienceWithWrites Batcher
-)
+// longestRound keeps the sum of many ReadTimeouts from overflowing.
+const longestRound = time.Hour
 
-// Overtime lets a read wait out the slow calls that are ahead of it.
-func (p *patienceWithReads) Overtime(granted time.Duration) time.Duration {
-	t := p.traffic
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return (*Batcher)(p).overtime(granted, t.window.SlowRounds(), t.heard.anything)
+// A backlog is the calls in flight that an overdue reply may be waiting for. When a server stalls,
+// or quick calls turn slow, it has more of them than a pool would have sent. A pool's last caller
+// would get a ReadTimeout for each round before its own, so the backlog gets as long.
+type backlog struct {
+	until time.Duration // when that time is up
+	heard time.Duration // when the latest call that has been answered was sent
 }
 
-// Overtime lets a write wait out a stall too, since it cannot be sent again.
-func (p *patienceWithWrites) Overtime(granted time.Duration) time.Duration {
-	t := p.traffic
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return (*Batcher)(p).overtime(granted, t.window.RiskyRounds(), t.heard.write)
+// depart records that f is being sent. traffic.mu is held.
+func (b *Batcher) depart(f *window.Flight) {
+	t := b.traffic
+	now := t.now()
+	t.window.Depart(f, now)
+	b.extend(&t.beforeReads, t.window.SlowRounds(), now)
+	b.extend(&t.beforeWrites, t.window.RiskyRounds(), now)
+}
+
+// extend gives l the time of so many rounds from now, as far as the pool's timeout allows.
+func (b *Batcher) extend(l *backlog, rounds int, now time.Duration) {
+	if rounds <= 1 {
+		return
+	}
+	round := min(b.cfg.ReadTimeout, longestRound)
+	inLine := time.Duration(rounds-1) * round
+	if limit := b.pool.Timeout(); limit > 0 {
+		inLine = min(inLine, limit)
+	}
+	l.until = max(l.until, now+inLine+round)
+}
+
+// settle updates the backlogs once a flight has landed. t.mu is held.
+func (t *traffic) settle(sentAt time.Duration, isAnswered, isWrite bool) {
+	if isAnswered {
+		t.beforeReads.heard = max(t.beforeReads.heard, sentAt)
+	}
+	// A server that has paused writes goes on answering reads.
+	if isAnswered && isWrite {
+		t.beforeWrites.heard = max(t.beforeWrites.heard, sentAt)
+	}
+	if t.window.SlowRounds() == 0 {
+		t.beforeReads.until = 0
+	}
+	if t.window.RiskyRounds() == 0 {
+		t.beforeWrites.until = 0
+	}
+}
+
+// A patience lets a Batcher's overdue replies wait out a backlog.
+type patience struct {
+	batcher *Batcher
+	backlog *backlog
+}
+
+// Overtime implements pool.Patience.
+func (p *patience) Overtime(granted time.Duration) time.Duration {
+	b := p.batcher
+	b.traffic.mu.Lock()
+	l := *p.backlog
+	b.traffic.mu.Unlock()
+
+	now := b.traffic.now()
+	// If the server has answered a call that was sent well after this one, it is the
+	// connection that has failed.
+	isOvertaken := now-l.heard < b.cfg.ReadTimeout/2
+	if isOvertaken {
+		return 0
+	}
+	more := min(b.cfg.ReadTimeout, l.until-now)
+	if limit := b.pool.Timeout(); limit > 0 {
+		return min(more, limit-granted)
+	}
+	return more
 }
 
 // expect starts the timeout of the next reply on cn.
 func (b *Batcher) expect(cn *pool.Conn, mayPause bool) {
 	if mayPause {
-		cn.ExpectWith(b.cfg.ReadTimeout, (*patienceWithWrites)(b))
+		cn.ExpectWith(b.cfg.ReadTimeout, &b.withWrites)
 	} else {
-		cn.ExpectWith(b.cfg.ReadTimeout, (*patienceWithReads)(b))
+		cn.ExpectWith(b.cfg.ReadTimeout, &b.withReads)
 	}
-}
-
-// overtime returns how much longer an overdue reply may take. When a server stalls, or quick
-// calls turn slow, it has more of them than a pool would have sent. A pool's last caller would
-// get a ReadTimeout for each round before its own, within the pool's timeout, so these calls do
-// too. But if the server answers others like them, it is their connection that has failed.
-func (b *Batcher) overtime(granted time.Duration, rounds int, lastHeard time.Duration) time.Duration {
-	timeout := b.cfg.ReadTimeout
-	answersOthers := b.traffic.now()-lastHeard < timeout/2
-	hasHadItsRounds := int(granted/timeout) >= rounds-1
-	if answersOthers || hasHadItsRounds {
-		return 0
-	}
-	if limit := b.pool.Timeout(); limit > 0 {
-		return min(timeout, limit-granted)
-	}
-	return timeout
 }
 
 // coveredByOvertime returns how many calls beyond a pool's can be in flight, such that they are

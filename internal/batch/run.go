@@ -37,12 +37,11 @@ func (g *batch) run(inCaller bool) {
 // depart decides which calls are sent, and returns how many they are.
 func (g *batch) depart() (calls int) {
 	t := g.batcher.traffic
-	now := t.now()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	g.sent = true
 	g.polls = t.polls.isDue()
-	t.window.Depart(&g.flight, now)
+	g.batcher.depart(&g.flight)
 	if !g.stalled && !g.thinned {
 		return len(g.seats)
 	}

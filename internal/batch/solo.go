@@ -27,7 +27,7 @@ func (b *Batcher) apart(ctx context.Context, c *Call) error {
 func (b *Batcher) alone(ctx context.Context, c *Call, place window.Place) (err error) {
 	t := b.traffic
 	c.flight.Add(place)
-	t.window.Depart(&c.flight, t.now())
+	b.depart(&c.flight)
 	c.polls = place.Brief && t.polls.isDue()
 	t.mu.Unlock()
 
@@ -39,7 +39,7 @@ func (b *Batcher) alone(ctx context.Context, c *Call, place window.Place) (err e
 			return err
 		}
 		t.mu.Lock()
-		t.window.Depart(&c.flight, t.now())
+		b.depart(&c.flight)
 		t.mu.Unlock()
 	}
 	defer func() {

@@ -36,6 +36,7 @@ func TestBatch(t *testing.T) {
 const (
 	poolTimeout = 4 * time.Second
 	slowReply   = time.Second
+	workTime    = 900 * time.Millisecond
 	largeSize   = 100 << 10
 )
 
@@ -45,6 +46,7 @@ type rig struct {
 	*batch.Batcher
 	pool     *pool.ConnPool
 	seen     chan string
+	thread   chan struct{} // lets the server run one "work" at a time
 	dialTime time.Duration
 	down     atomic.Bool // makes dials fail
 }
@@ -71,7 +73,7 @@ func withRig(size int, cfg batch.Config, body func(*rig)) {
 
 func withPool(limits pool.Config, cfg batch.Config, body func(*rig)) {
 	bubble.Run(func() {
-		r := &rig{seen: make(chan string, 1<<15)}
+		r := &rig{seen: make(chan string, 1<<15), thread: make(chan struct{}, 1)}
 		r.pool = pool.New(pool.Config{Dial: r.dial, Size: limits.Size, MaxActive: limits.MaxActive, MaxDials: limits.Size, Timeout: poolTimeout})
 		cfg.MaxBytes = max(cmp.Or(cfg.MaxBytes, 16<<10), 0)
 		r.Batcher = batch.New(r.pool, cfg)
@@ -106,6 +108,10 @@ func (r *rig) serve(conn net.Conn) {
 			io.WriteString(conn, reply[:100])
 			reply = reply[100:]
 			bubble.Sleep(slowReply)
+		case "work":
+			r.thread <- struct{}{}
+			bubble.Sleep(workTime)
+			<-r.thread
 		case "drip":
 			for range 20 {
 				bubble.Sleep(2 * slowReply)

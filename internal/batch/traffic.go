@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/window"
 )
 
@@ -18,12 +17,14 @@ type traffic struct {
 	// calls add to those.
 	mu        sync.Mutex
 	window    window.Window
-	heard     struct{ anything, write time.Duration } // when the server last answered
-	ended     uint64                                  // batches, ever
-	waking    []*batch                                // that have ended, and whose callers have not all run since
-	lingerers []*batch                                // whose leaders wait for more calls
+	ended     uint64   // batches, ever
+	waking    []*batch // that have ended, and whose callers have not all run since
+	lingerers []*batch // whose leaders wait for more calls
 	lingers   backoff
 	polls     backoff
+
+	// A read waits out slow calls. A write waits out a stall too, since it cannot be sent again.
+	beforeReads, beforeWrites backlog
 
 	batches, calls atomic.Uint64
 
@@ -33,12 +34,8 @@ type traffic struct {
 	spare sync.Pool // of *batch
 }
 
-func newTraffic(p *pool.ConnPool, readTimeout time.Duration) *traffic {
-	return &traffic{
-		window: window.New(p.Size(), coveredByOvertime(p, readTimeout)),
-		epoch:  time.Now(),
-		spare:  sync.Pool{New: allocateBatch},
-	}
+func newTraffic(poolSize int) *traffic {
+	return &traffic{window: window.New(poolSize), epoch: time.Now(), spare: sync.Pool{New: allocateBatch}}
 }
 
 // now reads only the monotonic clock, which halves the cost.
@@ -61,14 +58,9 @@ func (b *Batcher) arrival(setUp time.Duration, answered bool) window.Arrival {
 // land frees the places of calls that were sent, and learns from the time that they took.
 // isWrite says that a server which had paused writes would not have answered. t.mu is held.
 func (t *traffic) land(f *window.Flight, arrival window.Arrival, isWrite bool) {
-	if arrival.Answered {
-		t.heard.anything = arrival.At
-	}
-	if arrival.Answered && isWrite {
-		t.heard.write = arrival.At
-	}
 	t.window.Learn(f, arrival)
 	t.window.Release(f)
+	t.settle(f.SentAt(), arrival.Answered, isWrite)
 }
 
 // forfeit frees the places of calls that were not sent.

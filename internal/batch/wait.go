@@ -10,7 +10,7 @@ import (
 
 // admit gives c a place in the window. traffic.mu is held, except during a wait.
 func (b *Batcher) admit(ctx context.Context, c *Call, kind window.Kind) (window.Place, error) {
-	if place, ok := b.traffic.window.Admit(kind, b.traffic.now); ok {
+	if place, ok := b.traffic.window.Admit(kind, b.maxStaked, b.traffic.now); ok {
 		return place, nil
 	}
 	return b.awaitPlace(ctx, c, kind)
@@ -23,7 +23,7 @@ func (b *Batcher) awaitPlace(ctx context.Context, c *Call, kind window.Kind) (wi
 	t.mu.Unlock()
 	c.beginWait()
 	b.pool.BeginWait()
-	cause := b.awaitReady(ctx, w)
+	cause := b.awaitReady(ctx, w, c.Waited)
 	c.endWait()
 
 	t.mu.Lock()
@@ -39,10 +39,10 @@ func (b *Batcher) awaitPlace(ctx context.Context, c *Call, kind window.Kind) (wi
 }
 
 // awaitReady returns why it has stopped waiting for w, or nil if that is ready.
-func (b *Batcher) awaitReady(ctx context.Context, w *window.Waiter) error {
+func (b *Batcher) awaitReady(ctx context.Context, w *window.Waiter, waited time.Duration) error {
 	var expired <-chan time.Time
 	if timeout := b.pool.Timeout(); timeout > 0 {
-		timer := time.NewTimer(timeout)
+		timer := time.NewTimer(timeout - waited)
 		defer timer.Stop()
 		expired = timer.C
 	}

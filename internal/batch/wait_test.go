@@ -141,6 +141,22 @@ var _ = Describe("calls that have earned places, and meet a silent server,", fun
 		Entry("up to the last that the pool's timeout allows", 10, readTimeout+poolTimeout),
 	)
 
+	It("keep that time when a batch ahead of theirs is answered", func() {
+		const callsPerBatch = 4
+		withRig(2, batch.Config{ReadTimeout: readTimeout, MaxBytes: callsPerBatch * len("work\n")}, func(r *rig) {
+			r.earn(6, script)
+			var calls []*call
+			r.gather(func() {
+				for _, command := range []string{"work", "fast", "fast", "fast", "work", "fast"} {
+					calls = append(calls, r.start(ctx, script(command)))
+				}
+			})
+			sent, _ := howEnded(calls)
+			Expect(sent).To(Equal(map[error]int{nil: 6}))
+			Expect(max(calls[0].took, calls[4].took)).To(Equal(2 * workTime))
+		})
+	})
+
 	It("get no more than that for being many, or for a reply that drips", func() {
 		withRig(2, batch.Config{ReadTimeout: readTimeout}, func(r *rig) {
 			r.earn(40, write)

@@ -41,6 +41,9 @@ func (f *Flight) holdingOf(r *record) *holding {
 	return &f.holdings[len(f.holdings)-1]
 }
 
+// SentAt returns the time of its last Depart.
+func (f *Flight) SentAt() time.Duration { return f.left }
+
 // Depart records that f is being sent.
 func (w *Window) Depart(f *Flight, now time.Duration) {
 	f.left = now
@@ -89,9 +92,10 @@ func (w *Window) Release(f *Flight) {
 	for _, h := range f.holdings {
 		w.free(h)
 	}
-	w.serve(&w.line)
+	w.serveShared()
+	w.serveCapped()
 	for _, h := range f.holdings {
-		w.serve(&h.record.line)
+		w.serveEarned(h.record)
 	}
 	clear(f.holdings)
 	f.holdings = f.holdings[:0]

@@ -23,6 +23,7 @@ func (w *Window) Enqueue(kind Kind, now time.Duration) *Waiter {
 	waiter := &Waiter{Ready: make(chan struct{}), since: now, record: w.recordOf(kind)}
 	waiter.forShared = w.line.PushBack(waiter)
 	waiter.forEarned = waiter.record.line.PushBack(waiter)
+	w.noteCapped(waiter.record)
 	return waiter
 }
 
@@ -42,21 +43,53 @@ func (w *Window) FailAll(before time.Duration, err error) {
 	}
 }
 
-// serve gives places to the front of a line, for as long as there are any.
-func (w *Window) serve(line *list.List) {
-	for line.Len() > 0 {
-		waiter := first(line)
-		isKindsLine := line != &w.line
-		if isKindsLine && !w.hasEarnedPlace(waiter.record) {
-			return // the shared places go in order of arrival
-		}
-		place, ok := w.take(waiter.record)
-		if !ok {
+// serveShared gives places of either sort in order of arrival, until a waiter can have none.
+func (w *Window) serveShared() {
+	for w.line.Len() > 0 {
+		if !w.grant(first(&w.line)) {
 			return
 		}
+	}
+}
+
+// serveEarned gives a kind's waiters the places that it has earned.
+func (w *Window) serveEarned(r *record) {
+	for r.line.Len() > 0 && w.hasEarnedPlace(r) {
+		w.grant(first(&r.line))
+	}
+	w.noteCapped(r)
+}
+
+// serveCapped shares the room under the cap among the kinds that wait for it, a place at a time.
+func (w *Window) serveCapped() {
+	for len(w.capped) > 0 && w.staked < w.capped[0].maxStaked {
+		r := w.capped[0]
+		w.capped = w.capped[1:]
+		r.isCapped = false
+		if r.line.Len() > 0 && w.hasEarnedPlace(r) {
+			w.grant(first(&r.line))
+		}
+		w.noteCapped(r)
+	}
+}
+
+// noteCapped gives r a turn under the cap, if it has waiters and has earned places for them.
+func (w *Window) noteCapped(r *record) {
+	wantsTurn := r.isAtStake() && r.line.Len() > 0 && r.earned < r.limit
+	if wantsTurn && !r.isCapped {
+		r.isCapped = true
+		w.capped = append(w.capped, r)
+	}
+}
+
+// grant ends a wait with a place, and reports false if there is none.
+func (w *Window) grant(waiter *Waiter) bool {
+	place, ok := w.take(waiter.record)
+	if ok {
 		waiter.Place = place
 		w.dequeue(waiter)
 	}
+	return ok
 }
 
 func (w *Window) dequeue(waiter *Waiter) {

@@ -35,8 +35,10 @@ type Window struct {
 	varying  int // of those, the ones that are not Quick
 	risky    int // and the ones that are not harmless
 
-	maxStaked int // earned places that the kinds which are at stake may have together
-	staked    int // of those, the ones that are taken
+	// staked is the earned places that writes have which are not Quick. If those turn slow, all
+	// that are in flight may end in doubt, so they have a cap together.
+	staked int
+	capped []*record // whose waiters lack only room under that cap, in the order of their turns
 
 	line    list.List // of *Waiter, in order of arrival
 	records map[Kind]*record
@@ -46,11 +48,9 @@ type Window struct {
 	baseline time.Duration // what a round trip takes with nothing slow in it
 }
 
-// New returns a Window with size shared places. However quick they have been, the writes that
-// are not Quick get at most maxStaked places beyond those: if they turn slow, all that are in
-// flight may end in doubt.
-func New(size, maxStaked int) Window {
-	return Window{size: size, maxStaked: maxStaked, records: map[Kind]*record{}, sweepAt: spareKinds, baseline: unknown}
+// New returns a Window with size shared places.
+func New(size int) Window {
+	return Window{size: size, records: map[Kind]*record{}, sweepAt: spareKinds, baseline: unknown}
 }
 
 // InFlight returns the number of calls that have a place.
@@ -75,9 +75,11 @@ type Place struct {
 	record *record
 }
 
-// Admit gives a call a place, if there is one. It calls now only if it needs the time.
-func (w *Window) Admit(kind Kind, now func() time.Duration) (p Place, ok bool) {
+// Admit gives a call a place, if there is one. A write that is not Quick gets an earned one only
+// while such writes have fewer than maxStaked. Admit calls now only if it needs the time.
+func (w *Window) Admit(kind Kind, maxStaked int, now func() time.Duration) (p Place, ok bool) {
 	r := w.recordOf(kind)
+	r.maxStaked = maxStaked
 	if r.inFlight == 0 {
 		r.lapse(now)
 	}
@@ -110,7 +112,7 @@ func (w *Window) take(r *record) (p Place, ok bool) {
 }
 
 func (w *Window) hasEarnedPlace(r *record) bool {
-	isCapped := r.isAtStake() && w.staked >= w.maxStaked
+	isCapped := r.isAtStake() && w.staked >= r.maxStaked
 	return r.earned < r.limit && !isCapped
 }
 

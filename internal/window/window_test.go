@@ -42,7 +42,7 @@ type model struct {
 	readTimeout time.Duration
 }
 
-func newModel() *model { return &model{Window: window.New(shared, maxStaked), distance: near} }
+func newModel() *model { return &model{Window: window.New(shared), distance: near} }
 
 func (m *model) now() time.Duration { return m.clock }
 
@@ -50,7 +50,7 @@ func (m *model) now() time.Duration { return m.clock }
 func (m *model) admit(kind window.Kind, n int) (f *window.Flight, admitted int) {
 	f = new(window.Flight)
 	for ; admitted < n; admitted++ {
-		place, ok := m.Admit(kind, m.now)
+		place, ok := m.Admit(kind, maxStaked, m.now)
 		if !ok {
 			break
 		}
@@ -193,6 +193,21 @@ var _ = Describe("the line", func() {
 		Expect(late.Ready).NotTo(BeClosed())
 	})
 
+	It("shares the room under the cap among kinds, past a waiter that cannot use it", func() {
+		m.settle(del, crowd, time.Microsecond)
+		m.settle(trim, crowd, time.Microsecond)
+		m.admit(window.Kind{}, shared)
+		two, _ := m.admit(del, 2)
+		m.admit(del, crowd)
+		stuck := m.Enqueue(window.Kind{}, m.clock)
+		first := m.Enqueue(del, m.clock)
+		second := m.Enqueue(del, m.clock)
+		ofOtherKind := m.Enqueue(trim, m.clock)
+		m.Release(two)
+		Expect([]chan struct{}{first.Ready, ofOtherKind.Ready}).To(HaveEach(BeClosed()))
+		Expect([]chan struct{}{stuck.Ready, second.Ready}).To(HaveEach(Not(BeClosed())))
+	})
+
 	It("fails only for those who were in it by a given time", func() {
 		down := errors.New("down")
 		m.admit(script, shared)
@@ -242,7 +257,7 @@ var _ = Describe("the line", func() {
 			kind := kinds[random.IntN(len(kinds))]
 			switch n := random.IntN(20); {
 			case n < 10:
-				if place, ok := m.Admit(kind, m.now); ok {
+				if place, ok := m.Admit(kind, maxStaked, m.now); ok {
 					fly(place)
 				} else {
 					waiters = append(waiters, m.Enqueue(kind, m.clock))
