@@ -56,11 +56,12 @@ type roster struct {
 
 // progress is how far a batch's runner has got. Nobody else writes to it.
 type progress struct {
-	conn     *pool.Conn    // stays set after it has been given back
-	setUp    time.Duration // of conn
-	polls    bool          // it may look for its replies without sleeping
-	hadLarge bool          // it has met a large reply, and given its places back then
-	next     int           // the seat that the next reply is for
+	conn      *pool.Conn // stays set after it has been given back
+	departure departure
+	setUp     time.Duration // of conn
+	polls     bool          // it may look for its replies without sleeping
+	hadLarge  bool          // it has met a large reply, and given its places back then
+	next      int           // the seat that the next reply is for
 }
 
 func allocateBatch() any {

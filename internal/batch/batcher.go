@@ -44,7 +44,10 @@ type Batcher struct {
 	pool    *pool.ConnPool
 	traffic *traffic
 
-	maxStaked             int // for window.Admit
+	// isUncovered says that its overtime covers fewer calls than the window would let through,
+	// so that its writes which can turn slow have to go as on a pool.
+	isUncovered bool
+
 	withReads, withWrites patience
 
 	// The batches that calls can join, guarded by traffic.mu. Reads have their own, so that
@@ -53,15 +56,18 @@ type Batcher struct {
 }
 
 // New returns a Batcher on p.
-func New(p *pool.ConnPool, cfg Config) *Batcher { return newBatcher(p, newTraffic(p.Size()), cfg) }
+func New(p *pool.ConnPool, cfg Config) *Batcher {
+	return newBatcher(p, newTraffic(p.Size(), coveredByOvertime(p, cfg.ReadTimeout)), cfg)
+}
 
 // With returns a Batcher on the same pool, with another Config.
 func (b *Batcher) With(cfg Config) *Batcher { return newBatcher(b.pool, b.traffic, cfg) }
 
 func newBatcher(p *pool.ConnPool, t *traffic, cfg Config) *Batcher {
-	b := &Batcher{cfg: cfg, pool: p, traffic: t, maxStaked: coveredByOvertime(p, cfg.ReadTimeout)}
-	b.withReads = patience{b, &t.beforeReads}
-	b.withWrites = patience{b, &t.beforeWrites}
+	b := &Batcher{cfg: cfg, pool: p, traffic: t}
+	b.isUncovered = coveredByOvertime(p, cfg.ReadTimeout) < t.window.MaxStaked()
+	b.withReads = patience{b, &t.beforeReads, t.window.SlowRounds}
+	b.withWrites = patience{b, &t.beforeWrites, t.window.RiskyRounds}
 	return b
 }
 
@@ -78,7 +84,8 @@ func (b *Batcher) Do(ctx context.Context, c *Call) error {
 		return b.pooled(ctx, c)
 	}
 	t := b.traffic
-	if c.Alone || b.isTooBigToShare(c) || t.large.has(c.Request) {
+	isTooRisky := b.isUncovered && c.Kind.IsAtStake()
+	if c.Alone || isTooRisky || b.isTooBigToShare(c) || t.large.has(c.Request) {
 		return b.apart(ctx, c)
 	}
 	isInHurry := b.cfg.Interruptible && isUrgent(ctx)

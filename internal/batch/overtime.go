@@ -5,92 +5,50 @@ import (
 	"time"
 
 	"github.com/redwing-go/redis/internal/pool"
-	"github.com/redwing-go/redis/internal/window"
 )
 
-// longestRound keeps the sum of many ReadTimeouts from overflowing.
-const longestRound = time.Hour
-
-// A backlog is the calls in flight that an overdue reply may be waiting for. When a server stalls,
-// or quick calls turn slow, it has more of them than a pool would have sent. A pool's last caller
-// would get a ReadTimeout for each round before its own, so the backlog gets as long.
-type backlog struct {
-	until time.Duration // when that time is up
-	heard time.Duration // when the latest call that has been answered was sent
-}
-
-// depart records that f is being sent. traffic.mu is held.
-func (b *Batcher) depart(f *window.Flight) {
-	t := b.traffic
-	now := t.now()
-	t.window.Depart(f, now)
-	b.extend(&t.beforeReads, t.window.SlowRounds(), now)
-	b.extend(&t.beforeWrites, t.window.RiskyRounds(), now)
-}
-
-// extend gives l the time of so many rounds from now, as far as the pool's timeout allows.
-func (b *Batcher) extend(l *backlog, rounds int, now time.Duration) {
-	if rounds <= 1 {
-		return
-	}
-	round := min(b.cfg.ReadTimeout, longestRound)
-	inLine := time.Duration(rounds-1) * round
-	if limit := b.pool.Timeout(); limit > 0 {
-		inLine = min(inLine, limit)
-	}
-	l.until = max(l.until, now+inLine+round)
-}
-
-// settle updates the backlogs once a flight has landed. t.mu is held.
-func (t *traffic) settle(sentAt time.Duration, isAnswered, isWrite bool) {
-	if isAnswered {
-		t.beforeReads.heard = max(t.beforeReads.heard, sentAt)
-	}
-	// A server that has paused writes goes on answering reads.
-	if isAnswered && isWrite {
-		t.beforeWrites.heard = max(t.beforeWrites.heard, sentAt)
-	}
-	if t.window.SlowRounds() == 0 {
-		t.beforeReads.until = 0
-	}
-	if t.window.RiskyRounds() == 0 {
-		t.beforeWrites.until = 0
-	}
-}
-
-// A patience lets a Batcher's overdue replies wait out a backlog.
+// A patience gives a Batcher's overdue replies more time. When a server stalls, or quick calls
+// turn slow, it has more of them than a pool would have sent. A pool's last caller would get a
+// ReadTimeout for each round before its own, within the pool's timeout, so these calls do too.
 type patience struct {
 	batcher *Batcher
 	backlog *backlog
+	rounds  func() int // that are in flight now; traffic.mu is held
 }
 
-// Overtime implements pool.Patience.
-func (p *patience) Overtime(granted time.Duration) time.Duration {
+// Overtime implements pool.Patience. d is 0 for a call that has no place in the window.
+func (p *patience) Overtime(d departure, granted time.Duration) time.Duration {
 	b := p.batcher
-	b.traffic.mu.Lock()
-	l := *p.backlog
-	b.traffic.mu.Unlock()
+	t := b.traffic
+	t.mu.Lock()
+	rounds := p.rounds()
+	if d > 0 {
+		rounds = max(rounds, p.backlog.mostSince(d))
+	}
+	heard := p.backlog.heard
+	t.mu.Unlock()
 
-	now := b.traffic.now()
-	// If the server has answered a call that was sent well after this one, it is the
+	timeout := b.cfg.ReadTimeout
+	began := t.now() - granted - timeout
+	// If the server has answered a call that was sent well after this wait began, it is the
 	// connection that has failed.
-	isOvertaken := now-l.heard < b.cfg.ReadTimeout/2
-	if isOvertaken {
+	isOvertaken := heard > began+timeout/2
+	hasHadItsRounds := int(granted/timeout) >= rounds-1
+	if isOvertaken || hasHadItsRounds {
 		return 0
 	}
-	more := min(b.cfg.ReadTimeout, l.until-now)
 	if limit := b.pool.Timeout(); limit > 0 {
-		return min(more, limit-granted)
+		return min(timeout, limit-granted)
 	}
-	return more
+	return timeout
 }
 
 // expect starts the timeout of the next reply on cn.
-func (b *Batcher) expect(cn *pool.Conn, mayPause bool) {
+func (b *Batcher) expect(cn *pool.Conn, d departure, mayPause bool) {
 	if mayPause {
-		cn.ExpectWith(b.cfg.ReadTimeout, &b.withWrites)
+		cn.ExpectWith(b.cfg.ReadTimeout, &b.withWrites, d)
 	} else {
-		cn.ExpectWith(b.cfg.ReadTimeout, &b.withReads)
+		cn.ExpectWith(b.cfg.ReadTimeout, &b.withReads, d)
 	}
 }
 

@@ -41,7 +41,7 @@ func (g *batch) depart() (calls int) {
 	defer t.mu.Unlock()
 	g.sent = true
 	g.polls = t.polls.isDue()
-	g.batcher.depart(&g.flight)
+	g.departure = t.depart(&g.flight)
 	if !g.stalled && !g.thinned {
 		return len(g.seats)
 	}
@@ -73,7 +73,7 @@ func (g *batch) read(inCaller bool) {
 	for g.advance() {
 		size, framed := r.Ready(largeReply)
 		if !framed {
-			g.batcher.expect(g.conn, g.mayPause())
+			g.batcher.expect(g.conn, g.departure, g.mayPause())
 			g.wake() // those who have their replies need not wait for the network
 			size, framed = r.Frame(largeReply)
 		}

@@ -27,7 +27,7 @@ func (b *Batcher) apart(ctx context.Context, c *Call) error {
 func (b *Batcher) alone(ctx context.Context, c *Call, place window.Place) (err error) {
 	t := b.traffic
 	c.flight.Add(place)
-	b.depart(&c.flight)
+	c.departure = t.depart(&c.flight)
 	c.polls = place.Brief && t.polls.isDue()
 	t.mu.Unlock()
 
@@ -39,7 +39,7 @@ func (b *Batcher) alone(ctx context.Context, c *Call, place window.Place) (err e
 			return err
 		}
 		t.mu.Lock()
-		b.depart(&c.flight)
+		c.departure = t.depart(&c.flight)
 		t.mu.Unlock()
 	}
 	defer func() {
@@ -110,7 +110,7 @@ func (b *Batcher) exchange(cn *pool.Conn, c *Call) error {
 	}
 	start := cn.Reader.Offset()
 	for c.Received < c.Replies {
-		b.expect(cn, c.MayPause)
+		b.expect(cn, c.departure, c.MayPause)
 		if !c.SetsWait {
 			// Reading from within the decoders would make a new goroutine grow its stack.
 			cn.Reader.Await()

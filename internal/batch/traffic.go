@@ -25,6 +25,7 @@ type traffic struct {
 
 	// A read waits out slow calls. A write waits out a stall too, since it cannot be sent again.
 	beforeReads, beforeWrites backlog
+	departed                  departure // the latest
 
 	batches, calls atomic.Uint64
 
@@ -34,8 +35,8 @@ type traffic struct {
 	spare sync.Pool // of *batch
 }
 
-func newTraffic(poolSize int) *traffic {
-	return &traffic{window: window.New(poolSize), epoch: time.Now(), spare: sync.Pool{New: allocateBatch}}
+func newTraffic(poolSize, maxStaked int) *traffic {
+	return &traffic{window: window.New(poolSize, maxStaked), epoch: time.Now(), spare: sync.Pool{New: allocateBatch}}
 }
 
 // now reads only the monotonic clock, which halves the cost.
@@ -50,6 +51,15 @@ func (t *traffic) count(calls int) {
 // isLone reports whether the call that was just admitted has nobody to share with. t.mu is held.
 func (t *traffic) isLone() bool { return t.window.InFlight() == 1 && len(t.waking) == 0 }
 
+// depart records that f is being sent. t.mu is held.
+func (t *traffic) depart(f *window.Flight) departure {
+	t.window.Depart(f, t.now())
+	t.departed++
+	t.beforeReads.note(t.departed, t.window.SlowRounds())
+	t.beforeWrites.note(t.departed, t.window.RiskyRounds())
+	return t.departed
+}
+
 // arrival describes a round trip that ends now.
 func (b *Batcher) arrival(setUp time.Duration, answered bool) window.Arrival {
 	return window.Arrival{At: b.traffic.now(), Answered: answered, ReadTimeout: b.cfg.ReadTimeout, SetUp: setUp}
@@ -58,9 +68,14 @@ func (b *Batcher) arrival(setUp time.Duration, answered bool) window.Arrival {
 // land frees the places of calls that were sent, and learns from the time that they took.
 // isWrite says that a server which had paused writes would not have answered. t.mu is held.
 func (t *traffic) land(f *window.Flight, arrival window.Arrival, isWrite bool) {
+	if arrival.Answered {
+		t.beforeReads.hear(f.SentAt())
+	}
+	if arrival.Answered && isWrite {
+		t.beforeWrites.hear(f.SentAt())
+	}
 	t.window.Learn(f, arrival)
 	t.window.Release(f)
-	t.settle(f.SentAt(), arrival.Answered, isWrite)
 }
 
 // forfeit frees the places of calls that were not sent.

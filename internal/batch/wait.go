@@ -10,7 +10,7 @@ import (
 
 // admit gives c a place in the window. traffic.mu is held, except during a wait.
 func (b *Batcher) admit(ctx context.Context, c *Call, kind window.Kind) (window.Place, error) {
-	if place, ok := b.traffic.window.Admit(kind, b.maxStaked, b.traffic.now); ok {
+	if place, ok := b.traffic.window.Admit(kind, b.traffic.now); ok {
 		return place, nil
 	}
 	return b.awaitPlace(ctx, c, kind)

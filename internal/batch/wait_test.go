@@ -170,6 +170,48 @@ var _ = Describe("calls that have earned places, and meet a silent server,", fun
 		})
 	})
 
+	It("get no more for reads that come and go meanwhile", func() {
+		withRig(2, batch.Config{ReadTimeout: readTimeout}, func(r *rig) {
+			r.earn(4, write)
+			var silent []*call
+			r.gather(func() { silent = r.burst(4, write, "silence") })
+			for range 10 {
+				bubble.Pass(readTimeout / 2)
+				r.do(ctx, read("heard"))
+			}
+			howEnded(silent)
+			Expect(silent[0].took).To(BeNumerically("~", 2*readTimeout, readTimeout/8))
+		})
+	})
+
+	It("leave none of it to a call that is sent when they have been answered", func() {
+		withRig(2, batch.Config{ReadTimeout: readTimeout}, func(r *rig) {
+			r.earn(9, script)
+			r.start(ctx, script("work"))
+			r.gather(func() { r.burst(8, script, "quick") })
+			Expect(r.do(ctx, script("silence")).took).To(BeNumerically("~", readTimeout, readTimeout/16))
+		})
+	})
+
+	It("count the rounds in each Batcher's own ReadTimeout", func() {
+		withRig(2, batch.Config{ReadTimeout: readTimeout}, func(r *rig) {
+			const short = 50 * time.Millisecond
+			r.earn(4, write)
+			r.gather(func() { r.burst(3, write, "silence") })
+			r.Batcher = r.With(batch.Config{ReadTimeout: short, MaxBytes: 1 << 10})
+			Expect(r.do(ctx, write("silence")).took).To(BeNumerically("~", 2*short, short/8))
+		})
+	})
+
+	It("are no more than a pool's, through a Batcher whose overtime covers too few", func() {
+		withRig(2, batch.Config{ReadTimeout: readTimeout}, func(r *rig) {
+			r.earn(8, script)
+			r.Batcher = r.With(batch.Config{ReadTimeout: 10 * readTimeout, MaxBytes: 1 << 10})
+			r.gather(func() { r.burst(8, script, "silence") })
+			Expect(r.commands()).To(ConsistOf("first", "silence", "silence"))
+		})
+	})
+
 	It("keep no read for longer, if they are quick writes", func() {
 		withRig(2, batch.Config{ReadTimeout: readTimeout}, func(r *rig) {
 			r.earn(40, write)

@@ -47,6 +47,7 @@ type Conn struct {
 
 	readTimeout  time.Duration
 	patience     Patience      // may be nil
+	request      uint64        // for patience
 	overtime     time.Duration // that patience has granted since the last progress
 	readDeadline deadline
 	readSince    int // bytes read since the deadline was renewed
@@ -109,18 +110,20 @@ func (c *Conn) explain(err error) error {
 
 // Expect gives the next reply timeout to arrive; 0 or less is no limit. A large
 // reply gets that long for each 64 KiB.
-func (c *Conn) Expect(timeout time.Duration) { c.ExpectWith(timeout, nil) }
+func (c *Conn) Expect(timeout time.Duration) { c.ExpectWith(timeout, nil, 0) }
 
 // A Patience may give a reply that is overdue more time.
 type Patience interface {
 	// Overtime returns how much, beyond what it has granted so far. 0 or less is none.
-	Overtime(granted time.Duration) time.Duration
+	Overtime(request uint64, granted time.Duration) time.Duration
 }
 
 // ExpectWith is Expect, except that patience is asked before the reply times out.
-func (c *Conn) ExpectWith(timeout time.Duration, patience Patience) {
+// request is the number by which patience knows what was sent.
+func (c *Conn) ExpectWith(timeout time.Duration, patience Patience, request uint64) {
 	c.readTimeout = timeout
 	c.patience = patience
+	c.request = request
 	c.overtime = 0
 	c.readSince = progressStep // makes the next read renew the deadline
 }
@@ -173,7 +176,7 @@ func (c *Conn) moreTime(err error) time.Duration {
 	if !isOverdue || c.patience == nil {
 		return 0
 	}
-	return c.patience.Overtime(c.overtime)
+	return c.patience.Overtime(c.request, c.overtime)
 }
 
 // Write writes all of p, with timeout for each 64 KiB. It closes the connection

@@ -110,7 +110,7 @@ func (w *Window) free(h holding) {
 	if !h.record.kind.Quick {
 		w.varying -= calls
 	}
-	if h.record.isAtStake() {
+	if h.record.kind.IsAtStake() {
 		w.staked -= h.earned
 	}
 	if !h.record.isHarmless() {

@@ -35,13 +35,12 @@ const (
 
 // A record is what a Window knows of one Kind.
 type record struct {
-	kind      Kind
-	limit     int       // places that it has earned
-	earned    int       // of those, the ones that are taken
-	inFlight  int       // calls with a place of either sort
-	maxStaked int       // as its latest call gave it
-	isCapped  bool      // it is in Window.capped
-	line      list.List // of *Waiter, in order of arrival
+	kind     Kind
+	limit    int       // places that it has earned
+	earned   int       // of those, the ones that are taken
+	inFlight int       // calls with a place of either sort
+	isCapped bool      // it is in Window.capped
+	line     list.List // of *Waiter, in order of arrival
 
 	answered   int64         // calls, ever
 	answeredAt time.Duration // the last of them
@@ -62,9 +61,6 @@ func (s sample) fit() int {
 // isHarmless reports whether a burst of this kind can neither prove slow nor leave writes in
 // doubt. Such a kind need not grow by steps, and keeps its places while it is idle.
 func (r *record) isHarmless() bool { return r.kind.Quick && r.kind.ReadOnly }
-
-// isAtStake reports whether a burst of this kind can prove slow, and then leave writes in doubt.
-func (r *record) isAtStake() bool { return !r.kind.Quick && !r.kind.ReadOnly }
 
 // grow learns from a Flight that was answered in time.
 func (r *record) grow(s sample, now time.Duration) {

@@ -62,7 +62,7 @@ func (w *Window) serveEarned(r *record) {
 
 // serveCapped shares the room under the cap among the kinds that wait for it, a place at a time.
 func (w *Window) serveCapped() {
-	for len(w.capped) > 0 && w.staked < w.capped[0].maxStaked {
+	for len(w.capped) > 0 && w.staked < w.maxStaked {
 		r := w.capped[0]
 		w.capped = w.capped[1:]
 		r.isCapped = false
@@ -75,7 +75,7 @@ func (w *Window) serveCapped() {
 
 // noteCapped gives r a turn under the cap, if it has waiters and has earned places for them.
 func (w *Window) noteCapped(r *record) {
-	wantsTurn := r.isAtStake() && r.line.Len() > 0 && r.earned < r.limit
+	wantsTurn := r.kind.IsAtStake() && r.line.Len() > 0 && r.earned < r.limit
 	if wantsTurn && !r.isCapped {
 		r.isCapped = true
 		w.capped = append(w.capped, r)

@@ -26,6 +26,9 @@ type Kind struct {
 	ReadOnly bool
 }
 
+// IsAtStake reports whether a burst of this kind can prove slow, and then leave writes in doubt.
+func (k Kind) IsAtStake() bool { return !k.Quick && !k.ReadOnly }
+
 // A Window hands out places. It is not safe for concurrent use. Its methods take the time
 // as the distance from any fixed moment.
 type Window struct {
@@ -35,10 +38,10 @@ type Window struct {
 	varying  int // of those, the ones that are not Quick
 	risky    int // and the ones that are not harmless
 
-	// staked is the earned places that writes have which are not Quick. If those turn slow, all
-	// that are in flight may end in doubt, so they have a cap together.
-	staked int
-	capped []*record // whose waiters lack only room under that cap, in the order of their turns
+	// The kinds that are at stake have a cap on their earned places, all together.
+	maxStaked int
+	staked    int       // of those, the ones that are taken
+	capped    []*record // that have asked for a turn under the cap, in order
 
 	line    list.List // of *Waiter, in order of arrival
 	records map[Kind]*record
@@ -48,10 +51,14 @@ type Window struct {
 	baseline time.Duration // what a round trip takes with nothing slow in it
 }
 
-// New returns a Window with size shared places.
-func New(size int) Window {
-	return Window{size: size, records: map[Kind]*record{}, sweepAt: spareKinds, baseline: unknown}
+// New returns a Window with size shared places. The kinds that are at stake get at most maxStaked
+// more between them, however quick they have been.
+func New(size, maxStaked int) Window {
+	return Window{size: size, maxStaked: maxStaked, records: map[Kind]*record{}, sweepAt: spareKinds, baseline: unknown}
 }
+
+// MaxStaked returns what New was given. It may be called at any time.
+func (w *Window) MaxStaked() int { return w.maxStaked }
 
 // InFlight returns the number of calls that have a place.
 func (w *Window) InFlight() int { return w.inFlight }
@@ -75,11 +82,9 @@ type Place struct {
 	record *record
 }
 
-// Admit gives a call a place, if there is one. A write that is not Quick gets an earned one only
-// while such writes have fewer than maxStaked. Admit calls now only if it needs the time.
-func (w *Window) Admit(kind Kind, maxStaked int, now func() time.Duration) (p Place, ok bool) {
+// Admit gives a call a place, if there is one. It calls now only if it needs the time.
+func (w *Window) Admit(kind Kind, now func() time.Duration) (p Place, ok bool) {
 	r := w.recordOf(kind)
-	r.maxStaked = maxStaked
 	if r.inFlight == 0 {
 		r.lapse(now)
 	}
@@ -90,7 +95,7 @@ func (w *Window) Admit(kind Kind, maxStaked int, now func() time.Duration) (p Pl
 func (w *Window) take(r *record) (p Place, ok bool) {
 	p = Place{Brief: r.kind.Quick || r.earned < r.limit, earned: w.hasEarnedPlace(r), record: r}
 	switch {
-	case p.earned && r.isAtStake():
+	case p.earned && r.kind.IsAtStake():
 		r.earned++
 		w.staked++
 	case p.earned:
@@ -112,7 +117,7 @@ func (w *Window) take(r *record) (p Place, ok bool) {
 }
 
 func (w *Window) hasEarnedPlace(r *record) bool {
-	isCapped := r.isAtStake() && w.staked >= r.maxStaked
+	isCapped := r.kind.IsAtStake() && w.staked >= w.maxStaked
 	return r.earned < r.limit && !isCapped
 }
 

@@ -42,7 +42,7 @@ type model struct {
 	readTimeout time.Duration
 }
 
-func newModel() *model { return &model{Window: window.New(shared), distance: near} }
+func newModel() *model { return &model{Window: window.New(shared, maxStaked), distance: near} }
 
 func (m *model) now() time.Duration { return m.clock }
 
@@ -50,7 +50,7 @@ func (m *model) now() time.Duration { return m.clock }
 func (m *model) admit(kind window.Kind, n int) (f *window.Flight, admitted int) {
 	f = new(window.Flight)
 	for ; admitted < n; admitted++ {
-		place, ok := m.Admit(kind, maxStaked, m.now)
+		place, ok := m.Admit(kind, m.now)
 		if !ok {
 			break
 		}
@@ -257,7 +257,7 @@ var _ = Describe("the line", func() {
 			kind := kinds[random.IntN(len(kinds))]
 			switch n := random.IntN(20); {
 			case n < 10:
-				if place, ok := m.Admit(kind, maxStaked, m.now); ok {
+				if place, ok := m.Admit(kind, m.now); ok {
 					fly(place)
 				} else {
 					waiters = append(waiters, m.Enqueue(kind, m.clock))
