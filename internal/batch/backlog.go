@@ -4,23 +4,20 @@ import "time"
 
 // A backlog remembers what an overdue reply may have been waiting behind.
 type backlog struct {
-	// peaks holds each departure at which more rounds were in flight than at any since,
-	// oldest first.
+	// peaks are in the order of their departures. One that a later one equals is dropped, so
+	// their rounds fall, and there are no more of them than the first has rounds.
 	peaks []peak
 	heard time.Duration // when the latest call that has been answered was sent
 }
 
 // A peak is the calls in flight at one departure, as the rounds in which a pool would have sent them.
 type peak struct {
-	departure departure
+	departure uint64 // its number
 	rounds    int
 }
 
-// A departure numbers a flight in the order of sending, from 1.
-type departure = uint64
-
 // note records the rounds in flight at the latest departure.
-func (l *backlog) note(d departure, rounds int) {
+func (l *backlog) note(d uint64, rounds int) {
 	for len(l.peaks) > 0 && l.peaks[len(l.peaks)-1].rounds <= rounds {
 		l.peaks = l.peaks[:len(l.peaks)-1]
 	}
@@ -28,7 +25,7 @@ func (l *backlog) note(d departure, rounds int) {
 }
 
 // mostSince returns the most rounds that were in flight at d, or at a later departure.
-func (l *backlog) mostSince(d departure) int {
+func (l *backlog) mostSince(d uint64) int {
 	for _, p := range l.peaks {
 		if p.departure >= d {
 			return p.rounds

@@ -57,7 +57,7 @@ type roster struct {
 // progress is how far a batch's runner has got. Nobody else writes to it.
 type progress struct {
 	conn      *pool.Conn // stays set after it has been given back
-	departure departure
+	departure pool.Departure
 	setUp     time.Duration // of conn
 	polls     bool          // it may look for its replies without sleeping
 	hadLarge  bool          // it has met a large reply, and given its places back then

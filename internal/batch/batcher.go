@@ -84,14 +84,17 @@ func (b *Batcher) Do(ctx context.Context, c *Call) error {
 		return b.pooled(ctx, c)
 	}
 	t := b.traffic
-	isTooRisky := b.isUncovered && c.Kind.IsAtStake()
-	if c.Alone || isTooRisky || b.isTooBigToShare(c) || t.large.has(c.Request) {
+	if c.Alone || b.isTooBigToShare(c) || t.large.has(c.Request) {
 		return b.apart(ctx, c)
+	}
+	kind := c.Kind
+	if b.isUncovered && kind.IsAtStake() {
+		kind = window.Kind{} // which earns no places
 	}
 	isInHurry := b.cfg.Interruptible && isUrgent(ctx)
 
 	t.mu.Lock()
-	place, err := b.admit(ctx, c, c.Kind)
+	place, err := b.admit(ctx, c, kind)
 	if err != nil {
 		t.mu.Unlock()
 		return err

@@ -34,10 +34,10 @@ type Call struct {
 	Received int           // replies that were read whole
 	Waited   time.Duration // for a place in the window, and for a connection
 
-	departure departure // 0 unless it has gone alone, from a place in the window
-	err       error     // why its batch could not answer it
-	large     bool      // a reply was too large to share a batch
-	polls     bool      // it may look for its reply without sleeping
+	departure pool.Departure // unless it is in a batch; without a number if it has no place
+	err       error          // why its batch could not answer it
+	large     bool           // a reply was too large to share a batch
+	polls     bool           // it may look for its reply without sleeping
 
 	// A call that shares a batch seldom touches these, and Reset leaves them alone.
 	since  time.Time     // when it would have begun to wait, had it waited all in one piece
@@ -57,7 +57,7 @@ func (c *Call) Reset() {
 	c.Garbled = false
 	c.Received = 0
 	c.Waited = 0
-	c.departure = 0
+	c.departure = pool.Departure{}
 	c.err = nil
 	c.large = false
 	c.polls = false

@@ -16,39 +16,50 @@ type patience struct {
 	rounds  func() int // that are in flight now; traffic.mu is held
 }
 
-// Overtime implements pool.Patience. d is 0 for a call that has no place in the window.
-func (p *patience) Overtime(d departure, granted time.Duration) time.Duration {
+// Overtime implements pool.Patience.
+func (p *patience) Overtime(sent pool.Departure) time.Duration {
 	b := p.batcher
 	t := b.traffic
 	t.mu.Lock()
-	rounds := p.rounds()
-	if d > 0 {
-		rounds = max(rounds, p.backlog.mostSince(d))
+	roundsLeft := p.rounds()
+	mostRounds := roundsLeft
+	isFromWindow := sent.Number > 0
+	if isFromWindow {
+		mostRounds = max(roundsLeft, p.backlog.mostSince(sent.Number))
 	}
 	heard := p.backlog.heard
+	answeredAt := max(t.answeredAt, sent.At)
 	t.mu.Unlock()
 
 	timeout := b.cfg.ReadTimeout
-	began := t.now() - granted - timeout
-	// If the server has answered a call that was sent well after this wait began, it is the
-	// connection that has failed.
-	isOvertaken := heard > began+timeout/2
-	hasHadItsRounds := int(granted/timeout) >= rounds-1
-	if isOvertaken || hasHadItsRounds {
+	// If the server has answered a call that was sent well after this one, it is the connection
+	// that has failed.
+	isOvertaken := heard-sent.At > timeout/2
+	if isOvertaken {
 		return 0
 	}
+	now := t.now()
+	forAll := b.timeFor(mostRounds) - (now - sent.At)
+	forTheRest := b.timeFor(roundsLeft) - (now - answeredAt)
+	return min(timeout, forAll, forTheRest)
+}
+
+// timeFor returns how long the last caller of so many rounds would be given on a pool. It is for
+// a ReadTimeout that has passed, which is too short to overflow.
+func (b *Batcher) timeFor(rounds int) time.Duration {
+	inLine := time.Duration(rounds-1) * b.cfg.ReadTimeout
 	if limit := b.pool.Timeout(); limit > 0 {
-		return min(timeout, limit-granted)
+		inLine = min(inLine, limit)
 	}
-	return timeout
+	return inLine + b.cfg.ReadTimeout
 }
 
 // expect starts the timeout of the next reply on cn.
-func (b *Batcher) expect(cn *pool.Conn, d departure, mayPause bool) {
+func (b *Batcher) expect(cn *pool.Conn, sent pool.Departure, mayPause bool) {
 	if mayPause {
-		cn.ExpectWith(b.cfg.ReadTimeout, &b.withWrites, d)
+		cn.ExpectWith(b.cfg.ReadTimeout, &b.withWrites, sent)
 	} else {
-		cn.ExpectWith(b.cfg.ReadTimeout, &b.withReads, d)
+		cn.ExpectWith(b.cfg.ReadTimeout, &b.withReads, sent)
 	}
 }
 

@@ -102,6 +102,9 @@ func (b *Batcher) On(ctx context.Context, cn *pool.Conn, c *Call) (err error) {
 
 // exchange writes c's request and reads its replies. After an error cn is unusable.
 func (b *Batcher) exchange(cn *pool.Conn, c *Call) error {
+	if c.departure.Number == 0 {
+		c.departure.At = b.traffic.now()
+	}
 	if err := cn.Send(c.Request, b.cfg.WriteTimeout); err != nil {
 		return err
 	}

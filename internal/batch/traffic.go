@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/window"
 )
 
@@ -25,7 +26,8 @@ type traffic struct {
 
 	// A read waits out slow calls. A write waits out a stall too, since it cannot be sent again.
 	beforeReads, beforeWrites backlog
-	departed                  departure // the latest
+	departed                  uint64        // flights, ever
+	answeredAt                time.Duration // the last of them to be answered
 
 	batches, calls atomic.Uint64
 
@@ -51,13 +53,15 @@ func (t *traffic) count(calls int) {
 // isLone reports whether the call that was just admitted has nobody to share with. t.mu is held.
 func (t *traffic) isLone() bool { return t.window.InFlight() == 1 && len(t.waking) == 0 }
 
-// depart records that f is being sent. t.mu is held.
-func (t *traffic) depart(f *window.Flight) departure {
-	t.window.Depart(f, t.now())
+// depart records that f is about to be sent. If it has to wait after all, it departs again.
+// t.mu is held.
+func (t *traffic) depart(f *window.Flight) pool.Departure {
 	t.departed++
-	t.beforeReads.note(t.departed, t.window.SlowRounds())
-	t.beforeWrites.note(t.departed, t.window.RiskyRounds())
-	return t.departed
+	sent := pool.Departure{Number: t.departed, At: t.now()}
+	t.window.Depart(f, sent.At)
+	t.beforeReads.note(sent.Number, t.window.SlowRounds())
+	t.beforeWrites.note(sent.Number, t.window.RiskyRounds())
+	return sent
 }
 
 // arrival describes a round trip that ends now.
@@ -69,6 +73,7 @@ func (b *Batcher) arrival(setUp time.Duration, answered bool) window.Arrival {
 // isWrite says that a server which had paused writes would not have answered. t.mu is held.
 func (t *traffic) land(f *window.Flight, arrival window.Arrival, isWrite bool) {
 	if arrival.Answered {
+		t.answeredAt = arrival.At
 		t.beforeReads.hear(f.SentAt())
 	}
 	if arrival.Answered && isWrite {

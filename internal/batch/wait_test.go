@@ -64,13 +64,18 @@ var _ = Describe("more calls than there are places", func() {
 		})
 	})
 
-	It("share after all, where the pool would refuse a connection to each", func() {
-		withPool(pool.Config{Size: 4, MaxActive: 2}, batch.Config{}, func(r *rig) {
-			r.dialTime = time.Millisecond
-			sent, _ := howEnded(r.burst(4, script, "a"))
-			Expect(sent).To(Equal(map[error]int{nil: 4}))
-		})
-	})
+	DescribeTable("share after all, where the pool would refuse a connection to each",
+		func(readTimeout time.Duration) {
+			withPool(pool.Config{Size: 4, MaxActive: 2}, batch.Config{ReadTimeout: time.Second}, func(r *rig) {
+				r.dialTime = time.Millisecond
+				r.Batcher = r.With(batch.Config{ReadTimeout: readTimeout, MaxBytes: 1 << 10})
+				sent, _ := howEnded(r.burst(4, script, "a"))
+				Expect(sent).To(Equal(map[error]int{nil: 4}))
+			})
+		},
+		Entry("with the pool's own ReadTimeout", time.Second),
+		Entry("and with a longer one", time.Minute),
+	)
 
 	It("obey their contexts while they wait, and leave their places to others", func() {
 		withRig(1, batch.Config{}, func(r *rig) {
@@ -181,6 +186,26 @@ var _ = Describe("calls that have earned places, and meet a silent server,", fun
 			}
 			howEnded(silent)
 			Expect(silent[0].took).To(BeNumerically("~", 2*readTimeout, readTimeout/8))
+		})
+	})
+
+	It("get it once, and not for each reply", func() {
+		withRig(2, batch.Config{ReadTimeout: slowReply * 4 / 5}, func(r *rig) {
+			r.earn(10, write)
+			var calls []*call
+			r.gather(func() { calls = r.burst(10, write, "slow") })
+			Expect(calls[9].result()).Error().To(MatchError(os.ErrDeadlineExceeded))
+			Expect(calls[9].took).To(BeNumerically("<", 5*slowReply))
+		})
+	})
+
+	It("leave none of it to a call that was sent just before they were answered", func() {
+		withRig(2, batch.Config{ReadTimeout: readTimeout}, func(r *rig) {
+			r.earn(9, write)
+			silent := r.start(ctx, write("silence"))
+			r.gather(func() { r.burst(9, write, "quick") })
+			Expect(silent.result()).Error().To(MatchError(os.ErrDeadlineExceeded))
+			Expect(silent.took).To(BeNumerically("~", readTimeout, readTimeout/16))
 		})
 	})
 

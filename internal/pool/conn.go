@@ -46,9 +46,8 @@ type Conn struct {
 	shutdown shutdown
 
 	readTimeout  time.Duration
-	patience     Patience      // may be nil
-	request      uint64        // for patience
-	overtime     time.Duration // that patience has granted since the last progress
+	patience     Patience  // may be nil
+	departure    Departure // for patience
 	readDeadline deadline
 	readSince    int // bytes read since the deadline was renewed
 
@@ -110,21 +109,25 @@ func (c *Conn) explain(err error) error {
 
 // Expect gives the next reply timeout to arrive; 0 or less is no limit. A large
 // reply gets that long for each 64 KiB.
-func (c *Conn) Expect(timeout time.Duration) { c.ExpectWith(timeout, nil, 0) }
+func (c *Conn) Expect(timeout time.Duration) { c.ExpectWith(timeout, nil, Departure{}) }
 
 // A Patience may give a reply that is overdue more time.
 type Patience interface {
-	// Overtime returns how much, beyond what it has granted so far. 0 or less is none.
-	Overtime(request uint64, granted time.Duration) time.Duration
+	// Overtime returns how much longer to wait for a reply to what was sent. 0 or less is no longer.
+	Overtime(sent Departure) time.Duration
+}
+
+// A Departure is how a Patience knows a request. A Conn only hands it back.
+type Departure struct {
+	Number uint64
+	At     time.Duration
 }
 
 // ExpectWith is Expect, except that patience is asked before the reply times out.
-// request is the number by which patience knows what was sent.
-func (c *Conn) ExpectWith(timeout time.Duration, patience Patience, request uint64) {
+func (c *Conn) ExpectWith(timeout time.Duration, patience Patience, sent Departure) {
 	c.readTimeout = timeout
 	c.patience = patience
-	c.request = request
-	c.overtime = 0
+	c.departure = sent
 	c.readSince = progressStep // makes the next read renew the deadline
 }
 
@@ -146,9 +149,6 @@ func (s *source) Read(p []byte) (int, error) {
 		}
 		n, err := c.probe.read(c.nc, p)
 		c.readSince += n
-		if c.readSince >= progressStep {
-			c.overtime = 0
-		}
 		if err == nil || n > 0 {
 			return n, nil
 		}
@@ -157,7 +157,6 @@ func (s *source) Read(p []byte) (int, error) {
 			if timeout <= 0 {
 				return 0, c.explain(err)
 			}
-			c.overtime += timeout
 		}
 		c.readSince = progressStep // try again, with a new deadline
 	}
@@ -176,7 +175,7 @@ func (c *Conn) moreTime(err error) time.Duration {
 	if !isOverdue || c.patience == nil {
 		return 0
 	}
-	return c.patience.Overtime(c.request, c.overtime)
+	return c.patience.Overtime(c.departure)
 }
 
 // Write writes all of p, with timeout for each 64 KiB. It closes the connection

@@ -38,8 +38,7 @@ type Window struct {
 	varying  int // of those, the ones that are not Quick
 	risky    int // and the ones that are not harmless
 
-	// The kinds that are at stake have a cap on their earned places, all together.
-	maxStaked int
+	maxStaked int       // earned places that the kinds which are at stake may have, all together
 	staked    int       // of those, the ones that are taken
 	capped    []*record // that have asked for a turn under the cap, in order
 
