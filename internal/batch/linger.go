@@ -13,11 +13,17 @@ const (
 	fairWait  = 100 * time.Microsecond
 )
 
+const (
+	// farAway is a round trip that is longer than the work on a large batch.
+	farAway = 500 * time.Microsecond
+	// ampleBatch is a number of calls beyond which sharing saves little more.
+	ampleBatch = 128
+)
+
 // linger makes g's leader wait a moment, so that more calls can join. Callers that an earlier
-// batch has just woken often call again, so it waits until they have all run, or it has half of
-// all callers: the server can then work on one half while this process works on the other. It
-// does not wait for those that are woken later. If there is nobody to wait for, it yields the
-// processor once.
+// batch has just woken often call again, so it waits until they have all run, or g is worth
+// sending. It does not wait for those that are woken later. If there is nobody to wait for, it
+// yields the processor once.
 //
 // In a process that is busy computing, either would send the leader to the back of a long queue.
 // There it does neither, and calls share only while they wait for a connection.
@@ -27,7 +33,7 @@ func (t *traffic) linger(g *batch) {
 	if !t.lingers.isDue() {
 		return
 	}
-	g.enough = (t.callers() + 1) / 2
+	g.enough = t.worthSending()
 	expectsMore := len(t.waking) > 0 && len(g.seats) < g.enough
 	if expectsMore {
 		g.lingering = true
@@ -54,13 +60,19 @@ func (t *traffic) linger(g *batch) {
 	}
 }
 
-// callers returns how many have a call in flight, or have just been woken. t.mu is held.
-func (t *traffic) callers() int {
-	n := t.window.InFlight()
+// worthSending returns how many calls a batch should linger for. With half of all callers, the
+// server works on one half while this process works on the other. Far away, both would mostly
+// wait for the network, so a crowd goes in quarters. t.mu is held.
+func (t *traffic) worthSending() int {
+	callers := t.window.InFlight()
 	for _, g := range t.waking {
-		n += int(g.holders.Load())
+		callers += int(g.holders.Load())
 	}
-	return n
+	half := (callers + 1) / 2
+	if t.window.Baseline() < farAway {
+		return half
+	}
+	return min(half, max(callers/4, ampleBatch))
 }
 
 // rouse ends the lingering of g's leader. t.mu is held.

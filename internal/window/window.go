@@ -62,6 +62,9 @@ func (w *Window) MaxStaked() int { return w.maxStaked }
 // InFlight returns the number of calls that have a place.
 func (w *Window) InFlight() int { return w.inFlight }
 
+// Baseline returns what a round trip takes with nothing slow in it, or less than 0 before the first.
+func (w *Window) Baseline() time.Duration { return w.baseline }
+
 // SlowRounds returns in how many rounds a pool would have sent the calls in flight that are
 // not Quick.
 func (w *Window) SlowRounds() int { return w.rounds(w.varying) }
