@@ -28,19 +28,23 @@ func (p *patience) Overtime(sent pool.Departure) time.Duration {
 		mostRounds = max(roundsLeft, p.backlog.mostSince(sent.Number))
 	}
 	heard := p.backlog.heard
-	answeredAt := max(t.answeredAt, sent.At)
+	restBegan := max(t.landedAt, sent.At)
 	t.mu.Unlock()
 
 	timeout := b.cfg.ReadTimeout
-	// If the server has answered a call that was sent well after this one, it is the connection
+	now := t.now()
+	silentSince := sent.At
+	if sent.HasReplies {
+		silentSince = now - timeout
+	}
+	// If the server has answered a call that was sent well after that, it is the connection
 	// that has failed.
-	isOvertaken := heard-sent.At > timeout/2
+	isOvertaken := heard-silentSince > timeout/2
 	if isOvertaken {
 		return 0
 	}
-	now := t.now()
 	forAll := b.timeFor(mostRounds) - (now - sent.At)
-	forTheRest := b.timeFor(roundsLeft) - (now - answeredAt)
+	forTheRest := b.timeFor(roundsLeft) - (now - restBegan)
 	return min(timeout, forAll, forTheRest)
 }
 

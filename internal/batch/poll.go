@@ -11,7 +11,7 @@ import (
 const (
 	// sleepCost is about what it takes to put a thread to sleep and wake it. A round trip polls
 	// for that long, and as long again for each of its calls, up to maxPoll. So a server that is
-	// very near is heard sooner, for no more CPU time than a pool would spend on sleeping.
+	// very near is heard sooner, for about the CPU time that a pool would spend on sleeping.
 	sleepCost = 25 * time.Microsecond
 	maxPoll   = 125 * time.Microsecond
 	// lostCore is the length of a poll that has shown other programs to want the core.

@@ -73,6 +73,7 @@ func (g *batch) read(inCaller bool) {
 	for g.advance() {
 		size, framed := r.Ready(largeReply)
 		if !framed {
+			g.departure.HasReplies = len(g.replies) > 0
 			g.batcher.expect(g.conn, g.departure, g.mayPause())
 			g.wake() // those who have their replies need not wait for the network
 			size, framed = r.Frame(largeReply)

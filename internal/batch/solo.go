@@ -113,6 +113,7 @@ func (b *Batcher) exchange(cn *pool.Conn, c *Call) error {
 	}
 	start := cn.Reader.Offset()
 	for c.Received < c.Replies {
+		c.departure.HasReplies = c.Received > 0
 		b.expect(cn, c.departure, c.MayPause)
 		if !c.SetsWait {
 			// Reading from within the decoders would make a new goroutine grow its stack.

@@ -27,7 +27,7 @@ type traffic struct {
 	// A read waits out slow calls. A write waits out a stall too, since it cannot be sent again.
 	beforeReads, beforeWrites backlog
 	departed                  uint64        // flights, ever
-	answeredAt                time.Duration // the last of them to be answered
+	landedAt                  time.Duration // the last one that a backlog counts
 
 	batches, calls atomic.Uint64
 
@@ -72,8 +72,10 @@ func (b *Batcher) arrival(setUp time.Duration, answered bool) window.Arrival {
 // land frees the places of calls that were sent, and learns from the time that they took.
 // isWrite says that a server which had paused writes would not have answered. t.mu is held.
 func (t *traffic) land(f *window.Flight, arrival window.Arrival, isWrite bool) {
+	if !f.IsHarmless() {
+		t.landedAt = arrival.At
+	}
 	if arrival.Answered {
-		t.answeredAt = arrival.At
 		t.beforeReads.hear(f.SentAt())
 	}
 	if arrival.Answered && isWrite {

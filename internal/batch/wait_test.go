@@ -146,19 +146,38 @@ var _ = Describe("calls that have earned places, and meet a silent server,", fun
 		Entry("up to the last that the pool's timeout allows", 10, readTimeout+poolTimeout),
 	)
 
-	It("keep that time when a batch ahead of theirs is answered", func() {
-		const callsPerBatch = 4
-		withRig(2, batch.Config{ReadTimeout: readTimeout, MaxBytes: callsPerBatch * len("work\n")}, func(r *rig) {
-			r.earn(6, script)
-			var calls []*call
-			r.gather(func() {
-				for _, command := range []string{"work", "fast", "fast", "fast", "work", "fast"} {
-					calls = append(calls, r.start(ctx, script(command)))
-				}
+	DescribeTable("keep that time when a batch ahead of theirs is answered",
+		func(patience time.Duration) {
+			const callsPerBatch = 4
+			withRig(2, batch.Config{ReadTimeout: readTimeout, MaxBytes: callsPerBatch * len("work\n")}, func(r *rig) {
+				r.earn(6, script)
+				limited, cancel := context.WithTimeout(ctx, patience)
+				defer cancel()
+				var calls []*call
+				r.gather(func() {
+					r.start(limited, script("fast"))
+					for _, command := range []string{"work", "fast", "fast", "work", "fast"} {
+						calls = append(calls, r.start(ctx, script(command)))
+					}
+					bubble.Pass(2 * time.Millisecond)
+				})
+				sent, _ := howEnded(calls)
+				Expect(sent).To(Equal(map[error]int{nil: 5}))
+				Expect(max(calls[0].took, calls[3].took)).To(BeNumerically(">=", 2*workTime))
 			})
-			sent, _ := howEnded(calls)
-			Expect(sent).To(Equal(map[error]int{nil: 6}))
-			Expect(max(calls[0].took, calls[4].took)).To(Equal(2 * workTime))
+		},
+		Entry("whole", time.Hour),
+		Entry("without a call that has left", time.Millisecond),
+	)
+
+	It("lend that time to a call whose connection has replied since it was overtaken", func() {
+		withRig(3, batch.Config{ReadTimeout: slowReply * 19 / 20}, func(r *rig) {
+			r.earn(9, write)
+			two := r.start(ctx, write("work", "slow"))
+			bubble.Pass(workTime * 2 / 3)
+			Expect(r.do(ctx, write("overtakes")).result()).To(HaveLen(1))
+			r.gather(func() { r.burst(9, write, "silence") })
+			Expect(two.result()).To(Equal([]string{"work", "slow"}))
 		})
 	})
 
@@ -204,6 +223,10 @@ var _ = Describe("calls that have earned places, and meet a silent server,", fun
 			r.earn(9, write)
 			silent := r.start(ctx, write("silence"))
 			r.gather(func() { r.burst(9, write, "quick") })
+			for range 10 {
+				bubble.Pass(readTimeout * 2 / 5)
+				r.do(ctx, read("heard"))
+			}
 			Expect(silent.result()).Error().To(MatchError(os.ErrDeadlineExceeded))
 			Expect(silent.took).To(BeNumerically("~", readTimeout, readTimeout/16))
 		})

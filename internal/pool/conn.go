@@ -119,8 +119,9 @@ type Patience interface {
 
 // A Departure is how a Patience knows a request. A Conn only hands it back.
 type Departure struct {
-	Number uint64
-	At     time.Duration
+	Number     uint64
+	At         time.Duration
+	HasReplies bool // some have come
 }
 
 // ExpectWith is Expect, except that patience is asked before the reply times out.

@@ -1,6 +1,9 @@
 package window
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Flight is the places of calls that go to the server together. Its zero value is empty.
 // It must not be copied.
@@ -43,6 +46,11 @@ func (f *Flight) holdingOf(r *record) *holding {
 
 // SentAt returns the time of its last Depart.
 func (f *Flight) SentAt() time.Duration { return f.left }
+
+// IsHarmless reports whether all of its calls are Quick and ReadOnly.
+func (f *Flight) IsHarmless() bool {
+	return !slices.ContainsFunc(f.holdings, func(h holding) bool { return !h.record.isHarmless() })
+}
 
 // Depart records that f is being sent.
 func (w *Window) Depart(f *Flight, now time.Duration) {
