@@ -19,6 +19,12 @@ import (
 // spin keeps the server busy for ARGV[1] microseconds.
 const spin = `local stop = os.clock() + ARGV[1]/1e6 while os.clock() < stop do end return 1`
 
+func needsSpin() {
+	if !server.AtLeast("7.4") {
+		Skip("os.clock came with Redis 7.4")
+	}
+}
+
 // timesRun returns how often the shared server has run a command since its figures were reset.
 func timesRun(name string) (int, error) {
 	stats := admin.InfoMap(ctx, "commandstats").Item("Commandstats", "cmdstat_"+name)
@@ -48,6 +54,7 @@ var _ = Describe("a burst that is twice the work of a ReadTimeout", func() {
 	)
 	var client *redis.Client
 
+	BeforeEach(needsSpin)
 	BeforeEach(func() {
 		client = Ready(Connect(redis.Options{Addr: server.Addr(), PoolSize: 2, ReadTimeout: 750 * time.Millisecond, PoolTimeout: time.Minute}))
 	})
@@ -64,9 +71,6 @@ var _ = Describe("a burst that is twice the work of a ReadTimeout", func() {
 	})
 
 	It("runs no read twice", func() {
-		if !server.AtLeast("7.0") {
-			Skip("EVAL_RO came with Redis 7")
-		}
 		Must(admin.ConfigResetStat(ctx))
 		Together(callers, func(int) { Must(client.EvalRO(ctx, spin, nil, micros)) })
 		Expect(timesRun("eval_ro")).To(Equal(callers))
@@ -79,6 +83,8 @@ var _ = Describe("a burst that is twice the work of a ReadTimeout", func() {
 })
 
 var _ = Describe("a script that has been quick", func() {
+	BeforeEach(needsSpin)
+
 	It("leaves no write in doubt when it turns slower than all timeouts together", func() {
 		const callers = 400
 		client := Connect(redis.Options{Addr: server.Addr(), PoolSize: 8, ReadTimeout: time.Second, PoolTimeout: time.Second})
