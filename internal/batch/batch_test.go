@@ -6,7 +6,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +18,7 @@ import (
 	"github.com/redwing-go/redis/internal/batch"
 	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
+	"github.com/redwing-go/redis/internal/testkit"
 	"github.com/redwing-go/redis/internal/testkit/bubble"
 )
 
@@ -100,13 +100,11 @@ var _ = Describe("sharing", func() {
 
 	simulate("copies a large reply no more often for the replies behind it", 1, batch.Config{Interruptible: true}, func(r *rig) {
 		allocated := func(commands ...string) uint64 {
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			c := read(commands...)
-			r.gather(func() { r.start(ctx, c) })
-			Expect(c.result()).To(HaveLen(len(commands)))
-			runtime.ReadMemStats(&after)
-			return after.TotalAlloc - before.TotalAlloc
+			return testkit.Allocated(func() {
+				c := read(commands...)
+				r.gather(func() { r.start(ctx, c) })
+				Expect(c.result()).To(HaveLen(len(commands)))
+			})
 		}
 		larges := slices.Repeat([]string{"large"}, 5)
 		withTail := slices.Concat(larges, slices.Repeat([]string{"a"}, 26))

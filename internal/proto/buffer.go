@@ -53,9 +53,7 @@ func (b *buffer) Err() error { return b.err }
 
 // Await returns once there is something to read, or an error for Err.
 func (b *buffer) Await() {
-	if b.pos == b.end {
-		_ = b.fill() // the next read meets the error again
-	}
+	_ = b.ensure(1) // the next read meets the error again
 }
 
 // Shrink gives back the memory that a long line or a framed reply took.

@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis/internal/proto"
+	"github.com/redwing-go/redis/internal/testkit"
 )
 
 func bulk(s string) string { return string(proto.AppendString(nil, s)) }
@@ -117,7 +118,7 @@ var _ = Describe("Reader", func() {
 
 	DescribeTable("allocates for what arrives, not for what is claimed",
 		func(header string) {
-			Expect(allocated(func() {
+			Expect(testkit.Allocated(func() {
 				Expect(readerOf(wire(header)).Reply()).Error().To(HaveOccurred())
 				Expect(proto.Read(readerOf(wire(header)), proto.SliceOf(proto.String))).Error().To(HaveOccurred())
 				Expect(proto.Read(readerOf(wire(header)), proto.MapOf(proto.String))).Error().To(HaveOccurred())

@@ -2,7 +2,6 @@ package proto_test
 
 import (
 	"io"
-	"runtime"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -55,12 +54,3 @@ func expectRead[T any](reply string, dec proto.Decoder[T], want any) {
 
 // failure is a part of an error's text.
 type failure string
-
-// allocated returns how many bytes fn allocates.
-func allocated(fn func()) uint64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	fn()
-	runtime.ReadMemStats(&after)
-	return after.TotalAlloc - before.TotalAlloc
-}

@@ -91,14 +91,13 @@ func (r *Reader) bufferedBulk() ([]byte, bool) {
 		return nil, false
 	}
 	p := r.buf[r.pos:r.end]
-	n, header := shortHeader(p)
-	end := header + n
-	if header == 0 || p[0] != byte(KindBulk) || !hasCRLF(p, end) {
+	header, size := bulkSpan(p)
+	if size == 0 {
 		return nil, false
 	}
-	r.pos += end + 2
+	r.pos += size
 	r.owed--
-	return p[header:end], true
+	return p[header : size-2], true
 }
 
 // plainSize returns the size of the reply that p starts with, if that is whole, sound, and
@@ -110,7 +109,8 @@ func plainSize(p []byte) int {
 	}
 	switch k := Kind(p[0]); k {
 	case KindBulk:
-		return bulkSize(p)
+		_, size := bulkSpan(p)
+		return size
 	case KindStatus, KindInt, KindNull:
 		size := bytes.IndexByte(p, '\n') + 1
 		if size == 0 || p[size-2] != '\r' {
@@ -123,7 +123,7 @@ func plainSize(p []byte) int {
 			return 0
 		}
 		for range (token{kind: k, n: n}).values() {
-			element := bulkSize(p[size:])
+			_, element := bulkSpan(p[size:])
 			if element == 0 {
 				return 0
 			}
@@ -134,14 +134,15 @@ func plainSize(p []byte) int {
 	return 0
 }
 
-// bulkSize is plainSize for a bulk string alone.
-func bulkSize(p []byte) int {
+// bulkSpan returns the sizes of the first line, and of all, of the bulk string that p starts
+// with. They are 0 unless it is whole and sound.
+func bulkSpan(p []byte) (header, size int) {
 	n, header := shortHeader(p)
 	end := header + n
 	if header == 0 || p[0] != byte(KindBulk) || !hasCRLF(p, end) {
-		return 0
+		return 0, 0
 	}
-	return end + 2
+	return header, end + 2
 }
 
 // shortHeader returns the length in the line that p starts with, and the size of that line.

@@ -3,13 +3,13 @@ package window_test
 import (
 	"errors"
 	"math/rand/v2"
-	"runtime"
 	"testing"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/redwing-go/redis/internal/testkit"
 	"github.com/redwing-go/redis/internal/window"
 )
 
@@ -164,17 +164,11 @@ var _ = Describe("the places of a kind", func() {
 	})
 
 	It("take no more memory for ever new kinds", func() {
-		heap := func() uint64 {
-			var mem runtime.MemStats
-			runtime.GC()
-			runtime.ReadMemStats(&mem)
-			return mem.HeapAlloc
-		}
-		before := heap()
+		before := testkit.LiveHeap()
 		for id := range uint64(100_000) {
 			m.round(window.Kind{ID: id}, 1, time.Microsecond)
 		}
-		Expect(heap()).To(BeNumerically("<", before+1<<20))
+		Expect(testkit.LiveHeap()).To(BeNumerically("<", before+1<<20))
 		Expect(m.InFlight()).To(BeZero())
 	})
 })

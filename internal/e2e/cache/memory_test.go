@@ -1,7 +1,6 @@
 package cache_test
 
 import (
-	"runtime"
 	"strconv"
 	"strings"
 
@@ -9,16 +8,9 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	"github.com/redwing-go/redis/internal/testkit"
 	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 )
-
-func heapBytes() int64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.GC() // empties each sync.Pool
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
-}
 
 // eachKey queues a command for each of n keys, in pipelines that the cache takes.
 func eachKey(client *redis.Client, prefix string, n int, queue func(p redis.Pipeliner, key string)) {
@@ -52,13 +44,13 @@ var _ = Describe("the budget", func() {
 		func(n, size int) {
 			fill("k", n, size)
 			readAll("k", 1)
-			before := heapBytes()
+			before := testkit.LiveHeap()
 			readAll("k", n)
 			stats := rdb.CacheStats()
 			Expect(stats.Entries).To(BeNumerically("<", n/10))
 			Expect(stats.Evictions).To(BeEquivalentTo(int64(n) - stats.Entries))
 			Expect(stats.Bytes).To(BeNumerically("~", budget*0.95, budget*0.05))
-			Expect(heapBytes() - before).To(BeNumerically("<=", budget))
+			Expect(testkit.LiveHeap() - before).To(BeNumerically("<=", budget))
 		},
 		Entry("tiny values", 30_000, 8),
 		Entry("values of 3 KiB", 3_500, 3<<10),

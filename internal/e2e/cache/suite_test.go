@@ -3,8 +3,6 @@ package cache_test
 
 import (
 	"context"
-	"regexp"
-	"strconv"
 	"testing"
 	"time"
 
@@ -49,13 +47,7 @@ func cached(opt redis.CacheOptions) *redis.Client {
 // calls returns how often the server has run a command during this spec.
 func calls(name string) int {
 	GinkgoHelper()
-	stats := Must(other.Info(ctx, "commandstats")).Val()
-	match := regexp.MustCompile(`cmdstat_` + name + `:calls=(\d+)`).FindStringSubmatch(stats)
-	if match == nil {
-		return 0
-	}
-	n, _ := strconv.Atoi(match[1])
-	return n
+	return TimesRun(other, name)
 }
 
 // A cachingClient is any kind of client.

@@ -3,8 +3,6 @@ package faults_test
 import (
 	"context"
 	"errors"
-	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -23,13 +21,6 @@ func needsSpin() {
 	if !server.AtLeast("7.4") {
 		Skip("os.clock came with Redis 7.4")
 	}
-}
-
-// timesRun returns how often the shared server has run a command since its figures were reset.
-func timesRun(name string) (int, error) {
-	stats := admin.InfoMap(ctx, "commandstats").Item("Commandstats", "cmdstat_"+name)
-	calls, _, _ := strings.Cut(strings.TrimPrefix(stats, "calls="), ",")
-	return strconv.Atoi(calls)
 }
 
 // accustom has callers share round trips, until the client expects call to be quick.
@@ -65,15 +56,15 @@ var _ = Describe("a burst that is twice the work of a ReadTimeout", func() {
 			Together(callers, func(int) { Must(client.Eval(ctx, spin, nil, micros)) })
 			return true
 		})
-		Eventually(timesRun).WithArguments("eval").Should(And(BeNumerically(">", callers/3), BeNumerically("<", callers)))
+		Eventually(TimesRun).WithArguments(admin, "eval").Should(And(BeNumerically(">", callers/3), BeNumerically("<", callers)))
 		Await(burst)
-		Expect(timesRun("eval")).To(Equal(callers))
+		Expect(TimesRun(admin, "eval")).To(Equal(callers))
 	})
 
 	It("runs no read twice", func() {
 		Must(admin.ConfigResetStat(ctx))
 		Together(callers, func(int) { Must(client.EvalRO(ctx, spin, nil, micros)) })
-		Expect(timesRun("eval_ro")).To(Equal(callers))
+		Expect(TimesRun(admin, "eval_ro")).To(Equal(callers))
 	})
 
 	It("fails nobody though the same script has been quick", func() {
@@ -98,7 +89,7 @@ var _ = Describe("a script that has been quick", func() {
 				succeeded.Add(1)
 			}
 		})
-		Expect(timesRun("eval")).To(BeEquivalentTo(succeeded.Load()))
+		Expect(TimesRun(admin, "eval")).To(BeEquivalentTo(succeeded.Load()))
 		Expect(succeeded.Load()).To(BeNumerically("<", callers))
 	})
 })

@@ -2,7 +2,6 @@ package faults_test
 
 import (
 	"os"
-	"runtime"
 	"strings"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	"github.com/redwing-go/redis/internal/testkit"
 	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 )
@@ -47,11 +47,9 @@ var _ = Describe("a bad reply", func() {
 		func(header string) {
 			client, _ := answering(header, redis.Options{MaxRetries: -1})
 			Must(client.Ping(ctx))
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			Expect(client.WithTimeout(100*time.Millisecond).Do(ctx, "get", "bad").Err()).To(MatchError(os.ErrDeadlineExceeded))
-			runtime.ReadMemStats(&after)
-			Expect(after.TotalAlloc - before.TotalAlloc).To(BeNumerically("<", 8<<20))
+			Expect(testkit.Allocated(func() {
+				Expect(client.WithTimeout(100*time.Millisecond).Do(ctx, "get", "bad").Err()).To(MatchError(os.ErrDeadlineExceeded))
+			})).To(BeNumerically("<", 8<<20))
 			Expect(client.Get(ctx, "good").Result()).To(Equal("good"))
 		},
 		Entry(nil, "*2147483647\r\n"), Entry(nil, "%2147483647\r\n"), Entry(nil, "$2147483645\r\n"),

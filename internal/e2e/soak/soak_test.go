@@ -73,7 +73,7 @@ var _ = It("gives no wrong reply, doubles no write and stays flat, under cuts an
 	goesOn := func() bool { return time.Since(started) < *length && !CurrentSpecReport().Failed() }
 	for ; faults < len(faultKinds) || goesOn(); faults++ {
 		Elapse(time.Duration(random.Int64N(int64(min(*length/8, 2*time.Second)))))
-		heap = append(heap, liveHeap())
+		heap = append(heap, int(testkit.LiveHeap()))
 		goroutines = append(goroutines, runtime.NumGoroutine())
 		faultKinds[faults%len(faultKinds)](server, proxy, random)
 		if faults%30 == 29 {
@@ -113,13 +113,6 @@ var faultKinds = []func(*redistest.Server, *faultproxy.Proxy, *rand.Rand){
 
 func seeded(stream int) *rand.Rand {
 	return rand.New(rand.NewPCG(uint64(GinkgoRandomSeed()), uint64(stream)))
-}
-
-func liveHeap() int {
-	var mem runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&mem)
-	return int(mem.HeapAlloc)
 }
 
 // thirds returns the medians of the first and the last third of the samples.

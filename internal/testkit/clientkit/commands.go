@@ -2,6 +2,7 @@ package clientkit
 
 import (
 	"context"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -43,4 +44,16 @@ func Within(d time.Duration) context.Context {
 	ctx, cancel := context.WithTimeout(context.Background(), d)
 	ginkgo.DeferCleanup(cancel)
 	return ctx
+}
+
+// TimesRun returns how often a client's server has run a command since its figures were reset.
+func TimesRun(client *redis.Client, name string) int {
+	ginkgo.GinkgoHelper()
+	stats := Must(client.Info(context.Background(), "commandstats")).Val()
+	match := regexp.MustCompile(`cmdstat_` + name + `:calls=(\d+)`).FindStringSubmatch(stats)
+	if match == nil {
+		return 0
+	}
+	n, _ := strconv.Atoi(match[1])
+	return n
 }
