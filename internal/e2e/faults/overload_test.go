@@ -18,8 +18,8 @@ import (
 const spin = `local stop = os.clock() + ARGV[1]/1e6 while os.clock() < stop do end return 1`
 
 func needsSpin() {
-	if !server.AtLeast("7.4") {
-		Skip("os.clock came with Redis 7.4")
+	if admin.Eval(ctx, "return os.clock()", nil).Err() != nil {
+		Skip("this server's scripts have no os.clock")
 	}
 }
 
@@ -76,6 +76,14 @@ var _ = Describe("a burst that is twice the work of a ReadTimeout", func() {
 var _ = Describe("a script that has been quick", func() {
 	BeforeEach(needsSpin)
 
+	It("earns nothing for another script", func() {
+		client := Connect(redis.Options{Addr: server.Addr(), PoolSize: 2, PoolTimeout: time.Minute})
+		accustom(client, 32, func() { Must(client.Eval(ctx, "return 1", nil)) })
+		before := client.BatchStats()
+		Together(16, func(int) { Must(client.Eval(ctx, spin, nil, 25_000)) })
+		Expect(client.BatchStats().Batches - before.Batches).To(BeEquivalentTo(16))
+	})
+
 	It("leaves no write in doubt when it turns slower than all timeouts together", func() {
 		const callers = 400
 		client := Connect(redis.Options{Addr: server.Addr(), PoolSize: 8, ReadTimeout: time.Second, PoolTimeout: time.Second})
@@ -100,7 +108,7 @@ var _ = Describe("a server that has paused writes", func() {
 		DeferCleanup(func() { Must(admin.ClientUnpause(ctx)) })
 	}
 
-	It("goes on answering every reader", func() {
+	DescribeTable("goes on answering every reader", func(heldBack ...any) {
 		client := Connect(redis.Options{Addr: server.Addr(), PoolSize: 20, ReadTimeout: time.Minute})
 		Must(client.Set(ctx, "k", "v", 0))
 		var stop atomic.Bool
@@ -109,7 +117,7 @@ var _ = Describe("a server that has paused writes", func() {
 			Together(len(reads)+4, func(i int) {
 				for !stop.Load() {
 					if i >= len(reads) {
-						Must(client.Incr(ctx, "n"))
+						Must(client.Do(ctx, heldBack...))
 						continue
 					}
 					Must(client.Get(ctx, "k"))
@@ -128,7 +136,10 @@ var _ = Describe("a server that has paused writes", func() {
 		for i := range reads {
 			Eventually(reads[i].Load).Should(BeNumerically(">", reads[i].Load()+2))
 		}
-	})
+	},
+		Entry("beside a write", "incr", "n"),
+		Entry("beside a read that is paused like one", "pfcount", "n"),
+	)
 
 	It("leaves no write in doubt that a pool would have kept waiting", func() {
 		const readTimeout = 500 * time.Millisecond
