@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redwing-go/redis/auth"
 	"github.com/redwing-go/redis/internal/address"
 	"github.com/redwing-go/redis/internal/attempt"
 	"github.com/redwing-go/redis/internal/cluster"
@@ -18,6 +19,7 @@ import (
 	"github.com/redwing-go/redis/internal/pubsub"
 	"github.com/redwing-go/redis/internal/shard"
 	"github.com/redwing-go/redis/internal/topology"
+	"github.com/redwing-go/redis/maintnotifications"
 )
 
 // ErrCrossSlot reports that the keys of a command or a transaction are not all
@@ -56,6 +58,10 @@ type ClusterOptions struct {
 	// RouteRandomly sends reads to any of a slot's master and replicas. It implies
 	// ReadOnly.
 	RouteRandomly bool
+	// Zone is the availability zone that the client is in. Reads prefer the replicas there.
+	Zone string
+	// ZoneOf returns the zone of the node at addr, for servers that do not report theirs.
+	ZoneOf func(addr string) string
 
 	// The fields below are those of Options, and apply to each node.
 
@@ -64,19 +70,26 @@ type ClusterOptions struct {
 	OnConnect  func(ctx context.Context, cn *Conn) error
 	Protocol   int
 
-	Username                   string
-	Password                   string
-	CredentialsProvider        func() (username, password string)
-	CredentialsProviderContext func(ctx context.Context) (username, password string, err error)
+	Username                     string
+	Password                     string
+	CredentialsProvider          func() (username, password string)
+	CredentialsProviderContext   func(ctx context.Context) (username, password string, err error)
+	StreamingCredentialsProvider auth.StreamingCredentialsProvider
 
 	MinRetryBackoff time.Duration
 	MaxRetryBackoff time.Duration
+	RetryFor        time.Duration
+	FailFast        bool
 	ReplayWrites    bool
 
 	DialTimeout           time.Duration
 	ReadTimeout           time.Duration
 	WriteTimeout          time.Duration
 	ContextTimeoutEnabled bool
+
+	DialerRetries      int
+	DialerRetryTimeout time.Duration
+	DialerRetryBackoff func(attempt int) time.Duration
 
 	DisableBatching bool
 	ReadBufferSize  int
@@ -96,6 +109,8 @@ type ClusterOptions struct {
 	TLSConfig *tls.Config
 	Logger    *slog.Logger
 	Cache     *CacheOptions
+
+	MaintNotificationsConfig *maintnotifications.Config
 
 	DisableIdentity  bool
 	DisableIndentity bool

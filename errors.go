@@ -40,6 +40,13 @@ type Error interface {
 // after any "ERR ".
 func HasErrorPrefix(err error, prefix string) bool { return fault.HasPrefix(err, prefix) }
 
+// IsUnavailable reports whether err means "not now, try later": the call had no effect,
+// because a server is out of reach, overloaded, full, starting or failing over.
+//
+// It is false for a write in doubt, which is not safe to try again (see ErrOutcomeUnknown),
+// for ErrClosed, and for the end of the caller's own context.
+func IsUnavailable(err error) bool { return fault.IsUnavailable(err) }
+
 // IsLoadingError reports whether the server is still loading its data.
 func IsLoadingError(err error) bool { return fault.IsLoading(err) }
 

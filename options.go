@@ -13,8 +13,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/redwing-go/redis/auth"
 	"github.com/redwing-go/redis/internal/address"
 	"github.com/redwing-go/redis/internal/node"
+	"github.com/redwing-go/redis/maintnotifications"
 )
 
 const (
@@ -60,6 +62,9 @@ type Options struct {
 	// CredentialsProviderContext is the same and may fail. It wins over
 	// CredentialsProvider.
 	CredentialsProviderContext func(ctx context.Context) (username, password string, err error)
+	// StreamingCredentialsProvider wins over both. When it gives new credentials, every
+	// open connection logs in again, and no call fails for it.
+	StreamingCredentialsProvider auth.StreamingCredentialsProvider
 	// DB is the database to select.
 	DB int
 
@@ -69,6 +74,12 @@ type Options struct {
 	MinRetryBackoff time.Duration
 	// MaxRetryBackoff is the longest: 512 ms by default, -1 for none.
 	MaxRetryBackoff time.Duration
+	// RetryFor, if it is above 0, takes the place of MaxRetries: what is safe to try again
+	// is tried for this long after its first failure.
+	RetryFor time.Duration
+	// FailFast makes calls for a server that has stopped answering fail at once, unsent,
+	// until a probe finds that it answers again.
+	FailFast bool
 	// ReplayWrites sends a write again when its reply is lost, which may apply it
 	// twice. Without it, such a call fails with ErrOutcomeUnknown.
 	ReplayWrites bool
@@ -85,6 +96,15 @@ type Options struct {
 	// ContextTimeoutEnabled lets a context end a call that has been sent. Without
 	// it, only blocking commands and waits before sending obey their context.
 	ContextTimeoutEnabled bool
+
+	// DialerRetries is how often a dial is tried in all, within one attempt at a call: once
+	// by default, or 5 times if one of the next two is set.
+	DialerRetries int
+	// DialerRetryTimeout is the pause between those tries: 100 ms by default.
+	DialerRetryTimeout time.Duration
+	// DialerRetryBackoff gives that pause instead, from the number of the try that has
+	// failed. The first is 0.
+	DialerRetryBackoff func(attempt int) time.Duration
 
 	// DisableBatching gives each call a round trip of its own.
 	DisableBatching bool
@@ -130,6 +150,10 @@ type Options struct {
 	// Logger receives the client's own events. Without it, warnings go to the
 	// logger of SetLogger.
 	Logger *slog.Logger
+
+	// MaintNotificationsConfig has the client act on the notices of Redis Cloud and Redis
+	// Software. Without it, it asks for none.
+	MaintNotificationsConfig *maintnotifications.Config
 
 	// DisableIdentity leaves CLIENT SETINFO out of the handshake.
 	DisableIdentity bool

@@ -9,11 +9,13 @@ import (
 	"net"
 	"time"
 
+	"github.com/redwing-go/redis/auth"
 	"github.com/redwing-go/redis/internal/address"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/pubsub"
 	"github.com/redwing-go/redis/internal/ring"
 	"github.com/redwing-go/redis/internal/shard"
+	"github.com/redwing-go/redis/maintnotifications"
 )
 
 // ConsistentHash places the keys of a Ring. It must be safe for concurrent use.
@@ -49,21 +51,28 @@ type RingOptions struct {
 	OnConnect  func(ctx context.Context, cn *Conn) error
 	Protocol   int
 
-	Username                   string
-	Password                   string
-	CredentialsProvider        func() (username, password string)
-	CredentialsProviderContext func(ctx context.Context) (username, password string, err error)
-	DB                         int
+	Username                     string
+	Password                     string
+	CredentialsProvider          func() (username, password string)
+	CredentialsProviderContext   func(ctx context.Context) (username, password string, err error)
+	StreamingCredentialsProvider auth.StreamingCredentialsProvider
+	DB                           int
 
 	MaxRetries      int
 	MinRetryBackoff time.Duration
 	MaxRetryBackoff time.Duration
+	RetryFor        time.Duration
+	FailFast        bool
 	ReplayWrites    bool
 
 	DialTimeout           time.Duration
 	ReadTimeout           time.Duration
 	WriteTimeout          time.Duration
 	ContextTimeoutEnabled bool
+
+	DialerRetries      int
+	DialerRetryTimeout time.Duration
+	DialerRetryBackoff func(attempt int) time.Duration
 
 	DisableBatching bool
 	ReadBufferSize  int
@@ -83,6 +92,8 @@ type RingOptions struct {
 	TLSConfig *tls.Config
 	Logger    *slog.Logger
 	Cache     *CacheOptions
+
+	MaintNotificationsConfig *maintnotifications.Config
 
 	DisableIdentity  bool
 	DisableIndentity bool

@@ -9,8 +9,10 @@ import (
 	"net"
 	"time"
 
+	"github.com/redwing-go/redis/auth"
 	"github.com/redwing-go/redis/internal/node"
 	"github.com/redwing-go/redis/internal/sentinel"
+	"github.com/redwing-go/redis/maintnotifications"
 )
 
 const defaultSentinelPort = "26379"
@@ -28,6 +30,12 @@ type FailoverOptions struct {
 	SentinelUsername string
 	// SentinelPassword authenticates to the sentinels, which never get Password.
 	SentinelPassword string
+	// SentinelCredentialsProviderContext is asked for each new connection to a sentinel,
+	// in place of those two.
+	SentinelCredentialsProviderContext func(ctx context.Context) (username, password string, err error)
+	// SentinelStreamingCredentialsProvider is StreamingCredentialsProvider for the
+	// sentinels. It wins over the three above.
+	SentinelStreamingCredentialsProvider auth.StreamingCredentialsProvider
 
 	// ReplicaOnly uses a replica, or the master while there is none: for every
 	// command with NewFailoverClient, for reads with NewFailoverClusterClient.
@@ -39,28 +47,39 @@ type FailoverOptions struct {
 	RouteByLatency bool
 	// RouteRandomly sends reads to any server. It needs NewFailoverClusterClient.
 	RouteRandomly bool
+	// Zone is the availability zone that the client is in. Reads prefer the replicas there.
+	Zone string
+	// ZoneOf returns the zone of the server at addr, for servers that do not report theirs.
+	ZoneOf func(addr string) string
 
 	// These are as in Options.
 
-	ClientName                 string
-	Dialer                     func(ctx context.Context, network, addr string) (net.Conn, error)
-	OnConnect                  func(ctx context.Context, cn *Conn) error
-	Protocol                   int
-	Username                   string
-	Password                   string
-	CredentialsProvider        func() (username, password string)
-	CredentialsProviderContext func(ctx context.Context) (username, password string, err error)
-	DB                         int
+	ClientName                   string
+	Dialer                       func(ctx context.Context, network, addr string) (net.Conn, error)
+	OnConnect                    func(ctx context.Context, cn *Conn) error
+	Protocol                     int
+	Username                     string
+	Password                     string
+	CredentialsProvider          func() (username, password string)
+	CredentialsProviderContext   func(ctx context.Context) (username, password string, err error)
+	StreamingCredentialsProvider auth.StreamingCredentialsProvider
+	DB                           int
 
 	MaxRetries      int
 	MinRetryBackoff time.Duration
 	MaxRetryBackoff time.Duration
+	RetryFor        time.Duration
+	FailFast        bool
 	ReplayWrites    bool
 
 	DialTimeout           time.Duration
 	ReadTimeout           time.Duration
 	WriteTimeout          time.Duration
 	ContextTimeoutEnabled bool
+
+	DialerRetries      int
+	DialerRetryTimeout time.Duration
+	DialerRetryBackoff func(attempt int) time.Duration
 
 	DisableBatching bool
 	ReadBufferSize  int
@@ -81,6 +100,8 @@ type FailoverOptions struct {
 	Limiter   Limiter
 	Logger    *slog.Logger
 	Cache     *CacheOptions
+
+	MaintNotificationsConfig *maintnotifications.Config
 
 	DisableIdentity  bool
 	DisableIndentity bool

@@ -9,7 +9,9 @@ import (
 	"net"
 	"time"
 
+	"github.com/redwing-go/redis/auth"
 	"github.com/redwing-go/redis/internal/address"
+	"github.com/redwing-go/redis/maintnotifications"
 )
 
 // UniversalClient is what a Client, a ClusterClient and a Ring have in common, so
@@ -65,9 +67,11 @@ type UniversalOptions struct {
 
 	// These are as in FailoverOptions.
 
-	MasterName       string
-	SentinelUsername string
-	SentinelPassword string
+	MasterName                           string
+	SentinelUsername                     string
+	SentinelPassword                     string
+	SentinelCredentialsProviderContext   func(ctx context.Context) (username, password string, err error)
+	SentinelStreamingCredentialsProvider auth.StreamingCredentialsProvider
 
 	// These are as in ClusterOptions. With MasterName, ReadOnly is ReplicaOnly.
 
@@ -75,28 +79,37 @@ type UniversalOptions struct {
 	ReadOnly       bool
 	RouteByLatency bool
 	RouteRandomly  bool
+	Zone           string
+	ZoneOf         func(addr string) string
 
 	// These are as in Options.
 
-	ClientName                 string
-	Dialer                     func(ctx context.Context, network, addr string) (net.Conn, error)
-	OnConnect                  func(ctx context.Context, cn *Conn) error
-	Protocol                   int
-	Username                   string
-	Password                   string
-	CredentialsProvider        func() (username, password string)
-	CredentialsProviderContext func(ctx context.Context) (username, password string, err error)
-	DB                         int
+	ClientName                   string
+	Dialer                       func(ctx context.Context, network, addr string) (net.Conn, error)
+	OnConnect                    func(ctx context.Context, cn *Conn) error
+	Protocol                     int
+	Username                     string
+	Password                     string
+	CredentialsProvider          func() (username, password string)
+	CredentialsProviderContext   func(ctx context.Context) (username, password string, err error)
+	StreamingCredentialsProvider auth.StreamingCredentialsProvider
+	DB                           int
 
 	MaxRetries      int
 	MinRetryBackoff time.Duration
 	MaxRetryBackoff time.Duration
+	RetryFor        time.Duration
+	FailFast        bool
 	ReplayWrites    bool
 
 	DialTimeout           time.Duration
 	ReadTimeout           time.Duration
 	WriteTimeout          time.Duration
 	ContextTimeoutEnabled bool
+
+	DialerRetries      int
+	DialerRetryTimeout time.Duration
+	DialerRetryBackoff func(attempt int) time.Duration
 
 	DisableBatching bool
 	ReadBufferSize  int
@@ -117,6 +130,8 @@ type UniversalOptions struct {
 	Limiter   Limiter
 	Logger    *slog.Logger
 	Cache     *CacheOptions
+
+	MaintNotificationsConfig *maintnotifications.Config
 
 	DisableIdentity  bool
 	DisableIndentity bool

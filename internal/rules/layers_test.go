@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"internal/batch", "internal/cache", "internal/topology"},
 	{"internal/command", "internal/redisurl"},
 	{"internal/cmdinfo", "internal/fault"},
-	{"internal/pool", "internal/codec"},
+	{"internal/pool", "internal/codec", "auth", "maintnotifications"},
 	{"internal/proto", "internal/address", "internal/eventlog", "internal/recent", "internal/window"},
 }
 
