@@ -56,15 +56,20 @@ var cmderReplies = command.Replies{
 }
 
 // wholeCalls returns the steps within a client's hooks, which hand their commands to loop.
-// A single command is first looked for in memory, unless that is nil.
-func wholeCalls(loop *attempt.Loop, memory node.Memory) steps {
+func wholeCalls(loop *attempt.Loop) steps {
 	s := pipelinesInto(loop.Run)
+	s.process = func(ctx context.Context, cmd Cmder) error { return loop.Run(ctx, command.One(itemOf(cmd))) }
+	return s
+}
+
+// recalling returns s, except that a single command is first looked for in memory.
+func (s steps) recalling(memory node.Memory) steps {
+	process := s.process
 	s.process = func(ctx context.Context, cmd Cmder) error {
-		item := itemOf(cmd)
-		if memory != nil && memory.Recall(ctx, item) {
+		if item := itemOf(cmd); memory.Recall(ctx, item) {
 			return item.Err
 		}
-		return loop.Run(ctx, command.One(item))
+		return process(ctx, cmd)
 	}
 	return s
 }

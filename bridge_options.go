@@ -14,6 +14,7 @@ import (
 
 	"github.com/redwing-go/redis/internal/address"
 	"github.com/redwing-go/redis/internal/attempt"
+	"github.com/redwing-go/redis/internal/drain"
 	"github.com/redwing-go/redis/internal/eventlog"
 	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/node"
@@ -41,23 +42,33 @@ func (o *Options) resolve() (*Options, node.Config) {
 		Addr:        opt.Addr,
 		Dial:        node.NotingTLS(opt.Dialer),
 		DialTimeout: opt.DialTimeout,
+		DialTries:   opt.dialTries(),
+		DialPause:   opt.dialPause,
 		TLS:         opt.TLSConfig,
 
-		Protocol:    opt.Protocol,
-		Credentials: opt.credentials,
-		DB:          opt.DB,
-		ClientName:  opt.ClientName,
-		Library:     libraryName(opt.IdentitySuffix),
-		Version:     Version(),
-		MayBeProxy:  opt.DisableIdentity,
+		Protocol:         opt.Protocol,
+		Credentials:      opt.credentials,
+		CredentialStream: opt.StreamingCredentialsProvider,
+		HasProvider:      opt.CredentialsProvider != nil || opt.CredentialsProviderContext != nil || opt.StreamingCredentialsProvider != nil,
+		DB:               opt.DB,
+		ClientName:       opt.ClientName,
+		Library:          libraryName(opt.IdentitySuffix),
+		Version:          Version(),
+		MayBeProxy:       opt.DisableIdentity,
 
 		Timeouts:      node.Timeouts{Read: opt.ReadTimeout, Write: opt.WriteTimeout},
 		Interruptible: opt.ContextTimeoutEnabled,
 		ReplayWrites:  opt.ReplayWrites,
+		FailFast:      opt.FailFast,
+		Maintenance:   opt.maintenance(),
+		Calls:         drain.New(),
 
 		ReadBufferSize: opt.ReadBufferSize,
 		Pool:           opt.poolConfig(),
 		Membership:     opt.takeMembership(),
+	}
+	if cfg.Draining == nil { // or else it is a node of a larger client
+		cfg.Draining = cfg.Calls.Draining()
 	}
 	if !opt.DisableBatching {
 		cfg.BatchBytes = opt.WriteBufferSize
@@ -71,11 +82,13 @@ func (o *Options) takeMembership() (m node.Membership) {
 	if o.membership != nil {
 		m = *o.membership
 		kept := m
-		kept.Cache = nil // a client that is made from this one's Options gets its own
+		// A client that is made from this one's Options has these to itself.
+		kept.Cache = nil
+		kept.Draining = nil
 		o.membership = &kept
 	}
 	if isAlone := m.Shard == ""; isAlone {
-		m.RetriesReads = o.MaxRetries > 0
+		m.RetriesReads = o.MaxRetries > 0 || o.RetryFor > 0
 	}
 	if m.Log == nil || m.Log.Dest() != o.Logger {
 		m.Log = eventlog.New(o.Logger)
@@ -135,6 +148,7 @@ func (o *Options) poolConfig() pool.Config {
 func (o *Options) loop(router attempt.Router) attempt.Loop {
 	policy := attempt.Policy{
 		MaxRetries:   o.MaxRetries,
+		RetryFor:     o.RetryFor,
 		Backoff:      attempt.Backoff{Min: o.MinRetryBackoff, Max: o.MaxRetryBackoff},
 		ReplayWrites: o.ReplayWrites,
 	}
@@ -152,8 +166,9 @@ func (o *Options) memory(m node.Memory) node.Memory {
 
 // A nodeFactory makes the Clients of a Ring's or a cluster's nodes.
 type nodeFactory struct {
-	given     Options  // as the user gave them, since defaults cannot be filled in twice
-	shared    *Options // with the defaults
+	given     Options     // as the user gave them, since defaults cannot be filled in twice
+	shared    *Options    // with the defaults
+	calls     *drain.Gate // those of the Ring or the cluster
 	newClient func(*Options) *Client
 
 	mu    sync.Mutex // guards onNew
@@ -167,16 +182,23 @@ func newNodeFactory[O any](own *O, newClient func(*Options) *Client) (*nodeFacto
 	copyFields(&f.given, own)
 	var cfg node.Config
 	f.shared, cfg = f.given.resolve()
+	f.calls = cfg.Calls
 	shown := *f.shared
 	shown.Dialer = f.given.Dialer // each node makes its own default
 	copyFields(own, &shown)
 	return f, shard.Config{Invalid: cfg.Invalid, Shared: cfg.Membership, NewMember: f.newMember, HasDialer: f.given.Dialer != nil}
 }
 
+// wiring returns that of the Ring or the cluster itself.
+func (f *nodeFactory) wiring(loop attempt.Loop, memory node.Memory) wiring {
+	return wiring{loop: loop, memory: f.shared.memory(memory), calls: f.calls}
+}
+
 func (f *nodeFactory) newMember(addr string, m node.Membership) (shard.Member, error) {
 	opt := f.given
 	opt.Addr = addr
 	opt.MaxRetries = -1
+	opt.RetryFor = 0
 	opt.Limiter = nil
 	opt.Cache = f.shared.Cache.clone()
 	opt.membership = &m
@@ -250,6 +272,9 @@ func (o *FailoverOptions) sentinelOptions() Options {
 		Username:   o.SentinelUsername,
 		Password:   o.SentinelPassword,
 		TLSConfig:  o.TLSConfig,
+
+		CredentialsProviderContext:   o.SentinelCredentialsProviderContext,
+		StreamingCredentialsProvider: o.SentinelStreamingCredentialsProvider,
 
 		// A silent sentinel must time out even if commands may take for ever.
 		DialTimeout:  max(o.DialTimeout, 0),

@@ -198,7 +198,7 @@ func (c *ClusterClient) start(cfg cluster.Config) {
 	loop.Planner = c.router
 	loop.Policy.FollowsRedirects = true
 	loop.Policy.MaxRedirects = c.opt.MaxRedirects
-	c.cmdable = c.init(wiring{loop: loop, memory: c.nodes.shared.memory(c.router)})
+	c.cmdable = c.init(c.nodes.wiring(loop, c.router))
 }
 
 // Options returns the client's options with the defaults filled in. Do not
@@ -245,7 +245,7 @@ func (c *ClusterClient) forEach(ctx context.Context, fn func(context.Context, *C
 	if err != nil {
 		return fault.Bare(err)
 	}
-	return forEachClient(ctx, choose(all), fn)
+	return c.asOneCall(func() error { return forEachClient(ctx, choose(all), fn) })
 }
 
 // Watch is Client.Watch on the master of keys, which must all be in one slot. If
@@ -254,10 +254,11 @@ func (c *ClusterClient) Watch(ctx context.Context, fn func(*Tx) error, keys ...s
 	if len(keys) == 0 {
 		return shard.ErrWatchNoKeys
 	}
-	return c.router.Watch(ctx, &c.loop, func(conn *shard.Watch) error {
+	run := func(conn *shard.Watch) error {
 		noRetries := attempt.Policy{}
 		return c.newShardTx(conn, noRetries).watch(ctx, fn, keys)
-	})
+	}
+	return c.asOneCall(func() error { return c.router.Watch(ctx, &c.loop, run) })
 }
 
 // Subscribe is Client.Subscribe, on one master at a time. Keyspace notifications
@@ -278,7 +279,7 @@ func (c *ClusterClient) SSubscribe(ctx context.Context, channels ...string) *Pub
 }
 
 func (c *ClusterClient) subscribe(ctx context.Context, kind pubsub.Kind, names []string) *PubSub {
-	return newPubSub(ctx, c.router.Topics(), c.router.Shards().Log(), kind, names)
+	return c.newPubSub(ctx, c.router.Topics(), c.router.Shards().Log(), kind, names)
 }
 
 // PoolStats returns the sum over all nodes.

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 
 	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/drain"
+	"github.com/redwing-go/redis/internal/node"
 )
 
 // Hook wraps what a client does. Each method is given the next step and returns
@@ -43,9 +45,10 @@ type steps struct {
 
 // A hookChain is immutable, so calls use it without a lock.
 type hookChain struct {
-	steps // with the hooks around them
-	bare  steps
-	hooks []Hook
+	steps  // with the hooks around them
+	bare   steps
+	hooks  []Hook
+	memory node.Memory // nil unless calls may be answered from it
 
 	// A node of a Ring or a cluster is sent their jobs for a single attempt each. These
 	// steps are zero for any other client.
@@ -55,6 +58,7 @@ type hookChain struct {
 type hooksMixin struct {
 	addMu sync.Mutex // serializes changes of chain
 	chain atomic.Pointer[hookChain]
+	calls *drain.Gate // may be nil
 }
 
 // within returns s with hooks around it, the first outermost.
@@ -81,7 +85,11 @@ func (s steps) many(kind command.Kind) ProcessPipelineHook {
 // with returns the chain with other hooks.
 func (c hookChain) with(hooks []Hook) *hookChain {
 	c.hooks = hooks
-	c.steps = c.bare.within(hooks)
+	c.steps = c.bare
+	if c.memory != nil && len(hooks) > 0 {
+		c.steps = c.steps.recalling(c.memory)
+	}
+	c.steps = c.steps.within(hooks)
 	if isNode := c.bareForwarded.process != nil; isNode {
 		c.forwarded = c.bareForwarded.within(hooks)
 	}
@@ -129,7 +137,18 @@ func (m *hooksMixin) Process(ctx context.Context, cmd Cmder) error {
 	c := cmd.state()
 	c.Begin()
 	cmd.dropValue()
-	c.Err = m.chain.Load().process(ctx, cmd)
+	chain := m.chain.Load()
+	// A hit that no hook has to see is over at once, and is spared the cost of being counted.
+	mayRecall := chain.memory != nil && len(chain.hooks) == 0 && !m.calls.IsDraining()
+	if mayRecall && chain.memory.Recall(ctx, itemOf(cmd)) {
+		return c.Err
+	}
+	if !m.calls.Enter() {
+		c.Err = ErrClosed
+		return c.Err
+	}
+	defer m.calls.Leave()
+	c.Err = chain.process(ctx, cmd)
 	return c.Err
 }
 
@@ -139,13 +158,22 @@ func (m *hooksMixin) processMany(ctx context.Context, kind command.Kind, cmds []
 		cmd.state().Begin()
 		cmd.dropValue()
 	}
-	err := m.chain.Load().many(kind)(ctx, cmds)
+	err := m.asOneCall(func() error { return m.chain.Load().many(kind)(ctx, cmds) })
 	if err != nil && !slices.ContainsFunc(cmds, wasHandled) {
 		for _, cmd := range cmds {
-			cmd.SetErr(err) // a hook refused them all
+			cmd.SetErr(err) // a hook or Drain refused them all
 		}
 	}
 	return err
+}
+
+// asOneCall runs fn as a call that Drain waits for, or refuses it.
+func (m *hooksMixin) asOneCall(fn func() error) error {
+	if !m.calls.Enter() {
+		return ErrClosed
+	}
+	defer m.calls.Leave()
+	return fn()
 }
 
 func wasHandled(cmd Cmder) bool { return cmd.Err() != nil || cmd.state().Fate() != command.Unsent }

@@ -22,7 +22,6 @@ import (
 const (
 	defaultBufferSize = 32 << 10
 	maxBufferSize     = 1 << 30
-	keepAlive         = 5 * time.Minute
 	noLimit           = -1 // the timeout that stands for none
 )
 
@@ -127,7 +126,8 @@ type Options struct {
 	MaxConcurrentDials int
 	// MinIdleConns is how many idle connections are kept ready.
 	MinIdleConns int
-	// MaxIdleConns is the most that are kept: PoolSize by default.
+	// MaxIdleConns is the most that are kept. The default is PoolSize, and more for up to 30 s,
+	// so that blocking workers find theirs again.
 	MaxIdleConns int
 	// MaxActiveConns caps all connections but those of Pub/Sub and the cache. A call
 	// that would need more fails with ErrPoolExhausted. The default is no cap.
@@ -135,8 +135,8 @@ type Options struct {
 	// ConnMaxIdleTime closes a connection that has been idle this long: 30 min by
 	// default, -1 for never.
 	ConnMaxIdleTime time.Duration
-	// ConnMaxLifetime closes a connection of this age once it is idle. The default
-	// is never.
+	// ConnMaxLifetime closes a connection of this age once it is idle, and replaces those of
+	// the cache and of Pub/Sub. The default is never.
 	ConnMaxLifetime time.Duration
 	// ConnMaxLifetimeJitter moves each lifetime at random by up to this much either way.
 	ConnMaxLifetimeJitter time.Duration
@@ -169,30 +169,12 @@ type Options struct {
 	membership *node.Membership
 }
 
-// NewDialer returns the default Dialer for o.
-func (o *Options) NewDialer() func(context.Context, string, string) (net.Conn, error) {
-	return NewDialer(o)
-}
-
-// NewDialer returns the default Dialer for opt, which applies its DialTimeout
-// and TLSConfig, and TCP keep-alive after 5 minutes.
-func NewDialer(opt *Options) func(context.Context, string, string) (net.Conn, error) {
-	opt = cmp.Or(opt, &Options{})
-	return func(ctx context.Context, network, addr string) (net.Conn, error) {
-		dialer := &net.Dialer{Timeout: max(opt.DialTimeout, 0), KeepAlive: keepAlive}
-		if opt.TLSConfig == nil {
-			return dialer.DialContext(ctx, network, addr)
-		}
-		return (&tls.Dialer{NetDialer: dialer, Config: opt.TLSConfig}).DialContext(ctx, network, addr)
-	}
-}
-
 // init fills in the defaults, and returns what is wrong with the options. It must run only
 // once, because it turns -1 into 0.
 func (o *Options) init() error {
 	var addrErr error
 	o.Network, o.Addr, addrErr = address.Normalize(o.Network, o.Addr, o.Dialer != nil)
-	invalid := errors.Join(addrErr, o.validate(), o.initCache())
+	invalid := errors.Join(addrErr, o.validate(), o.initCache(), o.validateMaintenance())
 
 	o.Protocol = cmp.Or(o.Protocol, 3)
 	o.DisableIdentity = o.DisableIdentity || o.DisableIndentity
@@ -261,6 +243,25 @@ func (o *Options) validate() error {
 		errs = append(errs, fmt.Errorf("redis: ReadBufferSize is %d, and must be at most 1 GiB", o.ReadBufferSize))
 	}
 	return errors.Join(errs...)
+}
+
+func (o *Options) validateMaintenance() error {
+	config := o.maintenance()
+	switch {
+	case config == nil:
+		return nil
+	case config.Mode == maintnotifications.ModeEnabled && o.Protocol == 2:
+		return errors.New("redis: MaintNotificationsConfig.Mode is enabled, which needs RESP3, and Protocol is 2")
+	}
+	return config.Validate()
+}
+
+// maintenance returns MaintNotificationsConfig with its defaults, or nil if no notices are wanted.
+func (o *Options) maintenance() *maintnotifications.Config {
+	if !o.MaintNotificationsConfig.IsEnabled() {
+		return nil
+	}
+	return o.MaintNotificationsConfig.ApplyDefaults()
 }
 
 const redacted = "(redacted)"

@@ -45,13 +45,16 @@ func (c *Client) SSubscribe(ctx context.Context, channels ...string) *PubSub {
 }
 
 func (c *Client) subscribe(ctx context.Context, kind pubsub.Kind, names []string) *PubSub {
-	return newPubSub(ctx, pubsub.OneServer(c.backend), c.backend.Log(), kind, names)
+	return c.newPubSub(ctx, pubsub.OneServer(c.backend), c.backend.Log(), kind, names)
 }
 
 // newPubSub subscribes to names, if there are any. ctx lends its values to every
 // later dial.
-func newPubSub(ctx context.Context, router pubsub.Router, log *eventlog.Logger, kind pubsub.Kind, names []string) *PubSub {
+func (c *baseClient) newPubSub(ctx context.Context, router pubsub.Router, log *eventlog.Logger, kind pubsub.Kind, names []string) *PubSub {
 	ps := &PubSub{sub: pubsub.New(ctx, router, log)}
+	if c.calls.IsDraining() {
+		ps.sub.Close()
+	}
 	_ = ps.sub.Subscribe(ctx, kind, names) // Receive tries again, and reports
 	return ps
 }

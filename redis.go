@@ -8,6 +8,7 @@ import (
 
 	"github.com/redwing-go/redis/internal/attempt"
 	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/drain"
 	"github.com/redwing-go/redis/internal/node"
 )
 
@@ -27,14 +28,16 @@ type wiring struct {
 	memory node.Memory // nil unless calls may be answered from it before the loop
 	dial   DialHook    // nil for a client whose connections another one makes
 	hooks  []Hook
+	calls  *drain.Gate // nil for a client whose calls are part of another's
 }
 
 // init must be called at the client's final address. It returns what runs its commands.
 func (c *baseClient) init(w wiring) cmdable {
 	c.loop = w.loop
-	bare := wholeCalls(&c.loop, w.memory)
+	c.calls = w.calls
+	bare := wholeCalls(&c.loop)
 	bare.dial = w.dial
-	c.chain.Store(hookChain{bare: bare}.with(w.hooks))
+	c.chain.Store(hookChain{bare: bare, memory: w.memory}.with(w.hooks))
 	return c.Process
 }
 
@@ -73,7 +76,7 @@ func NewClient(opt *Options) *Client {
 	c := newClient(own)
 	dial := c.hookInto(&cfg)
 	n := node.New(cfg)
-	c.attach(n, dial, nil)
+	c.attach(n, wiring{dial: dial, calls: cfg.Calls})
 	n.Pool().Warm()
 	return c
 }
@@ -95,15 +98,18 @@ func (c *Client) hookInto(cfg *node.Config) DialHook {
 			opt := *c.opt
 			opt.Addr = lent.Addr() // which the sentinels may have chosen
 			opt.Limiter = nil      // it has admitted the call that dials
-			return onConnect(ctx, newConn(&opt, lent, c.hooks()))
+			return onConnect(ctx, newConn(&opt, lent, wiring{hooks: c.hooks()}))
 		}
 	}
 	return bare
 }
 
-func (c *Client) attach(backend node.Backend, dial DialHook, hooks []Hook) {
+// attach completes w with what follows from the backend.
+func (c *Client) attach(backend node.Backend, w wiring) {
 	c.backend = backend
-	*c.cmdable = c.init(wiring{loop: c.opt.loop(backend), memory: c.opt.memory(backend), dial: dial, hooks: hooks})
+	w.loop = c.opt.loop(backend)
+	w.memory = c.opt.memory(backend)
+	*c.cmdable = c.init(w)
 }
 
 // WithTimeout returns a client with the same connections and, so far, the same
@@ -119,7 +125,7 @@ func (c *Client) WithTimeout(timeout time.Duration) *Client {
 		backend = node.Expire(c.backend)
 	}
 	clone := newClient(&opt)
-	clone.attach(backend, nil, c.hooks())
+	clone.attach(backend, wiring{hooks: c.hooks(), calls: c.calls})
 	return clone
 }
 
@@ -160,11 +166,14 @@ type Conn struct {
 var _ StatefulCmdable = (*Conn)(nil)
 
 // Conn returns a connection of its own, with the client's hooks.
-func (c *Client) Conn() *Conn { return newConn(c.opt, node.Pin(c.backend), c.hooks()) }
+func (c *Client) Conn() *Conn {
+	return newConn(c.opt, node.Pin(c.backend), wiring{hooks: c.hooks(), calls: c.calls})
+}
 
-func newConn(opt *Options, pinned *node.Pinned, hooks []Hook) *Conn {
+func newConn(opt *Options, pinned *node.Pinned, w wiring) *Conn {
 	c := &Conn{opt: opt, pinned: pinned}
-	c.cmdable = c.init(wiring{loop: opt.loop(pinned), hooks: hooks})
+	w.loop = opt.loop(pinned)
+	c.cmdable = c.init(w)
 	c.statefulCmdable = statefulCmdable(c.cmdable)
 	return c
 }

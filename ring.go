@@ -139,7 +139,7 @@ func NewRing(opt *RingOptions) *Ring {
 	r := &Ring{opt: &own, nodes: nodes, router: router}
 	loop := nodes.shared.loop(router)
 	loop.Planner = router
-	r.cmdable = r.init(wiring{loop: loop, memory: nodes.shared.memory(router)})
+	r.cmdable = r.init(nodes.wiring(loop, router))
 	return r
 }
 
@@ -204,7 +204,7 @@ func (r *Ring) ForEachShard(ctx context.Context, fn func(ctx context.Context, cl
 	if err != nil {
 		return err
 	}
-	return forEachClient(ctx, live, fn)
+	return r.asOneCall(func() error { return forEachClient(ctx, live, fn) })
 }
 
 // Watch is Client.Watch on the shard of keys, which must all have the same one,
@@ -213,7 +213,7 @@ func (r *Ring) Watch(ctx context.Context, fn func(*Tx) error, keys ...string) er
 	if len(keys) == 0 {
 		return shard.ErrWatchNoKeys
 	}
-	return r.newShardTx(r.router.Watch(), r.loop.Policy).watch(ctx, fn, keys)
+	return r.asOneCall(func() error { return r.newShardTx(r.router.Watch(), r.loop.Policy).watch(ctx, fn, keys) })
 }
 
 // Subscribe is Client.Subscribe. Each channel is heard on the shard that Publish
@@ -233,7 +233,7 @@ func (r *Ring) SSubscribe(ctx context.Context, channels ...string) *PubSub {
 }
 
 func (r *Ring) subscribe(ctx context.Context, kind pubsub.Kind, names []string) *PubSub {
-	return newPubSub(ctx, r.router.RouteTopics, r.router.Shards().Log(), kind, names)
+	return r.newPubSub(ctx, r.router.RouteTopics, r.router.Shards().Log(), kind, names)
 }
 
 // PoolStats returns the sum over all shards.

@@ -127,7 +127,7 @@ func NewFailoverClient(opt *FailoverOptions) *Client {
 	c := newClient(own)
 	dial := c.hookInto(&cfg)
 	failover := sentinel.NewFailover(opt.sentinelConfig(own, cfg.Log, cfg.Invalid), cfg, opt.ReplicaOnly)
-	c.attach(failover, dial, nil)
+	c.attach(failover, wiring{dial: dial, calls: cfg.Calls})
 	if own.MinIdleConns > 0 {
 		failover.Start()
 	}

@@ -33,7 +33,7 @@ var _ StatefulCmdable = (*Tx)(nil)
 // Watch watches keys and calls fn, whose error it returns. A transaction that fn
 // runs on tx fails with TxFailedErr if one of the keys has changed since.
 func (c *Client) Watch(ctx context.Context, fn func(tx *Tx) error, keys ...string) error {
-	return c.newTx(node.Pin(c.backend), c.loop.Policy, c.String).watch(ctx, fn, keys)
+	return c.asOneCall(func() error { return c.newTx(node.Pin(c.backend), c.loop.Policy, c.String).watch(ctx, fn, keys) })
 }
 
 // newTx returns a Tx with the client's hooks and Limiter.

@@ -2,6 +2,7 @@ package attempt
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"time"
 
@@ -16,6 +17,11 @@ const (
 	// promptRedirects are followed without a pause: MOVED and then ASK is in order. More
 	// mean that the nodes do not agree yet.
 	promptRedirects = 2
+	// leastPause keeps tries that are limited by time from spinning.
+	leastPause = time.Millisecond
+	// longWait is how long a blocking command has to wait on its server for its earlier
+	// setbacks to be forgiven. One without a timeout may see any number of failovers.
+	longWait = time.Second
 )
 
 // A setback is the kind of reason for which a command is tried again. A pipeline may
@@ -26,6 +32,7 @@ const (
 	failure setback = 1 << iota
 	redirect
 	migration
+	interruption // which is the client's own doing, and costs nothing
 )
 
 // setbackOf tells why a single command or a transaction is to be tried again.
@@ -33,6 +40,8 @@ func (p *Policy) setbackOf(j *command.Job) setback {
 	found := failure
 	for _, c := range j.Items() {
 		switch {
+		case errors.Is(c.Err, fault.ErrInterrupted):
+			return interruption
 		case !p.FollowsRedirects, c.Fate() != command.Answered:
 		case fault.IsTryAgain(c.Err):
 			return migration
@@ -49,41 +58,69 @@ type budget struct {
 	redirects int // in a row
 	stalls    int
 	stalledAt time.Time
+	failedAt  time.Time // of the first setback, with RetryFor
+}
+
+// timeLeft returns how much of RetryFor is left.
+func (b *budget) timeLeft(p *Policy) time.Duration {
+	if b.failedAt.IsZero() {
+		return p.RetryFor
+	}
+	return p.RetryFor - time.Since(b.failedAt)
 }
 
 // covers reports whether there is anything left for a setback.
 func (b *budget) covers(p *Policy, s setback) bool {
-	switch s {
-	case redirect:
-		return b.redirects < p.MaxRedirects
-	case migration:
-		isPatient := b.stalls == 0 || time.Since(b.stalledAt) < migrationPatience
-		return p.MaxRedirects > 0 && isPatient
-	default:
-		return b.retries < p.MaxRetries
+	hasTime := b.timeLeft(p) > 0
+	switch {
+	case s == interruption:
+		return true
+	case s == redirect:
+		return p.MaxRedirects > 0 && (hasTime || b.redirects < p.MaxRedirects)
+	case s == migration:
+		isEarly := b.stalls == 0 || time.Since(b.stalledAt) < migrationPatience
+		return p.MaxRedirects > 0 && (hasTime || isEarly)
+	case p.isPatient():
+		return hasTime
 	}
+	return b.retries < p.MaxRetries
 }
 
 // charge pays for the setbacks of one attempt, and returns the pause before the next.
 func (b *budget) charge(p *Policy, met setback) (pause time.Duration) {
+	if met == interruption {
+		return 0
+	}
+	if p.isPatient() && b.failedAt.IsZero() {
+		b.failedAt = time.Now()
+	}
 	if met == redirect {
 		b.redirects++
 		if b.redirects <= promptRedirects {
 			return 0
 		}
-		return p.Backoff.After(b.redirects)
+		return b.pause(p, b.redirects)
 	}
 	b.redirects = 0
 	if met&failure != 0 {
-		pause = p.Backoff.After(b.retries)
+		pause = b.pause(p, b.retries)
 		b.retries++
 	}
 	if met&migration != 0 {
 		if b.stalls == 0 {
 			b.stalledAt = time.Now()
 		}
-		pause = max(pause, p.Backoff.After(b.stalls), time.Millisecond)
+		pause = max(pause, p.Backoff.After(b.stalls), leastPause)
 		b.stalls++
+	}
+	return pause
+}
+
+// pause returns the backoff after some tries. With RetryFor, the last try is made as that ends.
+func (b *budget) pause(p *Policy, tries int) time.Duration {
+	pause := p.Backoff.After(tries)
+	if p.isPatient() {
+		return max(min(pause, b.timeLeft(p)), leastPause)
 	}
 	return pause
 }

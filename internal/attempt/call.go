@@ -2,18 +2,22 @@ package attempt
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/proto"
 )
 
 // A call is one run of the loop.
 type call struct {
-	loop     *Loop
-	job      command.Job // what the next attempt is at
-	spent    budget
-	begun    bool
-	cutShort error // that of the context, if it has ended the call
+	loop      *Loop
+	job       command.Job // what the next attempt is at
+	spent     budget
+	begun     bool
+	retriedAt time.Time // when the last retry began, if there was one
+	cutShort  error     // that of the context, if it has ended the call
 
 	planned bool          // the Planner has had its say
 	plan    *Plan         // nil if the job is sent as it is
@@ -44,8 +48,12 @@ func (c *call) next(ctx context.Context) bool {
 // goOn makes c.job what is left to do, and reports whether there is anything.
 func (c *call) goOn(ctx context.Context) bool {
 	if !c.job.Succeeded() {
+		if c.hadRecovered() {
+			c.spent = budget{}
+		}
 		if pause, again := c.loop.Policy.retry(&c.job, &c.spent); again {
 			c.backOff(ctx, pause)
+			c.retriedAt = time.Now()
 			return true
 		}
 	}
@@ -55,6 +63,19 @@ func (c *call) goOn(ctx context.Context) bool {
 	c.advance()
 	c.spent = budget{} // the next job is for another server
 	return true
+}
+
+// hadRecovered reports whether the last retry had got a blocking command to wait on its server
+// again, before it failed anew.
+func (c *call) hadRecovered() bool {
+	if c.retriedAt.IsZero() || time.Since(c.retriedAt) < longWait {
+		return false
+	}
+	return c.job.Any(func(s *command.State) bool {
+		wasSent := s.Fate() != command.Unsent || errors.Is(s.Err, fault.ErrInterrupted)
+		hasEnded := s.Err != nil && !errors.Is(s.Err, proto.Nil) && !fault.IsTimeout(s.Err)
+		return s.Blocks() && wasSent && hasEnded
+	})
 }
 
 // backOff pauses before a retry, unless ctx ends or the client is closed.

@@ -68,12 +68,13 @@ func (l *Loop) Run(ctx context.Context, j command.Job) error {
 		return err
 	}
 	originals, err := j.MarshalArgs()
-	defer originals.Restore()
+	defer func() { originals.Restore() }()
 	if err != nil {
 		j.Reject(err)
 		return l.conclude(&j)
 	}
 	j.Prepare()
+	originals = originals.WithBlocking(&j)
 	// Most calls need no plan and no retry, and are spared the state of the loop.
 	isTried := l.Planner == nil && ctx.Err() == nil
 	if isTried {

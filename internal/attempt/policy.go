@@ -12,6 +12,7 @@ import (
 // A Policy decides what is tried again. It does no I/O.
 type Policy struct {
 	MaxRetries   int
+	RetryFor     time.Duration // takes the place of MaxRetries, if it is above 0
 	Backoff      Backoff
 	ReplayWrites bool // a write whose reply was lost is sent again
 
@@ -19,12 +20,12 @@ type Policy struct {
 	MaxRedirects     int // in a row
 }
 
+// isPatient reports whether retries are limited by time, and not by number.
+func (p *Policy) isPatient() bool { return p.RetryFor > 0 }
+
 // retry cuts j, which has failed, down to what is to be tried again. It reports whether
 // anything is, and after what pause.
 func (p *Policy) retry(j *command.Job, spent *budget) (pause time.Duration, again bool) {
-	if spent.retries >= p.MaxRetries && !p.FollowsRedirects {
-		return 0, false
-	}
 	if j.Kind == command.Pipeline {
 		return p.retryPipeline(j, spent)
 	}
@@ -51,6 +52,8 @@ func (p *Policy) allows(c *command.State) bool {
 	switch {
 	case c.Err == nil, c.IsFinal():
 		return false
+	case fault.IsStalledByScript(c.Err):
+		return p.isPatient() // the script has run for seconds already
 	case c.Fate() == command.Answered:
 		follows := p.FollowsRedirects && fault.IsRedirect(c.Err)
 		return follows || c.WasRefused()
@@ -58,8 +61,8 @@ func (p *Policy) allows(c *command.State) bool {
 		return false
 	case c.Fate() == command.Lost:
 		return p.ReplayWrites || !c.IsWrite()
-	case errors.Is(c.Err, pool.ErrTimeout), errors.Is(c.Err, pool.ErrExhausted):
-		return false
+	case fault.IsShed(c.Err):
+		return p.isPatient()
 	}
 	// An error reply to an unsent command is the handshake's.
 	return !fault.IsReply(c.Err) || c.WasRefused()

@@ -45,17 +45,23 @@ func (c *Command) TimeoutAt(args []any) (pos int, unit time.Duration) {
 // ReadsFromNow reports whether the call waits for entries after a stream's present
 // end, which it does not name. Sent again, it would pass over those added meanwhile.
 func (c *Command) ReadsFromNow(args []any) bool {
+	_, ids := c.TailedStreams(args)
+	return slices.ContainsFunc(ids, func(id any) bool { return text(id) == "$" || text(id) == "+" })
+}
+
+// TailedStreams returns the parts of args that name the streams of a blocking XREAD, and the ID
+// that it reads each from.
+func (c *Command) TailedStreams(args []any) (keys, ids []any) {
 	if !c.Is(Tails) {
-		return false
+		return nil, nil
 	}
 	_, blocks := c.timeoutPos(args)
 	first := c.options.operand(args, "streams")
 	if !blocks || first == 0 {
-		return false
+		return nil, nil
 	}
-	streams := (len(args) - first) / 2 // their keys come first, and then an ID for each
-	ids := args[first+streams:]
-	return slices.ContainsFunc(ids, func(id any) bool { return text(id) == "$" || text(id) == "+" })
+	streams := (len(args) - first) / 2
+	return args[first : first+streams], args[first+streams:]
 }
 
 func (c *Command) timeoutPos(args []any) (pos int, blocks bool) {

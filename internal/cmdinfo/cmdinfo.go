@@ -103,6 +103,10 @@ const (
 	// Replicates marks the ReadOnly commands that a server may pass on to its replicas, and
 	// so holds back while writes are paused.
 	Replicates
+	// Primes marks the commands that are about just the next one on their connection.
+	Primes
+	// StopsScript commands end a script that keeps the server busy.
+	StopsScript
 )
 
 // Fanout tells which nodes of a cluster or a ring a command is for.

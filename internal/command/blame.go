@@ -18,7 +18,7 @@ const (
 	// Nobody is to blame for a success, a miss, an error about the command itself, or a
 	// slot migration that is under way.
 	Nobody Blame = iota
-	// Caller says that the call was cancelled, the client closed, or the command refused
+	// Caller says that the call was cancelled or interrupted, the client closed, or the command refused
 	// before it left.
 	Caller
 	// Deadline says that the caller's deadline passed first. The node may be slow or the
@@ -42,7 +42,7 @@ func (s *State) Blame() Blame {
 		return Nobody
 	case s.fate == Answered:
 		return s.blameForReply()
-	case s.addr == nil, errors.Is(s.Err, context.Canceled), errors.Is(s.Err, pool.ErrClosed):
+	case s.addr == nil, errors.Is(s.Err, context.Canceled), errors.Is(s.Err, pool.ErrClosed), errors.Is(s.Err, fault.ErrInterrupted):
 		return Caller
 	case fault.IsCallersDeadline(s.Err):
 		return Deadline
@@ -73,6 +73,9 @@ func (s *State) blameForReply() Blame {
 func (s *State) MetReplica() bool {
 	if s.Err == nil || s.fate != Answered {
 		return false
+	}
+	if fault.IsDemoted(s.Err) {
+		return true
 	}
 	if s.Is(cmdinfo.Script) {
 		return fault.ScriptMetReplica(s.Err)

@@ -1,6 +1,8 @@
 package command
 
 import (
+	"slices"
+
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/fault"
 )
@@ -155,7 +157,7 @@ func (j *Job) Err() error {
 	return err
 }
 
-// Originals are the arguments that MarshalArgs has put aside.
+// Originals are the callers' arguments, of commands that are sent with others.
 type Originals []original
 
 type original struct {
@@ -184,9 +186,20 @@ func (j *Job) MarshalArgs() (Originals, error) {
 	return originals, nil
 }
 
+// WithBlocking adds the arguments of j's blocking commands, which an attempt may replace so
+// that the next goes on from where it ended.
+func (o Originals) WithBlocking(j *Job) Originals {
+	for _, c := range j.Items() {
+		if c.Is(cmdinfo.Blocking) {
+			o = append(o, original{c.State, c.args})
+		}
+	}
+	return o
+}
+
 // Restore gives the commands back their callers' own values.
 func (o Originals) Restore() {
-	for _, original := range o {
+	for _, original := range slices.Backward(o) {
 		c := original.of
 		if c.hasFallenBack() {
 			copy(original.args, c.args[:2]) // the name and the source

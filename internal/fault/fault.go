@@ -9,9 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"syscall"
-	"time"
 
 	"github.com/redwing-go/redis/internal/proto"
 )
@@ -104,21 +102,32 @@ func PartlyApplied(err error) error {
 	return InDoubt(err)
 }
 
-// heldError is a net.Error so that it is a timeout under a type assertion.
-type heldError struct {
-	change string
-	limit  time.Duration
+// explainedError is a net.Error so that a timeout stays one under a type assertion.
+type explainedError struct {
+	why   string
+	cause error
 }
 
-func (e heldError) Error() string {
-	return fmt.Sprintf("redis: the call was not sent: %s took longer than PoolTimeout, %v", e.change, e.limit)
-}
-func (heldError) Unwrap() error   { return os.ErrDeadlineExceeded }
-func (heldError) Timeout() bool   { return true }
-func (heldError) Temporary() bool { return true }
+func (e *explainedError) Error() string   { return e.why + ": " + e.cause.Error() }
+func (e *explainedError) Unwrap() error   { return e.cause }
+func (e *explainedError) Timeout() bool   { return IsTimeout(e.cause) }
+func (e *explainedError) Temporary() bool { return e.Timeout() }
 
-// Held returns the timeout of a call that was kept back for limit while its servers changed.
-func Held(change string, limit time.Duration) error { return heldError{change, limit} }
+// Explain returns an error of the network with the reason for it in front.
+func Explain(why string, cause error) error { return &explainedError{why, cause} }
+
+// detailedReply is an error reply with the client's own words behind it.
+type detailedReply struct {
+	reply  error
+	detail string
+}
+
+func (e *detailedReply) Error() string { return e.reply.Error() + " (" + e.detail + ")" }
+func (e *detailedReply) RedisError()   {}
+func (e *detailedReply) Unwrap() error { return e.reply }
+
+// WithDetail returns an error reply that also says what the client knows of its cause.
+func WithDetail(reply error, detail string) error { return &detailedReply{reply, detail} }
 
 // ownDeadlineError is a net.Error so that it is a timeout under a type assertion.
 type ownDeadlineError struct{ error }
@@ -173,4 +182,6 @@ func IsTimeout(err error) bool {
 }
 
 // IsHangUp reports whether the other end closed the connection.
-func IsHangUp(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) }
+func IsHangUp(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
+}

@@ -10,7 +10,7 @@ import (
 var refusals = map[string][]string{
 	"LOADING":     {"Redis is loading", "Valkey is loading"},
 	"READONLY":    {"You can't write"},
-	"TRYAGAIN":    {"Multiple keys request"},
+	"TRYAGAIN":    {"Multiple keys request", "Slot is being trimmed"},
 	"CLUSTERDOWN": {"The cluster is down", "Hash slot not served"},
 	"MASTERDOWN":  {"Link with "},
 	"NOREPLICAS":  {"Not enough good"},
@@ -22,7 +22,23 @@ func IsRefusal(err error) bool { return isRefusal(Text(err)) }
 
 func isRefusal(text string) bool {
 	code, _, _ := strings.Cut(text, " ")
-	return refusals[code] != nil || strings.HasPrefix(text, "ERR max number of clients")
+	return refusals[code] != nil || strings.HasPrefix(text, "ERR max number of clients") || saysDemoted(text)
+}
+
+// saysDemoted reports whether a server has turned a command away because it has become a replica:
+// a blocked one, or any on a connection that takes Valkey's redirects.
+func saysDemoted(text string) bool {
+	_, isRedirect := primaryIn(text)
+	return isRedirect || strings.HasPrefix(text, "UNBLOCKED force unblock from blocking operation")
+}
+
+// IsDemoted reports whether err is such a refusal.
+func IsDemoted(err error) bool { return saysDemoted(Text(err)) }
+
+// IsStalledByScript reports whether the server has turned a command away because a script is
+// running. Unlike IsBusy, it does not take a script's own error for that.
+func IsStalledByScript(err error) bool {
+	return HasPrefix(err, "BUSY Redis is busy") || HasPrefix(err, "BUSY Valkey is busy")
 }
 
 // IsExecRefusal reports whether a transaction was discarded because EXEC itself was refused.
@@ -35,7 +51,7 @@ func IsExecRefusal(err error) bool {
 func IsScriptRefusal(err error) bool {
 	text := Text(err)
 	fromWithin := strings.Contains(text, " script: ")
-	return hasServersWording(text) && !fromWithin
+	return (hasServersWording(text) || saysDemoted(text)) && !fromWithin
 }
 
 // StoppedAtFirstWrite reports whether a script's error is a refusal that the server

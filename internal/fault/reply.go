@@ -104,6 +104,9 @@ func IsUnknownCommand(err error) bool { return HasPrefix(err, "unknown command")
 // IsUnblocked reports whether CLIENT UNBLOCK ended the command.
 func IsUnblocked(err error) bool { return HasPrefix(err, "UNBLOCKED client unblocked via") }
 
+// IsCrossSlot reports whether err is a cluster's own refusal of keys in several slots.
+func IsCrossSlot(err error) bool { return Text(err) == string(CrossSlot) }
+
 // IsNoScript reports whether EVALSHA found no script. A script can write and then return
 // any error, so only the servers' own wordings count. A mock may give them in a plain error.
 func IsNoScript(err error) bool {
@@ -137,14 +140,31 @@ func redirectTo(err error, prefix string) (addr string, ok bool) {
 		return "", false
 	}
 	slot, addr, _ := strings.Cut(rest, " ")
+	if !isDigits(slot) {
+		return "", false
+	}
+	return announced(addr)
+}
+
+// Primary returns the server that Valkey's REDIRECT names.
+func Primary(err error) (addr string, ok bool) { return primaryIn(Text(err)) }
+
+func primaryIn(text string) (addr string, ok bool) {
+	rest, ok := strings.CutPrefix(text, "REDIRECT ")
+	if !ok {
+		return "", false
+	}
+	return announced(rest)
+}
+
+// announced returns an address in a reply as it is dialled.
+func announced(addr string) (clean string, ok bool) {
 	colon := strings.LastIndexByte(addr, ':')
-	if colon < 0 {
+	if colon < 0 || !isDigits(addr[colon+1:]) {
 		return "", false
 	}
 	host := strings.Trim(addr[:colon], "[]") // the server leaves them off an IPv6 address
-	port := addr[colon+1:]
-	if strings.Trim(slot+port, "0123456789") != "" {
-		return "", false
-	}
-	return net.JoinHostPort(host, port), true
+	return net.JoinHostPort(host, addr[colon+1:]), true
 }
+
+func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }

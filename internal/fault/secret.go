@@ -61,3 +61,20 @@ func WithoutPassword(err error, password string) error {
 	}
 	return proto.RedisError(text)
 }
+
+// StrayIn names what looks to have got into a credential by accident, such as from the file that
+// it was read from, or returns "".
+func StrayIn(credential string) string {
+	isQuoted := func(quote string) bool {
+		return len(credential) > 1 && strings.HasPrefix(credential, quote) && strings.HasSuffix(credential, quote)
+	}
+	switch {
+	case strings.TrimRight(credential, "\r\n") != credential:
+		return "ends in a newline"
+	case strings.TrimSpace(credential) != credential:
+		return "begins or ends with white space"
+	case isQuoted(`"`), isQuoted("'"):
+		return "is in quotes"
+	}
+	return ""
+}

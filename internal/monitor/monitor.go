@@ -7,6 +7,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
 )
@@ -95,6 +96,9 @@ func (f *Feed) relay(line string, lines chan<- string) (err error) {
 	defer f.pool.Discard(cn)
 	defer context.AfterFunc(f.life, func() { cn.Close(pool.ErrClosed) })()
 	defer context.AfterFunc(closing, func() { f.end(context.Cause(closing)) })()
+	if cn.Login != nil {
+		go f.stayLoggedIn(cn)
+	}
 	select {
 	case <-f.started:
 	case <-f.life.Done():
@@ -104,9 +108,36 @@ func (f *Feed) relay(line string, lines chan<- string) (err error) {
 	for err == nil && !f.Ended() {
 		select {
 		case lines <- line:
-			line, err = proto.Read(cn.Reader, proto.String)
+			line, err = nextLine(cn)
 		case <-f.life.Done():
 		}
 	}
 	return err
+}
+
+// nextLine passes over the answers to stayLoggedIn.
+func nextLine(cn *pool.Conn) (string, error) {
+	for {
+		line, err := proto.Read(cn.Reader, proto.String)
+		isAnswer := line == "OK" || fault.IsAuth(err)
+		if !isAnswer || cn.Login == nil {
+			return line, err
+		}
+	}
+}
+
+// stayLoggedIn sends each new login until the feed ends. It does not wait for the answer, which
+// comes behind lines that may never be taken.
+func (f *Feed) stayLoggedIn(cn *pool.Conn) {
+	login := cn.Login
+	for {
+		select {
+		case <-f.life.Done():
+			return
+		case <-login.Current.Done():
+		}
+		command, answered := login.Renew()
+		_ = cn.Write(proto.AppendCommand(nil, command...), 0) // a failure reaches the reader too
+		login = answered(nil)
+	}
 }

@@ -27,7 +27,8 @@ type Backend interface {
 	Stats() Stats
 	// Close makes calls, also those in flight, fail with cause.
 	Close(cause error) error
-	// AwaitClosed waits, after Close, until the blocking pops have had their replies.
+	// AwaitClosed waits, after Close, until the blocking pops have had their replies, and a
+	// provider of credentials has been left.
 	AwaitClosed()
 }
 

@@ -36,10 +36,12 @@ func pops(c *command.State) bool { return c.IsWrite() && c.Blocks() }
 type blockedCall struct {
 	node *Node
 	conn *pool.Conn
-	// ctx ends with the caller's context, or when the connection is shut.
-	ctx    context.Context
-	caller context.Context
-	waited time.Duration // for the connection, and not yet counted
+	// ctx ends with the caller's context, or when the client ends the call.
+	ctx      context.Context
+	caller   context.Context
+	waited   time.Duration // for the connection, and not yet counted
+	isPinned bool          // the connection is not the call's to replace
+	resumes  bool          // another attempt can go on where this one is interrupted
 
 	// The rest describes the current exchange.
 	pops       bool
@@ -50,10 +52,12 @@ type blockedCall struct {
 }
 
 // sendBlocking runs a job that has blocking commands.
-func (n *Node) sendBlocking(ctx context.Context, cn *pool.Conn, j command.Job, waited time.Duration) {
+func (n *Node) sendBlocking(ctx context.Context, cn *pool.Conn, x *exchange) {
+	j := x.job
 	stopping, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	b := &blockedCall{node: n, conn: cn, ctx: stopping, caller: ctx, waited: waited}
+	b := &blockedCall{node: n, conn: cn, ctx: stopping, caller: ctx, waited: x.Waited, isPinned: x.isPinned}
+	defer b.stopWhenDue(&j, stop)()
 	if j.Any(pops) {
 		if err := n.unblocker.enter(); err != nil {
 			j.Fail(err)
@@ -114,17 +118,26 @@ func (b *blockedCall) cause() error {
 	if err := b.caller.Err(); err != nil {
 		return err
 	}
+	if b.isDraining() {
+		return pool.ErrClosed
+	}
 	return context.Cause(b.ctx)
 }
+
+func (b *blockedCall) isDraining() bool { return errors.Is(context.Cause(b.ctx), errDraining) }
+
+// isInterrupted reports whether the call is to end only so that its connection can be renewed.
+func (b *blockedCall) isInterrupted() bool { return errors.Is(b.cause(), fault.ErrInterrupted) }
 
 // whyEnded returns why the call is to end, or else why its connection has.
 func (b *blockedCall) whyEnded() error { return cmp.Or(b.cause(), b.conn.Err()) }
 
-// runStage runs commands of which only the last may block. Once the caller's
-// context has ended that one is skipped, and the others still run.
+// runStage runs commands of which only the last may block. Once the caller's context
+// has ended or the client drains, that one is skipped, and the others still run.
 func (b *blockedCall) runStage(stage command.Job) {
 	last := stage.Last()
-	isShut := b.ctx.Err() != nil && b.caller.Err() == nil
+	mayFinish := b.caller.Err() != nil || (b.isDraining() && b.node.pool.Closing().Err() == nil)
+	isShut := b.ctx.Err() != nil && !mayFinish
 	switch {
 	case isShut:
 		stage.Fail(b.cause())
@@ -147,24 +160,28 @@ func (b *blockedCall) runBlocking(stage command.Job) {
 	c := stage.Last()
 	began := time.Now()
 	b.pops = c.IsWrite()
-	if b.pops && !b.conn.Peer.CanUnblock {
+	mayBeInterrupted := b.resumes && (b.conn.Login != nil || b.conn.Maintenance != nil)
+	if (b.pops || mayBeInterrupted) && !b.conn.Peer.CanUnblock {
 		b.runInSlices(stage)
 	} else {
 		b.runInterruptibly(stage)
 	}
 
 	isLost := c.Fate() == command.Lost
-	hadBlocked := isLost || time.Since(began) > briefWait+b.conn.SetUp
+	hadBlocked := isLost || c.MetReplica() || time.Since(began) > briefWait+b.conn.SetUp
 	// Another attempt would start from a later end of the stream.
 	wouldSkip := hadBlocked && c.Facts().ReadsFromNow(c.PeekArgs())
 	// Or it would ask a server that may have restarted without the writes.
-	wouldMislead := isLost && c.Is(cmdinfo.Vouches)
+	wouldMislead := (isLost || c.MetReplica()) && c.Is(cmdinfo.Vouches)
 	if wouldSkip || wouldMislead {
 		c.ForbidRetry()
 	}
+	if hadBlocked && hasFailed(c.State) {
+		shorten(c.State, time.Since(began))
+	}
 }
 
-// runInSlices sends the pop again and again with a short timeout, until it has a
+// runInSlices sends the command again and again with a short timeout, until it has a
 // result, its own timeout is over or the call is to end.
 func (b *blockedCall) runInSlices(stage command.Job) {
 	c := stage.Last()

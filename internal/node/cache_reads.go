@@ -190,7 +190,7 @@ func (n *Node) takeFetched(read missedRead) error {
 	f := read.fetch
 	timedOut := f.Sent && errors.Is(f.Err, os.ErrDeadlineExceeded)
 	switch {
-	case timedOut && n.outwaitsTracker():
+	case timedOut && n.outwaitsTracker(), errors.Is(f.Err, errRenewed):
 		return errDetour
 	case f.Err != nil:
 		read.fail(f.Err, f.Sent)

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -15,6 +16,10 @@ import (
 	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
 )
+
+// errRenewed ends a tracking connection that the client has chosen to replace. The reads that
+// waited on it take a pooled one.
+var errRenewed = errors.New("redis: the tracking connection is being replaced")
 
 // A tracker keeps one node's tracking connection. That has a pool to itself, so
 // that turning the cache on takes no connection from the client's calls.
@@ -57,11 +62,19 @@ func (t *tracker) current(ctx context.Context) *cache.Session {
 
 func (t *tracker) newSession(ctx context.Context) *cache.Session {
 	cfg := t.node.cfg
+	var forget func() // only the session's goroutine uses it
 	return t.store.NewSession(cache.SessionConfig{
-		Connect: func() (*pool.Conn, error) { return t.connect(ctx) },
+		Connect: func() (*pool.Conn, error) {
+			cn, err := t.connect(ctx)
+			if err == nil {
+				forget = t.closeWhenDue(cn)
+			}
+			return cn, err
+		},
 		Release: func(cn *pool.Conn, cause error) {
+			forget()
 			t.pool.Discard(cn)
-			if isOpen := t.pool.Closing().Err() == nil; isOpen {
+			if isOpen := t.pool.Closing().Err() == nil; isOpen && !errors.Is(cause, errRenewed) {
 				cfg.Log.Event(ctx, slog.LevelInfo, "cache tracking lapsed", slog.String("addr", cfg.Addr), slog.Any("error", cause))
 			}
 		},
@@ -69,6 +82,21 @@ func (t *tracker) newSession(ctx context.Context) *cache.Session {
 		WriteTimeout: cfg.Write,
 		AbsentFor:    cfg.AbsentFor,
 	})
+}
+
+// closeWhenDue ends the session on cn when that is too old, or its login is. The entries go with
+// it, as they should: another login may not be allowed to read them.
+func (t *tracker) closeWhenDue(cn *pool.Conn) (forget func()) {
+	renew := func() { cn.Close(errRenewed) }
+	forgetAge := t.node.WhenDue(cn, renew)
+	if cn.Login == nil {
+		return forgetAge
+	}
+	forgetLogin := context.AfterFunc(cn.Login.Current, renew)
+	return func() {
+		forgetAge()
+		forgetLogin()
+	}
 }
 
 func (t *tracker) connect(ctx context.Context) (*pool.Conn, error) {
@@ -85,7 +113,7 @@ func (t *tracker) connect(ctx context.Context) (*pool.Conn, error) {
 
 func setTracking(line Line, state string) error {
 	_, err := Ask(line, proto.Any, "client", "tracking", state)
-	if fault.IsReply(err) && !fault.IsRefusal(err) {
+	if fault.IsReply(err) && !fault.IsRefusal(err) && !fault.IsBusy(err) {
 		return fault.Final(fmt.Errorf("redis: Cache needs CLIENT TRACKING, which %s refused: %w", line.Addr, err))
 	}
 	return err

@@ -6,10 +6,13 @@ import (
 	"net"
 	"time"
 
+	"github.com/redwing-go/redis/auth"
 	"github.com/redwing-go/redis/internal/batch"
 	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/drain"
 	"github.com/redwing-go/redis/internal/eventlog"
 	"github.com/redwing-go/redis/internal/pool"
+	"github.com/redwing-go/redis/maintnotifications"
 )
 
 // ProbeTimeout limits the client's own questions to a node that has no ReadTimeout.
@@ -31,9 +34,16 @@ type Config struct {
 	Dial          Dialer
 	DialTimeout   time.Duration
 	TLS           *tls.Config
+	// DialTries is how often a dial is tried, with DialPause after each that fails.
+	DialTries int
+	DialPause func(try int) time.Duration
 
 	Protocol    int
 	Credentials func(context.Context) (user, password string, err error)
+	// CredentialStream, unless it is nil, takes the place of Credentials.
+	CredentialStream auth.StreamingCredentialsProvider
+	// HasProvider says that Credentials may give others the next time.
+	HasProvider bool
 	DB          int
 	ClientName  string
 	// Library and Version are for CLIENT SETINFO.
@@ -48,11 +58,17 @@ type Config struct {
 	Interruptible bool
 	// ReplayWrites says that a write whose reply is lost is sent again.
 	ReplayWrites bool
+	// FailFast keeps calls from a server that has stopped answering.
+	FailFast bool
+	// Maintenance has its defaults filled in, or is nil if no notices are wanted.
+	Maintenance *maintnotifications.Config
+	// Calls counts those of the node's own client. The node does not use it.
+	Calls *drain.Gate
 
 	ReadBufferSize int
 	// BatchBytes is the most that calls share in one write, or 0 if they are not to.
 	BatchBytes int
-	// Pool is the limits of the pool. Its Dial is left to the node.
+	// Pool is the limits of the pool. Its Dial and Check are left to the node.
 	Pool pool.Config
 
 	Membership
@@ -68,6 +84,8 @@ type Membership struct {
 	Log     *eventlog.Logger
 	Cursors *CursorBook
 	Cache   *Cache // nil if the cache is off
+	// Draining, unless it is nil, ends when blocking commands are to.
+	Draining context.Context
 	// AbsentFor, unless it is 0, limits how long a missing key is cached. In a cluster
 	// nothing tells that it was created on the node that its slot has moved to.
 	AbsentFor time.Duration

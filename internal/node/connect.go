@@ -5,22 +5,27 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"sync/atomic"
 	"time"
 
+	"github.com/redwing-go/redis/internal/attempt"
 	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/pool"
 )
 
 // A connector makes a node's connections: dial, handshake, OnConnect.
 type connector struct {
-	node    *Node
-	cfg     *Config
-	failing atomic.Bool // the last attempt did
+	node     *Node
+	cfg      *Config
+	failing  atomic.Bool  // the last attempt did
+	quickest atomic.Int64 // the shortest SetUp so far
+	// hasAnonymous says that a connection was made while the provider had no secret.
+	hasAnonymous atomic.Bool
 }
 
 // connect runs in a goroutine of the pool's, which has no caller to panic in.
-func (c *connector) connect(ctx context.Context) (cn *pool.Conn, err error) {
+func (c *connector) connect(ctx context.Context, isBare bool) (cn *pool.Conn, err error) {
 	if c.cfg.Invalid != nil {
 		return nil, fault.Final(c.cfg.Invalid)
 	}
@@ -33,25 +38,56 @@ func (c *connector) connect(ctx context.Context) (cn *pool.Conn, err error) {
 		}
 		c.report(ctx, err)
 	}()
-	started := time.Now()
-	nc, err := c.cfg.dial(ctx)
+	// The terms come first, so that a connection to an address that is then left does not outlast them.
+	h := handshake{node: c.node, cfg: c.cfg, isBare: isBare, terms: c.node.maintenance.currentTerms()}
+	nc, started, err := c.dial(ctx)
 	if err != nil {
 		return nil, err
 	}
 	cn = pool.NewConn(nc, c.cfg.ReadBufferSize)
-	err = c.prepare(ctx, cn)
+	h.line = c.node.Line(cn)
+	err = c.prepare(ctx, &h)
 	cn.SetUp = time.Since(started)
+	if quickest := c.quickest.Load(); err == nil && (quickest == 0 || int64(cn.SetUp) < quickest) {
+		c.quickest.Store(int64(cn.SetUp))
+	}
 	return cn, err
 }
 
-func (c *connector) prepare(ctx context.Context, cn *pool.Conn) error {
+// dial opens a network connection to where the server is now. It also returns when the try
+// that worked began.
+func (c *connector) dial(ctx context.Context) (nc net.Conn, started time.Time, err error) {
+	if to := c.node.forwarding.current(); to != nil {
+		limited, cancel := context.WithTimeout(ctx, forwardDialLimit)
+		defer cancel()
+		started = time.Now()
+		nc, err = c.cfg.dial(limited, to.addr)
+		if err == nil || ctx.Err() != nil {
+			return nc, started, err
+		}
+		c.node.giveUpForward(ctx, to, err)
+	}
+	for try := 0; ; try++ {
+		started = time.Now()
+		nc, err = c.cfg.dial(ctx, c.cfg.Addr)
+		if err == nil || fault.IsFinal(err) || try+1 >= c.cfg.DialTries {
+			return nc, started, err
+		}
+		attempt.Sleep(ctx, c.cfg.DialPause(try))
+		if ctx.Err() != nil {
+			return nil, started, err
+		}
+	}
+}
+
+func (c *connector) prepare(ctx context.Context, h *handshake) error {
+	cn := h.line.Conn
 	forget := context.AfterFunc(ctx, func() { cn.Close(pool.ErrClosed) })
 	defer forget()
-	h := handshake{cfg: c.cfg, line: c.node.Line(cn)}
 	if err := h.run(ctx); err != nil {
 		return err
 	}
-	if c.cfg.OnConnect == nil {
+	if c.cfg.OnConnect == nil || h.isBare {
 		return nil
 	}
 	return c.onConnect(ctx, cn)
@@ -63,7 +99,7 @@ func (c *connector) onConnect(ctx context.Context, cn *pool.Conn) error {
 	err := c.cfg.OnConnect(ctx, lent)
 	switch {
 	case err == nil && cn.Broken():
-		return errors.New("redis: the connection broke during OnConnect")
+		return fault.Unavailable(errors.New("redis: the connection broke during OnConnect"))
 	case err == nil, fault.IsRefusal(err):
 		return err
 	case !cn.Broken():

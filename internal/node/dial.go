@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
 	"reflect"
 	"sync/atomic"
@@ -16,14 +15,14 @@ import (
 // maxWrappers is how many connections deep TLS is looked for.
 const maxWrappers = 8
 
-// dial opens the network connection.
-func (c *Config) dial(ctx context.Context) (net.Conn, error) {
+// dial opens a network connection to addr.
+func (c *Config) dial(ctx context.Context, addr string) (net.Conn, error) {
 	if c.DialTimeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, c.DialTimeout)
 		defer cancel()
 	}
-	nc, err := c.dialSecurely(ctx)
+	nc, err := c.dialSecurely(ctx, addr)
 	if nc == nil && err == nil {
 		return nil, fault.Final(errors.New("redis: the Dialer returned neither a connection nor an error"))
 	}
@@ -47,29 +46,39 @@ func NotingTLS(dial Dialer) Dialer {
 
 // dialSecurely runs Dial and, if TLS is set, adds it to a connection that has none.
 // Otherwise a Dialer or a hook would turn it off, and the password go out in clear.
-func (c *Config) dialSecurely(ctx context.Context) (net.Conn, error) {
+func (c *Config) dialSecurely(ctx context.Context, addr string) (net.Conn, error) {
 	if c.TLS == nil {
-		return c.Dial(ctx, c.Network, c.Addr)
+		return c.Dial(ctx, c.Network, addr)
 	}
 	var secured atomic.Bool
-	nc, err := c.Dial(context.WithValue(ctx, securedKey{}, &secured), c.Network, c.Addr)
+	nc, err := c.Dial(context.WithValue(ctx, securedKey{}, &secured), c.Network, addr)
 	if err != nil || nc == nil {
 		return nc, err
 	}
 	if secured.Load() || hasTLS(reflect.ValueOf(nc), maxWrappers) {
 		return nc, nil
 	}
-	config := c.TLS
+	return Secure(ctx, nc, c.TLS, addr)
+}
+
+// Secure adds TLS to a connection to addr, which it closes if that fails.
+func Secure(ctx context.Context, nc net.Conn, config *tls.Config, addr string) (net.Conn, error) {
 	if config.ServerName == "" {
 		config = config.Clone()
-		config.ServerName = address.Host(c.Addr) // without a name, the handshake fails and says so
+		config.ServerName = address.Host(addr) // without a name, the handshake fails and says so
 	}
 	conn := tls.Client(nc, config)
-	if err := conn.HandshakeContext(ctx); err != nil {
-		_ = nc.Close() // the handshake's error is the one to report
-		return nil, fmt.Errorf("redis: TLS handshake with %s, over the Dialer's connection: %w", c.Addr, err)
+	err := conn.HandshakeContext(ctx)
+	if err == nil {
+		return conn, nil
 	}
-	return conn, nil
+	_ = nc.Close() // the handshake's error is the one to report
+	why := "redis: TLS handshake with " + addr
+	mayBePlain := fault.IsTimeout(err) || fault.IsHangUp(err) || errors.As(err, new(tls.RecordHeaderError))
+	if mayBePlain {
+		why += " (if that port is not for TLS, leave TLSConfig unset)"
+	}
+	return nil, fault.Explain(why, fault.OwnDeadline(err))
 }
 
 var (

@@ -29,11 +29,12 @@ type exchange struct {
 
 // progress is the part of an exchange that starts from zero for each job.
 type progress struct {
-	node   *Node
-	job    command.Job
-	flags  cmdinfo.Flags // of any command, MULTI and EXEC of a transaction aside
-	blocks bool
-	waiter *blockedCall // set while a job that blocks is running
+	node     *Node
+	job      command.Job
+	flags    cmdinfo.Flags // of any command, MULTI and EXEC of a transaction aside
+	blocks   bool
+	isPinned bool         // it runs on the connection of a Conn or a Tx
+	waiter   *blockedCall // set while a job that blocks is running
 
 	next    int  // the command that the next reply is for
 	askRead bool // the reply to that command's ASKING has been read

@@ -3,31 +3,43 @@ package node
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
 	"time"
 
 	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
+	"github.com/redwing-go/redis/maintnotifications"
 )
 
 // A handshake is the first commands on one new connection.
 type handshake struct {
-	cfg            *Config
-	line           Line
-	user, password string
-	greeted        bool // the server took HELLO, and with it the login
+	node *Node
+	cfg  *Config
+	line Line
+	// isBare limits it to the login, which is all that a server takes while a script keeps it busy.
+	isBare bool
+	terms  *pool.Maintenance // the connection's, if the server agrees to send notices
+
+	credentials
+	greeted  bool // the server took HELLO, and with it the login
+	isValkey bool
+	role     Role
+	noAuth   error // a reply which said that the server wants a login
 }
 
 // A step is one command of the handshake.
 type step struct {
-	args     []string
-	optional bool // the server may refuse it
+	args []string
+	// answered is given the server's error or nil, and returns what fails the connection.
+	answered func(error) error
 }
 
 func (h *handshake) run(ctx context.Context) (err error) {
-	h.user, h.password, err = h.cfg.Credentials(ctx)
+	h.credentials, h.line.Login, err = h.node.credentials(ctx)
 	if err != nil {
 		return fault.Final(err)
 	}
@@ -42,8 +54,14 @@ func (h *handshake) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if h.isBare {
+		return h.send(h.loginSteps())
+	}
 	if err := h.send(h.steps()); err != nil {
-		return h.explain(err)
+		return err
+	}
+	if err := h.checkLogin(); err != nil {
+		return err
 	}
 	if check := h.cfg.Vet.Check; check != nil {
 		if err := check(h.line); err != nil {
@@ -56,53 +74,56 @@ func (h *handshake) run(ctx context.Context) (err error) {
 	return nil
 }
 
-// needsLogin reports whether the connection would otherwise be somebody else's. A user
-// without a password logs in with an empty one.
-func (h *handshake) needsLogin() bool {
-	isDefaultUser := h.user == "" || h.user == "default"
-	return h.password != "" || !isDefaultUser
-}
-
 // hello sends HELLO. A refusal is not an error, and is never shown: it may quote the password.
 func (h *handshake) hello() error {
 	args := []string{"hello", "3"}
-	if h.needsLogin() {
+	if h.areNeeded() {
 		args = append(args, "auth", cmp.Or(h.user, "default"), h.password)
 	}
 	_, err := Ask(h.line, h.readHello, args...)
-	switch {
-	case fault.IsHangUp(h.line.Reader.Err()):
-		return h.hungUp("HELLO", "Protocol 2 and DisableIdentity", err)
-	case h.line.EndedBy(err):
-		return err
+	if h.line.EndedBy(err) {
+		return h.explainEnd("HELLO", "Protocol 2 and DisableIdentity", err)
 	}
 	h.greeted = !fault.IsReply(err)
-	return nil
+	return h.tolerate(err)
 }
 
 func (h *handshake) readHello(r *proto.Reader) (struct{}, error) {
 	peer := &h.line.Peer
 	kind, _ := r.Peek() // Record fails too
-	var role string
+	var role, server string
 	err := proto.Record(r, proto.Fields{
-		"id":   proto.Into(&peer.ClientID, proto.Int),
-		"role": proto.Into(&role, proto.String),
+		"id":     proto.Into(&peer.ClientID, proto.Int),
+		"role":   proto.Into(&role, proto.String),
+		"server": proto.Into(&server, proto.String),
 	})
 	peer.TellsRole = kind == proto.KindMap && role != ""
+	h.role = Role(role)
+	h.isValkey = server == "valkey"
 	return struct{}{}, err
 }
 
-// steps returns what follows HELLO.
-func (h *handshake) steps() (steps []step) {
-	require := func(args ...string) { steps = append(steps, step{args: args}) }
-	offer := func(args ...string) { steps = append(steps, step{args: args, optional: true}) }
-	switch {
-	case h.greeted, !h.needsLogin():
-	case h.user == "":
-		require("auth", h.password)
-	default:
-		require("auth", h.user, h.password)
+// tolerate takes the answer to a command that the server may refuse.
+func (h *handshake) tolerate(err error) error {
+	if fault.HasCode(err, "NOAUTH") {
+		h.noAuth = err
 	}
+	return nil
+}
+
+// loginSteps returns the login, unless HELLO has seen to that.
+func (h *handshake) loginSteps() []step {
+	if h.greeted || !h.areNeeded() {
+		return nil
+	}
+	return []step{{h.command(), h.explain}}
+}
+
+// steps returns what follows HELLO.
+func (h *handshake) steps() []step {
+	steps := h.loginSteps()
+	require := func(args ...string) { steps = append(steps, step{args, h.explain}) }
+	offer := func(args ...string) { steps = append(steps, step{args, h.tolerate}) }
 	if h.cfg.DB != 0 {
 		require("select", strconv.Itoa(h.cfg.DB))
 	}
@@ -116,7 +137,38 @@ func (h *handshake) steps() (steps []step) {
 		offer("client", "setinfo", "lib-name", h.cfg.Library)
 		offer("client", "setinfo", "lib-ver", h.cfg.Version)
 	}
+	if h.isValkey && h.node.wantsRedirects(h.role) {
+		offer("client", "capa", "redirect")
+	}
+	if h.terms != nil && (h.greeted || h.needsNotices()) {
+		h.line.Reader.OnPush = h.node.maintenance.hear
+		steps = append(steps, step{h.node.maintenance.request(h.line.Conn), h.takeNotices})
+	}
+	if len(steps) == 0 && h.cfg.Protocol != 3 {
+		// A full server hangs up on a new connection, which would leave a first write in doubt.
+		offer("ping")
+	}
 	return steps
+}
+
+func (h *handshake) needsNotices() bool {
+	return h.cfg.Maintenance.Mode == maintnotifications.ModeEnabled
+}
+
+// takeNotices takes the answer to the request for notices of maintenance.
+func (h *handshake) takeNotices(err error) error {
+	if err == nil {
+		h.line.Maintenance = h.terms
+		return nil
+	}
+	h.line.Reader.OnPush = nil
+	switch {
+	case !h.needsNotices():
+		return nil
+	case fault.IsRefusal(err), fault.IsBusy(err), fault.IsAuth(err):
+		return err
+	}
+	return fault.Final(fmt.Errorf("redis: MaintNotificationsConfig.Mode is enabled, and %s refused CLIENT MAINT_NOTIFICATIONS: %w", h.cfg.Addr, err))
 }
 
 // send runs the steps in one round trip.
@@ -125,31 +177,48 @@ func (h *handshake) send(steps []step) error {
 	for i, s := range steps {
 		commands[i] = s.args
 	}
-	return h.line.RoundTrip(commands, func(i int) error {
+	var refusal error
+	err := h.line.RoundTrip(commands, func(i int) error {
 		_, err := h.line.Reader.Reply()
-		switch {
-		case fault.IsHangUp(h.line.Reader.Err()):
-			return h.hungUp("the handshake", "DisableIdentity, and no ClientName or DB", err)
-		case steps[i].optional && !h.line.EndedBy(err):
-			return nil
+		if h.line.EndedBy(err) {
+			return err
 		}
-		return err
+		refusal = steps[i].answered(err)
+		return refusal
 	})
+	if err == nil || refusal != nil {
+		return err
+	}
+	return h.explainEnd("the handshake", "DisableIdentity, and no ClientName or DB", err)
 }
 
-// explain returns the error of a step as the user is to see it.
-func (h *handshake) explain(err error) error {
-	if h.password == "" && h.needsLogin() && fault.IsAuth(err) {
-		return fmt.Errorf("redis: there is a user name and no password: %w", err)
+// checkLogin deals with a provider that has no secret yet. A connection that is kept all the
+// same is replaced when the server first refuses it something.
+func (h *handshake) checkLogin() error {
+	if !h.cfg.HasProvider || h.areNeeded() {
+		return nil
 	}
-	return fault.WithoutPassword(err, h.password)
+	mayLogInLater := h.cfg.OnConnect != nil
+	if h.noAuth != nil && !mayLogInLater {
+		return fault.WithDetail(h.noAuth, "the credentials provider gave no password")
+	}
+	h.node.connector.hasAnonymous.Store(true)
+	return nil
 }
 
-// hungUp explains a connection that was closed in answer to its first commands.
-func (h *handshake) hungUp(on, proxyOptions string, err error) error {
-	hint := "if it is a proxy, set " + proxyOptions
-	if h.cfg.TLS == nil {
-		hint += "; if it expects TLS, set TLSConfig"
+// explainEnd explains a connection that has ended on its first commands.
+func (h *handshake) explainEnd(on, proxyOptions string, err error) error {
+	tlsHint := "if it expects TLS, set TLSConfig"
+	if h.cfg.TLS != nil {
+		tlsHint = "if it wants a TLS client certificate, give TLSConfig one"
 	}
-	return fmt.Errorf("redis: %s hung up on %s (%s): %w", h.cfg.Addr, on, hint, err)
+	isFirstAnswer := h.line.Reader.Offset() == 0
+	switch {
+	case fault.IsHangUp(err):
+		return fault.Explain(fmt.Sprintf("redis: %s hung up on %s (if it is a proxy, set %s; %s)", h.cfg.Addr, on, proxyOptions, tlsHint), err)
+	case !isFirstAnswer || h.cfg.TLS != nil:
+	case fault.IsTimeout(err), errors.As(err, new(proto.ProtocolError)):
+		return fault.Explain(fmt.Sprintf("redis: %s did not answer %s (%s)", h.cfg.Addr, on, tlsHint), err)
+	}
+	return h.explain(err)
 }

@@ -74,7 +74,7 @@ func (i *interruption) run() {
 	switch {
 	case b.conn.Peer.CanUnblock:
 		i.unblock()
-	case !b.pops:
+	case !b.pops && !b.isInterrupted():
 		i.giveUp()
 	case !i.endsWithin(popSlice + popPatience):
 		i.giveUp()
@@ -86,7 +86,7 @@ func (i *interruption) run() {
 func (i *interruption) unblock() {
 	b := i.call
 	patience := grace(b.conn)
-	if b.pops {
+	if b.pops || b.isInterrupted() {
 		patience = popPatience
 	}
 	var firstMiss time.Time

@@ -39,8 +39,11 @@ func (l Line) askInfo(title string) (map[string]string, error) {
 // A Role is what a server says that it is, or "" if it has not said.
 type Role string
 
-// Master is the only Role that takes writes.
-const Master Role = "master"
+// The roles of a server with data. Only a master takes writes.
+const (
+	Master  Role = "master"
+	Replica Role = "replica"
+)
 
 // IsDemoted reports whether the server has said that it is not a master.
 func (r Role) IsDemoted() bool { return r != "" && r != Master }
@@ -56,6 +59,9 @@ func (l Line) AskRole() (Role, error) {
 func readRole(r *proto.Reader) (Role, error) {
 	var role string
 	err := proto.Tuple(r, 1, proto.Into(&role, proto.String))
+	if role == "slave" {
+		return Replica, err
+	}
 	return Role(role), err
 }
 
@@ -103,7 +109,7 @@ func (l Line) CheckSynced(mayPassForMaster bool, masterIsEmpty func() bool) erro
 		unsynced = isEmpty && (masterIsEmpty == nil || !masterIsEmpty())
 	}
 	if unsynced {
-		return fmt.Errorf("redis: the replica at %s has not yet synced with its master", l.Addr)
+		return fault.Unavailable(fmt.Errorf("redis: the replica at %s has not yet synced with its master", l.Addr))
 	}
 	return l.Err()
 }

@@ -17,7 +17,7 @@ import (
 // ErrNoHandOver is the error of a command with an heir, where there is no connection to give it.
 var ErrNoHandOver = errors.New("redis: Monitor cannot run in a pipeline or in OnConnect: call it on the client")
 
-var errStateLost = errors.New("redis: the connection was lost, and with it its WATCH or other state")
+var errStateLost = fault.Unavailable(errors.New("redis: the connection was lost, and with it its WATCH or other state"))
 
 // Pinned is one connection, as a router and as a server. It is taken at the first command,
 // and replaced only while it holds no state. Its calls run one at a time.
@@ -25,16 +25,18 @@ type Pinned struct {
 	backend Backend       // nil if the connection is only lent
 	turn    chan struct{} // held during a call
 	writes  connWrites    // guarded by turn
+	primed  bool          // the last command is about the next, so none may come between; guarded by turn
 
-	mu       sync.Mutex // guards the fields below
-	node     *Node
-	conn     *pool.Conn
-	busy     bool
-	closed   bool
-	watching bool
-	changed  bool               // it has state other than a WATCH
-	heirs    []command.Heir     // of connections that end with this one
-	endWait  context.CancelFunc // of the last wait for a connection
+	mu          sync.Mutex // guards the fields below
+	node        *Node
+	conn        *pool.Conn
+	busy        bool
+	closed      bool
+	watching    bool
+	changed     bool               // it has state other than a WATCH
+	heirs       []command.Heir     // of connections that end with this one
+	forgetLogin func() bool        // stops watching conn's Login; may be nil
+	endWait     context.CancelFunc // of the last wait for a connection
 }
 
 // Pin returns a connection of b's, which must be closed.
@@ -108,6 +110,7 @@ func (p *Pinned) Send(ctx context.Context, j command.Job) {
 		return
 	}
 	defer x.release()
+	x.isPinned = true
 	x.Waited = time.Since(started)
 	if err != nil {
 		x.settle(err) // as an attempt on n, which may be to blame
@@ -162,13 +165,14 @@ func (p *Pinned) setBusy(busy bool) bool {
 // node with the error.
 func (p *Pinned) acquire(ctx context.Context, j *command.Job) (*Node, *pool.Conn, error) {
 	// While p is busy, no one else writes these fields.
-	if p.conn != nil && p.conn.Alive() {
+	if p.conn != nil && p.isSound(ctx) {
 		return p.node, p.conn, nil
 	}
 	if p.hasState() {
 		return nil, nil, fault.Final(p.whyLost(j))
 	}
 	p.writes.loseConnection()
+	p.primed = false
 	return p.replace(ctx)
 }
 
@@ -244,9 +248,10 @@ func (p *Pinned) track(j *command.Job, cn *pool.Conn) {
 	if execRan {
 		p.watching = false
 	}
-	if !cn.Broken() {
-		cn.Rest()
+	if j.Last().Fate() != command.Unsent {
+		p.primed = j.Last().Is(cmdinfo.Primes)
 	}
+	p.rest(cn)
 }
 
 // trackCommand notes what a command that was sent did to the connection. p.mu is held.
@@ -259,6 +264,9 @@ func (p *Pinned) trackCommand(c *command.State, cn *pool.Conn) {
 		p.watching = p.watching && !succeeded
 	case c.Is(cmdinfo.Stateful):
 		p.changed = true
+	}
+	if isLogin := c.Is(cmdinfo.Secret) && c.Is(cmdinfo.Stateful); isLogin && succeeded {
+		cn.Login = nil // it is the user's from now on
 	}
 	switch {
 	case c.Is(cmdinfo.BeginsTx) && succeeded:
@@ -287,6 +295,7 @@ func (p *Pinned) IsWatching() bool {
 
 // release gives up the connection. p.mu is held, and no call is using it.
 func (p *Pinned) release() {
+	p.stopWatchingLogin()
 	switch {
 	case p.conn == nil, p.isLent():
 	case p.hasState():

@@ -73,12 +73,15 @@ func (w *PrimaryWatch) checkPool(ctx context.Context) {
 	if w == nil || !w.claimCheck() {
 		return
 	}
-	cn := w.node.pool.TryGet(true)
-	if cn == nil {
+	if w.node.pool.Stats().Idle == 0 {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, ProbeTimeout)
 	defer cancel()
+	cn, err := w.node.pool.Get(ctx)
+	if err != nil {
+		return
+	}
 	role := w.roleOf(ctx, cn)
 	w.node.pool.Put(cn)
 	if role.IsDemoted() && w.LeadsToPrimary(ctx) {

@@ -13,11 +13,23 @@ import (
 
 // Send implements attempt.Server.
 func (n *Node) Send(ctx context.Context, j command.Job) {
+	if err := n.breaker.admit(ctx); err != nil {
+		n.failUnsent(&j, err)
+		return
+	}
 	if n.tracker != nil {
 		n.sendThroughCache(ctx, j)
 	} else {
 		n.sendToServer(ctx, &j)
 	}
+}
+
+// failUnsent fails j as an attempt on n, which may be to blame.
+func (n *Node) failUnsent(j *command.Job, err error) {
+	for _, c := range j.Items() {
+		c.Tried(&n.cfg.Addr, 0)
+	}
+	j.Fail(err)
 }
 
 // sendToServer sends j on the kind of connection that its commands need.
@@ -40,6 +52,8 @@ func (n *Node) sendToServer(ctx context.Context, j *command.Job) {
 		x.settle(n.handOver(ctx, x))
 	case x.blocks || x.has(cmdinfo.Stateful|cmdinfo.Vouches|cmdinfo.Scans):
 		n.sendLeased(ctx, x)
+	case x.has(cmdinfo.StopsScript) && j.Kind != command.Transaction:
+		x.settle(n.stopScript(ctx, x))
 	default:
 		x.Alone = x.has(cmdinfo.Solo | cmdinfo.Unknown)
 		x.settle(n.batcher.Do(ctx, &x.Call))
@@ -61,6 +75,22 @@ func (n *Node) handOver(ctx context.Context, x *exchange) error {
 	}
 	heir.Inherit(cn, n.pool)
 	x.Kind.ReadOnly = true // all that it changes ends with the connection
+	return n.batcher.On(ctx, cn, &x.Call)
+}
+
+// stopScript runs a job that ends a script. A busy server refuses most of a handshake, so if no
+// connection can be had for that reason, it makes one that has only logged in.
+func (n *Node) stopScript(ctx context.Context, x *exchange) error {
+	err := n.batcher.Do(ctx, &x.Call)
+	needsNoSetUp := !x.job.Any(func(c *command.State) bool { return !c.Is(cmdinfo.StopsScript) })
+	if x.Sent || !fault.IsBusy(err) || !needsNoSetUp {
+		return err
+	}
+	cn, err := n.connector.connect(ctx, true)
+	if err != nil {
+		return err
+	}
+	defer cn.Close(pool.ErrClosed)
 	return n.batcher.On(ctx, cn, &x.Call)
 }
 
@@ -93,7 +123,7 @@ func (n *Node) sendOn(ctx context.Context, cn *pool.Conn, x *exchange) {
 	}
 	j := &x.job
 	if x.blocks {
-		n.sendBlocking(ctx, cn, *j, x.Waited)
+		n.sendBlocking(ctx, cn, x)
 	} else {
 		x.settle(n.batcher.On(ctx, cn, &x.Call))
 	}
@@ -115,9 +145,15 @@ func (n *Node) prepare(ctx context.Context, cn *pool.Conn, x *exchange) error {
 			return err
 		}
 	}
-	mayBeCutShort := x.blocks && (ctx.Done() != nil || x.job.Any(pops))
-	if mayBeCutShort {
+	mayBeCutShort := x.blocks && (ctx.Done() != nil || x.job.Any(pops) || cn.Login != nil)
+	staysPut := cn.Maintenance == nil // or else the request to unblock may go to another endpoint
+	if mayBeCutShort && staysPut {
 		if err := n.unblocker.prepare(ctx, line); err != nil {
+			return err
+		}
+	}
+	if x.blocks && x.job.Kind == command.Single {
+		if err := n.pinTails(ctx, line, x.job.First().State); err != nil {
 			return err
 		}
 	}

@@ -138,7 +138,7 @@ func (u *unblocker) work() {
 // grantOnIdle spares a dial. It does not wait long, since an idle connection may
 // have died unnoticed.
 func (u *unblocker) grantOnIdle(wishes []*wish) (left []*wish) {
-	cn := u.node.pool.TryGet(true)
+	cn := u.node.pool.TryGetUnchecked()
 	if cn == nil {
 		return wishes
 	}

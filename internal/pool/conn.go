@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"context"
 	"errors"
 	"math"
 	"net"
@@ -38,6 +39,10 @@ type Conn struct {
 	Peer Peer
 	// SetUp is how long it took to make, which tells how far away the server is.
 	SetUp time.Duration
+	// Login is nil unless its credentials can go out of date.
+	Login *Login
+	// Maintenance is nil unless its server gives notice of that.
+	Maintenance *Maintenance
 
 	nc    net.Conn
 	probe probe
@@ -45,9 +50,13 @@ type Conn struct {
 
 	shutdown shutdown
 
+	heardAt time.Duration // of the first Rest after its last reply
+	heardTo int64         // the Reader's offset then
+
 	readTimeout  time.Duration
 	patience     Patience  // may be nil
 	departure    Departure // for patience
+	mayRelax     bool      // maintenance may still give the reply more time
 	readDeadline deadline
 	readSince    int // bytes read since the deadline was renewed
 
@@ -75,9 +84,25 @@ type Peer struct {
 	InMulti bool
 }
 
+// Maintenance is what a server's notices mean for a connection.
+type Maintenance struct {
+	// Endpoint ends when the connection is to be replaced, because the server is moving.
+	Endpoint context.Context
+	// Relaxed returns the least that a timeout is to be now, or 0.
+	Relaxed func() time.Duration
+}
+
+// Relax returns a timeout as it is to be now: longer during maintenance.
+func (c *Conn) Relax(timeout time.Duration) time.Duration {
+	if c.Maintenance == nil || timeout <= 0 {
+		return timeout
+	}
+	return max(timeout, c.Maintenance.Relaxed())
+}
+
 // NewConn wraps nc, with a read buffer of the given size.
 func NewConn(nc net.Conn, readBuffer int) *Conn {
-	c := &Conn{nc: nc, probe: newProbe(nc)}
+	c := &Conn{nc: nc, probe: newProbe(nc), heardAt: now()}
 	c.Reader = proto.NewReader((*source)(c), readBuffer)
 	return c
 }
@@ -129,6 +154,7 @@ func (c *Conn) ExpectWith(timeout time.Duration, patience Patience, sent Departu
 	c.readTimeout = timeout
 	c.patience = patience
 	c.departure = sent
+	c.mayRelax = true
 	c.readSince = progressStep // makes the next read renew the deadline
 }
 
@@ -173,7 +199,14 @@ func (c *Conn) waitingOnWriter(err error) bool {
 // moreTime returns how much longer to wait after a read has failed with err, if at all.
 func (c *Conn) moreTime(err error) time.Duration {
 	isOverdue := c.readTimeout > 0 && errors.Is(err, os.ErrDeadlineExceeded)
-	if !isOverdue || c.patience == nil {
+	if !isOverdue {
+		return 0
+	}
+	if extra := c.Relax(c.readTimeout) - c.readTimeout; extra > 0 && c.mayRelax {
+		c.mayRelax = false
+		return extra
+	}
+	if c.patience == nil {
 		return 0
 	}
 	return c.patience.Overtime(c.departure)
@@ -184,7 +217,7 @@ func (c *Conn) moreTime(err error) time.Duration {
 func (c *Conn) Write(p []byte, timeout time.Duration) error {
 	c.written = 0
 	for c.written < len(p) {
-		t, moved := c.writeDeadline.renew(timeout)
+		t, moved := c.writeDeadline.renew(c.Relax(timeout))
 		if moved {
 			if err := c.nc.SetWriteDeadline(t); err != nil {
 				c.Close(err)

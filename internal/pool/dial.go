@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -66,8 +67,8 @@ func (p *ConnPool) needsDial() bool {
 	case p.cfg.MaxActive > 0 && total >= p.cfg.MaxActive:
 		return false
 	}
-	// spare is what will be idle once the dials have ended and the waiters are served.
-	spare := len(p.idle) + running - p.wanted()
+	// spare is what will be idle once the checks and the dials have ended and the waiters are served.
+	spare := len(p.idle) + p.checking + running - p.wanted()
 	if spare < 0 {
 		return true
 	}
@@ -95,8 +96,11 @@ func (p *ConnPool) dial(ctx context.Context, started time.Duration, generation u
 	p.dials.failing = false
 	p.dials.outage = nil
 	p.conns[c] = struct{}{}
-	c.lease = lease{fresh: p.wanted() > 0, generation: generation, expiresAt: p.endOfLife()}
-	surplus := p.adopt(c, true)
+	c.lease = lease{fresh: p.wanted() > 0, generation: generation, idleSince: now()}
+	if life := p.Lifetime(); life > 0 {
+		c.expiresAt = c.idleSince + life
+	}
+	surplus := p.adopt(c, true, c.idleSince)
 	p.mu.Unlock()
 	closeAll(surplus, errDropped)
 }
@@ -111,7 +115,7 @@ func (p *ConnPool) dialFailed(started time.Duration, err error) {
 		p.failWaiters(started, err, &p.forTurn, &p.forConn, &p.forExtra)
 	case p.dials.failing:
 		p.failWaiters(started, err, &p.forConn, &p.forExtra)
-	case p.wanted() > p.dials.running && p.neediest().since <= started:
+	case p.wanted() > p.dials.running+p.checking && p.neediest().since <= started:
 		p.fail(p.neediest(), err)
 	}
 	p.dials.failing = true
@@ -119,15 +123,16 @@ func (p *ConnPool) dialFailed(started time.Duration, err error) {
 }
 
 // IsOutage reports whether err, which Get has just returned, says that no connection can be
-// had by anybody: the pool has none, and its dials keep failing.
+// had by anybody: the pool is suspended, or it has none and its dials keep failing.
 func (p *ConnPool) IsOutage(err error) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.dials.outage != nil && errors.Is(err, p.dials.outage)
+	outage := cmp.Or(p.suspended, p.dials.outage)
+	return outage != nil && errors.Is(err, outage)
 }
 
-// endOfLife returns when a connection that is made now expires, or 0 for never.
-func (p *ConnPool) endOfLife() time.Duration {
+// Lifetime returns how long one new connection may live, or 0 for ever.
+func (p *ConnPool) Lifetime() time.Duration {
 	life := min(p.cfg.MaxLifetime, forever)
 	if life <= 0 {
 		return 0
@@ -135,5 +140,5 @@ func (p *ConnPool) endOfLife() time.Duration {
 	if jitter := min(p.cfg.LifetimeJitter, life); jitter > 0 {
 		life += rand.N(2*jitter) - jitter
 	}
-	return now() + life
+	return max(life, 1)
 }

@@ -49,13 +49,14 @@ func (p *ConnPool) wakeBy(at time.Duration) {
 	}
 }
 
-// ring closes the idle connections that have expired, starts the dials that are due,
+// ring closes the idle connections that have expired or are surplus, starts the dials that are due,
 // and sets the alarm again.
 func (p *ConnPool) ring() {
 	p.mu.Lock()
 	p.alarm.at = 0
 	t := now()
 	old := p.evict(func(c *Conn) bool { return p.expired(c, t) })
+	old = append(old, p.trim(t)...)
 	for _, c := range p.idle {
 		p.wakeBy(p.expiry(c))
 	}

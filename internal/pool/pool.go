@@ -32,10 +32,14 @@ type Config struct {
 	// Dial returns a connection that is ready for use. Its context has the
 	// values of a caller's, and ends when the pool is closed.
 	Dial func(context.Context) (*Conn, error)
+	// Check, unless it is nil, gets proof that a connection is alive, and renews its Login if
+	// that has ended. It must not take long, and closes a connection that stays silent with
+	// os.ErrDeadlineExceeded.
+	Check func(*Conn) error
 
 	Size      int // turns
 	MinIdle   int
-	MaxIdle   int
+	MaxIdle   int // at 0 it is Size, which may be exceeded for a while
 	MaxActive int // connections, with or without a turn
 	MaxDials  int // dials at one time
 	FIFO      bool
@@ -57,6 +61,7 @@ type Stats struct {
 type lease struct {
 	extra      bool // held without a turn
 	fresh      bool // goes straight from its dial to a waiter
+	doubted    bool // another has died since it became idle
 	generation uint64
 	idleSince  time.Duration
 	expiresAt  time.Duration // 0 is never
@@ -77,15 +82,19 @@ type waiter struct {
 
 // ConnPool is a pool of connections to one server.
 type ConnPool struct {
-	cfg     Config
-	closing context.Context
-	cancel  context.CancelCauseFunc
+	cfg          Config
+	keepsSurplus bool // MaxIdle was not given
+	closing      context.Context
+	cancel       context.CancelCauseFunc
 
 	mu         sync.Mutex // guards the fields below, and each Conn's lease
 	closed     error
+	suspended  error
 	conns      map[*Conn]struct{}
-	idle       []*Conn // longest idle first
-	turns      int     // taken
+	idle       []*Conn       // longest idle first
+	trimAt     time.Duration // when those beyond MaxIdle are closed; 0 while there are none
+	checking   int           // connections that are neither idle nor lent
+	turns      int           // taken
 	generation uint64
 	stats      Stats
 	forTurn    list.List // waiters without a turn
@@ -101,6 +110,7 @@ func New(cfg Config) *ConnPool {
 	p.closing, p.cancel = context.WithCancelCause(context.Background())
 	if p.cfg.MaxIdle <= 0 {
 		p.cfg.MaxIdle = cfg.Size
+		p.keepsSurplus = true
 	}
 	p.cfg.MinIdle = min(cfg.MinIdle, p.cfg.MaxIdle)
 	return p
@@ -143,20 +153,27 @@ func (p *ConnPool) EndWait(waited time.Duration, err error) {
 	}
 }
 
-// TryGet returns an idle connection, or nil if Get would have to wait or dial.
+// TryGet returns an idle connection, or nil if Get would have to wait, check or dial.
 // Unless probe is set, it trusts a connection that was in use a moment ago.
-func (p *ConnPool) TryGet(probe bool) *Conn { return p.tryGet(false, probe) }
+func (p *ConnPool) TryGet(probe bool) *Conn { return p.tryGet(false, probe, p.takeFit) }
 
-// tryGet is TryGet, and with extra it takes no turn.
-func (p *ConnPool) tryGet(extra, probe bool) *Conn {
+// TryGetUnchecked is TryGet that also returns a connection which is due for a check. It is for a
+// short question that can be asked again elsewhere.
+func (p *ConnPool) TryGetUnchecked() *Conn { return p.tryGet(false, true, p.takeNext) }
+
+// tryGet is TryGet for the connection that take chooses, and with extra it takes no turn.
+func (p *ConnPool) tryGet(extra, probe bool, take func(time.Duration) *Conn) *Conn {
 	for {
+		t := now()
 		p.mu.Lock()
-		lacksTurn := !extra && p.turns >= p.cfg.Size
-		if len(p.idle) == 0 || lacksTurn {
+		var c *Conn
+		if hasTurn := extra || p.turns < p.cfg.Size; hasTurn && p.suspended == nil {
+			c = take(t)
+		}
+		if c == nil {
 			p.mu.Unlock()
 			return nil
 		}
-		c := p.popIdle()
 		c.extra = extra
 		if !extra {
 			p.turns++
@@ -167,7 +184,6 @@ func (p *ConnPool) tryGet(extra, probe bool) *Conn {
 		}
 		p.mu.Unlock()
 
-		t := now()
 		if !p.expired(c, t) {
 			trusted := !probe && t-c.idleSince < recentUse
 			if trusted || c.Alive() {
@@ -198,7 +214,7 @@ func (p *ConnPool) get(ctx context.Context, extra bool, timeout time.Duration) (
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if c := p.tryGet(extra, true); c != nil {
+		if c := p.tryGet(extra, true, p.takeFit); c != nil {
 			return c, nil
 		}
 		w := &waiter{ctx: ctx, extra: extra, since: now(), ready: make(chan struct{})}
@@ -222,10 +238,12 @@ func (p *ConnPool) get(ctx context.Context, extra bool, timeout time.Duration) (
 func (p *ConnPool) enqueue(w *waiter) (queued bool, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	active := len(p.conns) - len(p.idle) + p.wanted()
+	active := len(p.conns) - len(p.idle) - p.checking + p.wanted()
 	switch {
 	case p.closed != nil:
 		return false, p.closed
+	case p.suspended != nil:
+		return false, p.suspended
 	case !w.extra && p.turns >= p.cfg.Size:
 		w.join(&p.forTurn)
 		return true, nil
@@ -310,8 +328,8 @@ func (p *ConnPool) fail(w *waiter, err error) {
 	close(w.ready)
 }
 
-// dispatch gives free turns and idle connections to those who wait, and dials
-// for the rest. Every change of state ends with it.
+// dispatch gives free turns and idle connections to those who wait, and checks
+// or dials for the rest. Every change of state ends with it.
 func (p *ConnPool) dispatch() {
 	for p.turns < p.cfg.Size && p.forTurn.Len() > 0 {
 		w := first(&p.forTurn)
@@ -322,9 +340,13 @@ func (p *ConnPool) dispatch() {
 		p.stats.Waited += now() - w.since
 	}
 	for len(p.idle) > 0 && p.wanted() > 0 {
+		c := p.takeFit(now())
+		if c == nil {
+			break
+		}
 		w := p.neediest()
 		w.leave()
-		w.conn = p.popIdle()
+		w.conn = c
 		w.conn.extra = w.extra
 		if w.conn.fresh {
 			p.stats.Misses++
@@ -333,19 +355,8 @@ func (p *ConnPool) dispatch() {
 		}
 		close(w.ready)
 	}
+	p.startChecks()
 	p.startDials()
-}
-
-// popIdle takes the newest idle connection, or with FIFO the oldest. One that was just
-// dialed for a waiter always comes first.
-func (p *ConnPool) popIdle() *Conn {
-	i := len(p.idle) - 1
-	if p.cfg.FIFO && !p.idle[i].fresh {
-		i = 0
-	}
-	c := p.idle[i]
-	p.idle = slices.Delete(p.idle, i, i+1)
-	return c
 }
 
 // Put ends a lease. A connection that is broken, expired or not needed is
@@ -358,46 +369,19 @@ func (p *ConnPool) Put(c *Conn) {
 	if keep {
 		c.Rest()
 	}
+	hasDied := !keep && c.hasDied()
 	p.mu.Lock()
+	if hasDied {
+		p.doubtIdle()
+	}
 	if !c.extra {
 		p.turns--
 	}
 	c.fresh = false
-	surplus := p.adopt(c, keep)
+	c.idleSince = now()
+	surplus := p.adopt(c, keep, c.idleSince)
 	p.mu.Unlock()
 	closeAll(surplus, errDropped)
-}
-
-// adopt makes c idle, or forgets it, and returns the connections to close.
-func (p *ConnPool) adopt(c *Conn, keep bool) (surplus []*Conn) {
-	c.idleSince = now()
-	if keep && !c.fresh && p.expired(c, c.idleSince) {
-		keep = false
-		p.stats.Stale++
-	}
-	isWelcome := p.closed == nil && c.generation == p.generation
-	if keep && isWelcome {
-		p.idle = append(p.idle, c)
-		p.wakeBy(p.expiry(c))
-	} else {
-		delete(p.conns, c)
-		surplus = append(surplus, c)
-	}
-	p.dispatch()
-	if len(p.idle) > p.cfg.MaxIdle {
-		surplus = append(surplus, p.idle[0])
-		delete(p.conns, p.idle[0])
-		p.idle = slices.Delete(p.idle, 0, 1)
-	}
-	return surplus
-}
-
-var errDropped = errors.New("redis: the connection was closed by its pool")
-
-func closeAll(conns []*Conn, cause error) {
-	for _, c := range conns {
-		c.Close(cause)
-	}
 }
 
 // Discard closes c and ends its lease.
@@ -418,28 +402,20 @@ func (p *ConnPool) dropStale(c *Conn, hit bool) {
 	p.Discard(c)
 }
 
-// Renew replaces every connection: the idle ones now, the others as they return.
-func (p *ConnPool) Renew() {
+// Suspend makes all who want a connection, now or before Resume, fail with cause.
+func (p *ConnPool) Suspend(cause error) {
 	p.mu.Lock()
-	p.generation++
-	old := p.evict(func(*Conn) bool { return true })
-	p.mu.Unlock()
-	closeAll(old, errDropped)
+	defer p.mu.Unlock()
+	p.suspended = cause
+	p.failWaiters(now(), cause, &p.forTurn, &p.forConn, &p.forExtra)
 }
 
-// evict forgets the idle connections that are stale, and returns them.
-func (p *ConnPool) evict(stale func(*Conn) bool) (evicted []*Conn) {
-	p.idle = slices.DeleteFunc(p.idle, func(c *Conn) bool {
-		if !stale(c) {
-			return false
-		}
-		delete(p.conns, c)
-		p.stats.Stale++
-		evicted = append(evicted, c)
-		return true
-	})
-	p.dispatch()
-	return evicted
+// Resume undoes Suspend.
+func (p *ConnPool) Resume() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.suspended = nil
+	p.dials.outage = nil
 }
 
 // Stats returns a snapshot.

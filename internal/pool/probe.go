@@ -66,6 +66,10 @@ func (p *probe) read(nc net.Conn, dst []byte) (int, error) {
 // tell whether it survived.
 func (c *Conn) Rest() {
 	c.Reader.Shrink()
+	if offset := c.Reader.Offset(); offset != c.heardTo {
+		c.heardTo = offset
+		c.heardAt = now()
+	}
 	if c.probe.direct() || c.probe.pending != nil {
 		return
 	}
@@ -82,6 +86,12 @@ func (c *Conn) Rest() {
 	}()
 }
 
+// expectUnasked is Expect for what no command waits for, and so no maintenance delays.
+func (c *Conn) expectUnasked(timeout time.Duration) {
+	c.Expect(timeout)
+	c.mayRelax = false
+}
+
 // arrived reports whether the server has sent something or hung up. TLS's own
 // messages, such as session tickets, do not count.
 func (c *Conn) arrived() bool {
@@ -91,7 +101,7 @@ func (c *Conn) arrived() bool {
 			return true
 		}
 		var early earlyRead
-		c.Expect(recordTimeout)
+		c.expectUnasked(recordTimeout)
 		early.n, early.err = (*source)(c).Read(early.b[:])
 		heldNoData := errors.Is(early.err, os.ErrDeadlineExceeded)
 		if !heldNoData {
@@ -111,7 +121,7 @@ func (c *Conn) Alive() bool {
 		if !hasInput {
 			break
 		}
-		c.Expect(pushTimeout)
+		c.expectUnasked(pushTimeout)
 		wasPush := c.Reader.SkipPush()
 		if !wasPush {
 			return false

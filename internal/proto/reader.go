@@ -26,6 +26,9 @@ type Reader struct {
 
 	// KeepPushes makes pushes read as arrays. Otherwise they are skipped.
 	KeepPushes bool
+	// OnPush, unless it is nil, is shown each push once, before that is read or skipped. It
+	// must not keep the bytes.
+	OnPush func(push []byte)
 	// Following is how many more replies go to the same caller, whose small strings
 	// may share allocations with this one's. Begin resets it.
 	Following int
@@ -34,6 +37,7 @@ type Reader struct {
 	floor       int64 // the running decoder may not take owed below this
 	openStreams int   // end markers still to pass over
 	frameEnd    int64 // offset at which Frame gives up, or 0
+	shownTo     int64 // offset up to which OnPush has seen the pushes
 	arena       []byte
 }
 
@@ -163,6 +167,9 @@ func (r *Reader) PeekNull() bool {
 func (r *Reader) peek() (Kind, error) {
 	for {
 		k, err := r.peekByte()
+		if k == KindPush {
+			err = r.showPush()
+		}
 		switch {
 		case err != nil:
 			return 0, err
@@ -195,7 +202,30 @@ func (r *Reader) SkipPush() bool {
 	if err != nil || k != KindPush {
 		return false
 	}
-	return r.skipAside() == nil
+	return r.showPush() == nil && r.skipAside() == nil
+}
+
+// showPush shows the next value to OnPush if it is a push, and consumes nothing.
+func (r *Reader) showPush() error {
+	start := r.Offset()
+	if r.OnPush == nil || start < r.shownTo || r.spill != nil {
+		return r.err
+	}
+	if k, err := r.peekByte(); err != nil || k != KindPush {
+		return err
+	}
+	outerPin := r.pin
+	if outerPin == unpinned {
+		r.pin = start
+	}
+	err := r.skipAside()
+	if err == nil {
+		r.shownTo = r.Offset()
+		r.OnPush(r.buf[start-r.base : r.pos])
+	}
+	r.rewind(start)
+	r.pin = outerPin
+	return err
 }
 
 // next consumes the token of the next value. Nulls and error replies come back

@@ -220,6 +220,11 @@ func (r *Reader) isAside(k Kind) bool {
 // aggregates around it.
 func (r *Reader) skip(depth int) error {
 	for {
+		if depth == 0 && r.OnPush != nil {
+			if err := r.showPush(); err != nil {
+				return err
+			}
+		}
 		t, err := r.token()
 		if err != nil {
 			return err

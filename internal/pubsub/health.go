@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/node"
 	"github.com/redwing-go/redis/internal/pool"
 )
@@ -49,28 +50,28 @@ func (s *Subscriber) setHealth(h Health) {
 
 // onWatchdog closes a link that has failed its health check.
 func (l *link) onWatchdog() {
-	if alive := l.checkHealth(); !alive {
-		l.conn.Close(fmt.Errorf("redis: %s did not answer the Pub/Sub health check", l.node.Addr()))
+	if cn := l.checkHealth(); cn != nil {
+		cn.Close(fault.Unavailable(fmt.Errorf("redis: %s did not answer the Pub/Sub health check", l.node.Addr())))
 	}
 }
 
-// checkHealth pings a silent link, and reports false for one that has stayed silent.
+// checkHealth pings a silent link, and returns the connection of one that has stayed silent.
 // Otherwise it sets the watchdog for the next check.
-func (l *link) checkHealth() (alive bool) {
+func (l *link) checkHealth() (dead *pool.Conn) {
 	l.sub.mu.Lock()
 	defer l.sub.mu.Unlock()
 	h := l.sub.health.Load()
 	if h.Interval <= 0 || l.isDropped() {
-		return true
+		return nil
 	}
 	silentSince := l.silentSince.Load()
 	next := h.Interval
 	switch {
 	case silentSince == nil:
 	case l.pingedAt.After(*silentSince):
-		left := h.pongLimit() - time.Since(l.pingedAt)
+		left := l.conn.Relax(h.pongLimit()) - time.Since(l.pingedAt)
 		if left <= 0 {
-			return false
+			return l.conn
 		}
 		next = min(next, left)
 	case time.Since(*silentSince) >= h.Interval:
@@ -85,7 +86,7 @@ func (l *link) checkHealth() (alive bool) {
 		l.askRole()
 	}
 	l.watchdog.Reset(next)
-	return true
+	return nil
 }
 
 // The rest moves a link whose server has become a replica: see node.PrimaryWatch.

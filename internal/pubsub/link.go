@@ -15,8 +15,8 @@ import (
 	"github.com/redwing-go/redis/internal/proto"
 )
 
-// A link is one Pub/Sub connection, from its dial to its end. It is always a
-// new one: whatever silenced the last may have silenced the pool's too.
+// A link is one Pub/Sub connection and those that it is handed over to, from the first dial to
+// a failure. It never takes a pooled one: whatever silenced the last may have silenced those too.
 type link struct {
 	sub    *Subscriber
 	node   *node.Node
@@ -27,7 +27,12 @@ type link struct {
 	// nil while a slow consumer holds the reader up, which says nothing of the link.
 	silentSince atomic.Pointer[time.Time]
 
-	following atomic.Bool // a look for the primary is under way
+	following atomic.Bool              // a look for the primary is under way
+	handover  atomic.Pointer[handover] // while one holds requests back; written under sub.mu
+
+	// Only the reader uses these.
+	successor *pool.Conn // to go on with
+	repeats   []digest   // the messages that the connection has next, and its predecessor has delivered
 
 	// Guarded by sub.mu.
 	conn        *pool.Conn     // nil until connected
@@ -53,24 +58,35 @@ func (l *link) isDropped() bool { return l.ctx.Err() != nil }
 
 func (l *link) run() {
 	defer context.AfterFunc(l.node.Pool().Closing(), l.sub.hurry)() // a repair retires the link
-	cn, err := l.connect()
+	cn, err := l.connect(l.ctx)
 	if err != nil {
 		l.fail(err)
 		return
 	}
-	defer cn.Close(pool.ErrClosed)
-	defer context.AfterFunc(l.ctx, func() { cn.Close(context.Cause(l.ctx)) })()
 	l.begin(cn)
-	err = l.read(cn)
+	for err == nil {
+		cn, err = l.serve(cn)
+	}
 	if fault.IsTimeout(err) {
 		// Not wrapped: callers of ReceiveTimeout take a timeout to mean that all is well.
-		err = fmt.Errorf("redis: %s has stopped answering: %s", l.node.Addr(), err.Error())
+		err = fault.Unavailable(fmt.Errorf("redis: %s has stopped answering: %s", l.node.Addr(), err.Error()))
 	}
 	l.fail(err)
 }
 
-func (l *link) connect() (*pool.Conn, error) {
-	ctx := l.ctx
+// serve reads cn until it fails or has a successor, and closes it.
+func (l *link) serve(cn *pool.Conn) (successor *pool.Conn, err error) {
+	ctx, cancel := context.WithCancel(l.ctx)
+	defer cancel()
+	defer cn.Close(pool.ErrClosed)
+	defer context.AfterFunc(l.ctx, func() { cn.Close(context.Cause(l.ctx)) })()
+	l.tend(ctx, cn)
+	l.successor = nil
+	err = l.read(cn)
+	return l.successor, err
+}
+
+func (l *link) connect(ctx context.Context) (*pool.Conn, error) {
 	if timeout := l.sub.health.Load().ConnectTimeout; timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)
@@ -132,16 +148,15 @@ func (l *link) write() {
 	s := l.sub
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for len(l.unsent) > 0 {
-		requests := l.unsent
-		l.unsent = nil
+	for requests := l.sendable(); len(requests) > 0; requests = l.sendable() {
+		cn := l.conn
 		l.pending = append(l.pending, requests...)
 		s.mu.Unlock()
 		var wire []byte
 		for _, r := range requests {
 			wire = proto.AppendCommand(wire, r.args...)
 		}
-		err := l.conn.Write(wire, l.node.Timeouts().Write) // a failure reaches the reader too
+		err := cn.Write(wire, l.node.Timeouts().Write) // a failure reaches the reader too
 		s.mu.Lock()
 		for _, r := range requests {
 			r.call.sent(err)
@@ -150,12 +165,12 @@ func (l *link) write() {
 	l.writing = false
 }
 
-// read fills the inbox until the connection fails.
+// read fills the inbox until the connection fails or has a successor.
 func (l *link) read(cn *pool.Conn) error {
 	r := cn.Reader
 	r.KeepPushes = true
 	takesDeadlines := l.node.Timeouts().Read >= 0
-	for {
+	for l.successor == nil {
 		if r.Buffered() == 0 {
 			if err := l.await(cn); err != nil {
 				return err
@@ -174,9 +189,20 @@ func (l *link) read(cn *pool.Conn) error {
 		case reply.Message == nil:
 			l.answer(reply.Event)
 			l.heardRole(reply.Role)
-		case !l.isEcho(reply.Message):
-			l.sub.post(reply.Event)
+		default:
+			l.deliver(reply.Message)
 		}
+	}
+	return nil
+}
+
+// deliver posts m, unless the consumer gets it some other way.
+func (l *link) deliver(m *Message) {
+	if h := l.handover.Load(); h != nil {
+		h.heardOnOld(m)
+	}
+	if !l.isRepeat(m) && !l.isEcho(m) {
+		l.sub.post(Event{Message: m})
 	}
 }
 

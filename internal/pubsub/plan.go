@@ -7,13 +7,14 @@ import (
 	"slices"
 
 	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/node"
 )
 
 // This file decides which requests go to which link. All of it runs under the
 // subscriber's lock.
 
-var errNoHome = errors.New("redis: no server is known for the channel")
+var errNoHome = fault.Unavailable(errors.New("redis: no server is known for the channel"))
 
 // wantedWhere returns wanted topics by kind, and then in order of subscription.
 func (s *Subscriber) wantedWhere(keep func(Topic) bool) (topics []Topic) {

@@ -41,8 +41,9 @@ type ack struct {
 	topic    Topic
 	owed     int
 	hidden   bool
-	restores bool  // it ends a time in which the topic was wanted and not heard
-	answer   Event // an error wins
+	restores bool        // it ends a time in which the topic was wanted and not heard
+	answer   Event       // an error wins
+	heard    func(Event) // unless it is nil, is given a hidden answer
 }
 
 func hiddenRequest(args ...string) *request {
@@ -56,6 +57,9 @@ func (a *ack) settle(due []Event, e Event) []Event {
 		a.answer = e
 	}
 	a.owed--
+	if a.heard != nil && !e.isZero() {
+		a.heard(e)
+	}
 	if a.owed > 0 || a.hidden || a.answer.isZero() {
 		return due
 	}
@@ -145,6 +149,9 @@ func (l *link) match(e Event) []Event {
 		// The server's own sunsubscribe was taken for the answer to ours.
 		return nil
 	case len(head.acks) == 0:
+	case skipsLogin(head, e):
+		l.nextAck().settle(nil, Event{Err: errLoginUnanswered})
+		return l.match(e)
 	case changesSubscriptions && isRefusal:
 		return l.matchRefusal(head, v, e.Err)
 	case !changesSubscriptions && (isRefusal || e.Pong != nil):

@@ -13,9 +13,9 @@ import (
 )
 
 var (
-	errShardChanging = errors.New("redis: the key's ring shard is leaving or returning")
-	errShardChanged  = errors.New("redis: the key's ring shard left or returned during the call")
-	errShardOut      = errors.New("redis: a ring shard is out, so a command for all keys would miss some")
+	errShardChanging = fault.Unavailable(errors.New("redis: the key's ring shard is leaving or returning"))
+	errShardChanged  = fault.Unavailable(errors.New("redis: the key's ring shard left or returned during the call"))
+	errShardOut      = fault.Unavailable(errors.New("redis: a ring shard is out, so a command for all keys would miss some"))
 )
 
 // await returns the view once no shard that j needs is leaving or returning. It waits no
@@ -37,7 +37,7 @@ func (r *Router) await(ctx context.Context, j *command.Job) (*view, error) {
 			if v.uninformed {
 				return v, nil
 			}
-			return nil, fault.Final(fault.Held("a ring shard's leaving or returning", r.cfg.WaitLimit))
+			return nil, fault.Held("a ring shard's leaving or returning", r.cfg.WaitLimit)
 		}
 	}
 	return v, nil

@@ -23,9 +23,9 @@ import (
 const maxWrittenKeys = 1_000_000
 
 var (
-	errValueAway  = errors.New("redis: the key's ring shard is out, and the command depends on the value there: other shards take only its reads, plain SETs and DELs")
-	errLeftOver   = errors.New("redis: the key's ring shard is out, and its stand-in has a value of unknown age: SET or DEL the key")
-	errLedgerFull = fmt.Errorf("redis: the key's ring shard is out, and %d keys have been written in its place: bring it back, or remove it with SetAddrs", maxWrittenKeys)
+	errValueAway  = fault.Unavailable(errors.New("redis: the key's ring shard is out, and the command depends on the value there: other shards take only its reads, plain SETs and DELs"))
+	errLeftOver   = fault.Unavailable(errors.New("redis: the key's ring shard is out, and its stand-in has a value of unknown age: SET or DEL the key"))
+	errLedgerFull = fault.Unavailable(fmt.Errorf("redis: the key's ring shard is out, and %d keys have been written in its place: bring it back, or remove it with SetAddrs", maxWrittenKeys))
 )
 
 // An outage is the attempt.Picker for one job, by a view in which shards are out.

@@ -190,6 +190,15 @@ func (r *Router) Live() ([]*shard.Shard, error) {
 	return v.live, v.err
 }
 
+// All returns the servers of all shards, live or not, or why there are none.
+func (r *Router) All() ([]*shard.Shard, error) {
+	v := r.view.Load()
+	if len(v.all) == 0 {
+		return nil, v.err
+	}
+	return v.all, nil
+}
+
 // ShardOf returns the server that has key now.
 func (r *Router) ShardOf(key string) (*shard.Shard, error) { return r.view.Load().shardOf(key) }
 

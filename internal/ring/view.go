@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	errRingDown = errors.New("redis: all ring shards are down")
+	errRingDown = fault.Unavailable(errors.New("redis: all ring shards are down"))
 	errNilHash  = errors.New("redis: NewConsistentHash returned nil")
 )
 

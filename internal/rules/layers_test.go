@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"internal/command", "internal/redisurl"},
 	{"internal/cmdinfo", "internal/fault"},
 	{"internal/pool", "internal/codec", "auth", "maintnotifications"},
-	{"internal/proto", "internal/address", "internal/eventlog", "internal/recent", "internal/window"},
+	{"internal/proto", "internal/address", "internal/eventlog", "internal/recent", "internal/window", "internal/drain"},
 }
 
 // recipes are built as a user could build them: on the root, and on what they share.

@@ -71,7 +71,7 @@ func (h *writeHold) wait(ctx context.Context, j command.Job) error {
 	case <-ctx.Done():
 		return fault.Final(ctx.Err())
 	case <-time.After(h.limit):
-		return fault.Final(fault.Held("the sentinels' failover", h.limit))
+		return fault.Held("the sentinels' failover", h.limit)
 	}
 }
 

@@ -41,6 +41,8 @@ var extraFlags = map[string]string{
 	"Modal":       `multi exec discard watch unwatch *subscribe monitor`,
 	"Quick":       `set setex psetex mset`,
 	"Replicates":  `pfcount script|load`,
+	"Primes":      `asking client|caching`,
+	"StopsScript": `script|kill function|kill`,
 	"TellsSecret": `config|get`,
 	"TakesSlot":   `cluster|countkeysinslot cluster|getkeysinslot cluster|flushslot`,
 }
