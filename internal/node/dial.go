@@ -73,6 +73,9 @@ func Secure(ctx context.Context, nc net.Conn, config *tls.Config, addr string) (
 		return conn, nil
 	}
 	_ = nc.Close() // the handshake's error is the one to report
+	if errors.As(err, new(*tls.CertificateVerificationError)) {
+		return nil, err // it says it all, and programs test its type
+	}
 	why := "redis: TLS handshake with " + addr
 	mayBePlain := fault.IsTimeout(err) || fault.IsHangUp(err) || errors.As(err, new(tls.RecordHeaderError))
 	if mayBePlain {

@@ -46,7 +46,7 @@ var _ = Describe("the handshake", func() {
 		Entry("with the default user alone", "hello 3; ", login("default", ""), proxy),
 		Entry("in RESP2", "auth sesame; "+setInfo, resp2, login("", "sesame")),
 		Entry("in RESP2 with a user", "auth ali sesame; ", resp2, login("ali", "sesame"), proxy),
-		Entry("for a proxy", "", resp2, proxy),
+		Entry("for a proxy", "ping; ", resp2, proxy),
 		Entry("with every setting", "hello 3; select 2; readonly; client setname app; "+setInfo+"ping vet; ping hook; ",
 			func(cfg *node.Config) {
 				cfg.DB = 2

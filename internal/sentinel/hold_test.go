@@ -50,7 +50,7 @@ var _ = Describe("the write hold", func() {
 		for _, line := range []string{"incr k", "watch k"} {
 			took, err := wait(ctx, g, line)
 			Expect(took).To(Equal(holdLimit))
-			Expect(err).To(And(Satisfy(fault.IsTimeout), Satisfy(fault.IsFinal)))
+			Expect(err).To(And(Satisfy(fault.IsTimeout), Satisfy(fault.IsShed)))
 		}
 	})
 

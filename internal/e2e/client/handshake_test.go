@@ -39,7 +39,7 @@ var _ = Describe("the handshake", func() {
 		Entry("by default", redis.Options{}, "hello", "client", "client", "ping"),
 		Entry("in protocol 2", redis.Options{Protocol: 2}, "client", "client", "ping"),
 		Entry("with DisableIdentity", redis.Options{DisableIdentity: true}, "hello", "ping"),
-		Entry("with its old spelling", redis.Options{Protocol: 2, DisableIndentity: true}, "ping"),
+		Entry("with its old spelling", redis.Options{Protocol: 2, DisableIndentity: true}, "ping", "ping"),
 	)
 
 	It("reports a database or a name that the server refuses", func() {

@@ -42,8 +42,10 @@ var _ = Describe("sending again", func() {
 		Expect(script.Run(ctx, client, []string{"n"}).Result()).To(BeEquivalentTo(1))
 	})
 
-	DescribeTable("is done for a cut XRead only if it names where to start", func(id string, result OmegaMatcher) {
-		client := Ready(Connect(redis.Options{Addr: proxy.Addr()}))
+	DescribeTable("is done for a cut XRead only if it is known where that started", func(id, acl string, result OmegaMatcher) {
+		opt := ordinaryUser()
+		Must(admin.ACLSetUser(ctx, opt.Username, acl))
+		client := Ready(Connect(viaProxy(opt)))
 		read := Async(func() error { return client.XRead(ctx, &redis.XReadArgs{Streams: []string{"s", id}}).Err() })
 		awaitBlocked(1)
 		proxy.Freeze()
@@ -51,7 +53,11 @@ var _ = Describe("sending again", func() {
 		proxy.CutAll()
 		proxy.Thaw()
 		Expect(Await(read)).To(result)
-	}, Entry(nil, "0", BeNil()), Entry(nil, "$", And(HaveOccurred(), Not(beUnknown()))))
+	},
+		Entry("from an ID", "0", "-xrevrange", BeNil()),
+		Entry("from an end that the client could look up", "$", "+xrevrange", BeNil()),
+		Entry("from one that it could not", "$", "-xrevrange", And(HaveOccurred(), Not(beUnknown()))),
+	)
 })
 
 var _ = Describe("an error that stands for several commands", func() {
