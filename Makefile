@@ -1,9 +1,10 @@
 # Programs that the targets need are installed into .tools by scripts/tool.
 
 REDIS_VERSION   := 8.8.0
+VALKEY_VERSION  := 9.1.0
 KVROCKS_VERSION := 2.14.0
 LINT_VERSION    := 2.12.2
-MATRIX          ?= redis-server=6.2.6 redis-server=7.2 redis-server=$(REDIS_VERSION) valkey-server=9.1.0
+MATRIX          ?= redis-server=6.2.6 redis-server=7.2 redis-server=$(REDIS_VERSION) valkey-server=$(VALKEY_VERSION)
 PLATFORMS       ?= darwin/arm64 windows/amd64 linux/386
 FUZZTIME        ?= 10s
 SOAK            ?= 10m
@@ -12,6 +13,8 @@ GOTEST          := go test -race -count=1 -vet=off
 # Shell prefixes that export a program's path, keeping one that is already set.
 find_redis   = export REDIS_SERVER; REDIS_SERVER=$${REDIS_SERVER:-$$(scripts/tool redis-server=$(REDIS_VERSION) redis-server valkey-server)}
 need_redis   = $(find_redis) || { echo "No Redis found: install redis-server or micromamba, or set REDIS_SERVER." >&2; exit 1; }
+find_valkey  = export VALKEY_SERVER; VALKEY_SERVER=$${VALKEY_SERVER:-$$(scripts/tool valkey-server=$(VALKEY_VERSION) valkey-server)} \
+	|| echo "No Valkey found, so its specs are skipped: install micromamba, or set VALKEY_SERVER." >&2
 find_kvrocks = export KVROCKS_SERVER; KVROCKS_SERVER=$${KVROCKS_SERVER:-$$(scripts/tool kvrocks=$(KVROCKS_VERSION) kvrocks)} \
 	|| echo "No Kvrocks found, so its specs are skipped: install micromamba, or set KVROCKS_SERVER." >&2
 
@@ -32,10 +35,10 @@ demo: ## Run a short tour of the client
 	@[ -n "$$REDIS_URL" ] || { $(find_redis); }; cd example && go run ./demo
 
 test: ## Test every module with the race detector; ARGS go to go test
-	@$(need_redis); $(find_kvrocks); scripts/each-module $(GOTEST) ./... $(ARGS)
+	@$(need_redis); $(find_valkey); $(find_kvrocks); scripts/each-module $(GOTEST) ./... $(ARGS)
 
 test-matrix: ## Test the root module on each server in MATRIX
-	@$(find_kvrocks); scripts/matrix "$(MATRIX)" $(GOTEST) ./... $(ARGS)
+	@$(find_valkey); $(find_kvrocks); scripts/matrix "$(MATRIX)" $(GOTEST) ./... $(ARGS)
 
 test-install: ## Install the committed modules as a user would, and run programs on them
 	@$(need_redis); scripts/test-install

@@ -23,6 +23,13 @@ type TB interface {
 	TempDir() string
 }
 
+// Valkey returns the option with which redistest runs Valkey: VALKEY_SERVER, or else
+// valkey-server from PATH. With neither, the test is skipped.
+func Valkey(t TB) redistest.Option {
+	t.Helper()
+	return redistest.WithBinary(find(t, "VALKEY_SERVER", "valkey-server", "the valkey-server package of conda-forge"))
+}
+
 // StartKvrocks runs Kvrocks, with RESP3 enabled, until the test ends, and returns its address.
 // It runs KVROCKS_SERVER, or else kvrocks from PATH; with neither, the test is skipped.
 func StartKvrocks(t TB) string {
