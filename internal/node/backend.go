@@ -14,6 +14,7 @@ import (
 )
 
 // A Backend is the one server behind a client: a fixed node, or whichever is the master now.
+// Its views are Nodes.
 type Backend interface {
 	attempt.Router
 	Memory
@@ -79,10 +80,14 @@ type retimed struct {
 }
 
 func (t *retimed) View(ctx context.Context, j command.Job) (attempt.Picker, error) {
-	if err := t.Admit(ctx, j); err != nil {
+	if t.expired {
+		return t.Current(ctx)
+	}
+	view, err := t.Backend.View(ctx, j) // which may choose its node by the job
+	if err != nil {
 		return nil, err
 	}
-	return t.Current(ctx)
+	return t.retime(view.(*Node)), nil
 }
 
 func (t *retimed) Current(ctx context.Context) (*Node, error) {
@@ -93,12 +98,16 @@ func (t *retimed) Current(ctx context.Context) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	return t.retime(n), nil
+}
+
+func (t *retimed) retime(n *Node) *Node {
 	if last := t.last.Load(); last != nil && last.pool == n.pool {
-		return last, nil
+		return last
 	}
 	copied := n.withTimeouts(t.timeouts)
 	t.last.Store(copied)
-	return copied, nil
+	return copied
 }
 
 func (t *retimed) Recall(ctx context.Context, c command.Item) bool {
