@@ -58,9 +58,13 @@ type ClusterOptions struct {
 	// RouteRandomly sends reads to any of a slot's master and replicas. It implies
 	// ReadOnly.
 	RouteRandomly bool
-	// Zone is the availability zone that the client is in. Reads prefer the replicas there.
+	// Zone is the availability zone that the client is in. Reads then go to a replica
+	// there, which may lag; else to the master, if it is there and ReadOnly is off; else
+	// to any replica. RouteByLatency and RouteRandomly choose among the zone's nodes.
 	Zone string
-	// ZoneOf returns the zone of the node at addr, for servers that do not report theirs.
+	// ZoneOf returns the zone of the server at addr, for servers that do not report
+	// theirs as Valkey does. It is called in the background, for several servers at
+	// once, and about once a minute for each.
 	ZoneOf func(addr string) string
 
 	// The fields below are those of Options, and apply to each node.
@@ -150,8 +154,9 @@ func prepareCluster(opt ClusterOptions) (*ClusterClient, cluster.Config) {
 		Shards:         shards,
 		Seeds:          slices.Clone(opt.Addrs),
 		ReloadInterval: opt.ClusterStateReloadInterval,
-		Reads:          opt.readPolicy(),
+		Zone:           topology.NewZone(opt.Zone, opt.ZoneOf, shards.Shared.Log),
 	}
+	cfg.Reads = opt.readPolicy(cfg.Zone != nil)
 	if slots := opt.ClusterSlots; slots != nil {
 		cfg.Slots = func(ctx context.Context) ([]topology.Range, error) {
 			given, err := slots(ctx)
@@ -180,7 +185,7 @@ func (o *ClusterOptions) init() {
 	}
 }
 
-func (o *ClusterOptions) readPolicy() cluster.ReadPolicy {
+func (o *ClusterOptions) readPolicy(hasZone bool) cluster.ReadPolicy {
 	switch {
 	case o.RouteByLatency:
 		return cluster.FromNearest
@@ -188,6 +193,8 @@ func (o *ClusterOptions) readPolicy() cluster.ReadPolicy {
 		return cluster.FromAny
 	case o.ReadOnly:
 		return cluster.FromReplica
+	case hasZone:
+		return cluster.FromZone
 	}
 	return cluster.FromMaster
 }

@@ -43,25 +43,26 @@ func (r *Router) members(ctx context.Context, fresh bool) (Members, error) {
 	if others == nil {
 		others = new(unlisted)
 	}
-	masters, err := r.withShards(m, m.masters, others.masters)
+	masters, err := r.withShards(m, m.masters, others.masters, false)
 	if err != nil {
 		return Members{}, err
 	}
-	replicas, err := r.withShards(m, m.replicas(), others.replicas)
+	replicas, err := r.withShards(m, m.replicas(), others.replicas, true)
 	return Members{Masters: masters, Replicas: replicas, digest: m.digest}, err
 }
 
 // withShards returns listed, followed by the nodes at addrs that m does not have.
-func (r *Router) withShards(m *slotMap, listed []*shard.Shard, addrs []string) ([]*shard.Shard, error) {
+func (r *Router) withShards(m *slotMap, listed []*shard.Shard, addrs []string, areReplicas bool) ([]*shard.Shard, error) {
 	shards := slices.Clip(listed)
 	for _, addr := range addrs {
-		s, err := r.shards.Get(addr)
+		if m.nodeAt(addr) != nil {
+			continue
+		}
+		s, err := r.member(addr, areReplicas)
 		if err != nil {
 			return nil, err
 		}
-		if !slices.Contains(m.nodes, s) {
-			shards = append(shards, s)
-		}
+		shards = append(shards, s)
 	}
 	return shards, nil
 }
@@ -71,7 +72,7 @@ func (r *Router) findUnlisted(ctx context.Context, m *slotMap) *unlisted {
 	if r.cfg.mayBeStandalone() || len(m.ids) == 0 {
 		return nil
 	}
-	source, err := r.shards.Get(m.origin) // it has just answered, which another may not
+	source, err := r.informant(m.source.origin) // it has just answered, which another may not
 	if err != nil {
 		return nil
 	}
@@ -84,7 +85,7 @@ func (r *Router) findUnlisted(ctx context.Context, m *slotMap) *unlisted {
 		if m.ids[n.ID] || !n.Reachable {
 			continue
 		}
-		s, err := r.shards.Get(topology.Resolve(n.Addr(byName), source.Addr, nil))
+		s, err := r.member(topology.Resolve(n.Addr(byName), source.Addr, nil), !n.Master)
 		switch {
 		case err != nil:
 		case n.Master && !deniesBeingEmptyMaster(ctx, s):

@@ -30,6 +30,7 @@ func (r *Router) reload(ctx context.Context) (next time.Duration, err error) {
 	if err := r.shards.Unusable(); err != nil {
 		return 0, err
 	}
+	isFirst := r.slots.Load() == nil
 	err = fault.Guard(func() error { return r.load(ctx) })
 	if err != nil && ctx.Err() == nil {
 		r.shards.Log().Event(ctx, slog.LevelWarn, "cannot load the cluster's slots", slog.Any("error", err))
@@ -38,7 +39,15 @@ func (r *Router) reload(ctx context.Context) (next time.Duration, err error) {
 	if m == nil {
 		return 0, err // the next call asks again
 	}
-	trouble := r.checkNodes(m)
+	due := time.Since(r.checked) >= failoverPoll
+	if due {
+		r.checked = time.Now()
+	}
+	trouble := r.checkNodes(m, due)
+	if asked := r.locateNodes(m, due); isFirst {
+		awaitZones(ctx, asked)
+	}
+	trouble = trouble || r.lacksZones(m)
 	next = r.cfg.ReloadInterval
 	if trouble && (next <= 0 || next > failoverPoll) {
 		next = failoverPoll
@@ -46,14 +55,10 @@ func (r *Router) reload(ctx context.Context) (next time.Duration, err error) {
 	return next, err
 }
 
-// checkNodes starts the probes that are due, and reports whether a node that
-// calls go to does not work.
-func (r *Router) checkNodes(m *slotMap) (trouble bool) {
-	due := time.Since(r.checked) >= failoverPoll
-	if due {
-		r.checked = time.Now()
-	}
-	for i, s := range m.nodes {
+// checkNodes starts the probes of new nodes, and with due those of the others. It reports
+// whether a node that calls go to does not work.
+func (r *Router) checkNodes(m *slotMap, due bool) (trouble bool) {
+	for i, s := range m.all {
 		failing := s.Failing()
 		isNew := s.Latency() == 0 && !failing
 		needsLatency := r.cfg.Reads == FromNearest && (due || isNew)
@@ -61,7 +66,7 @@ func (r *Router) checkNodes(m *slotMap) (trouble bool) {
 		if needsLatency || mayBeBack {
 			s.Probe(s.Measure)
 		}
-		getsCalls := i < len(m.masters) || r.cfg.readsReplicas()
+		getsCalls := i < len(m.masters) || m.readers != nil
 		if failing && getsCalls {
 			trouble = true
 		}
@@ -86,6 +91,30 @@ func (r *Router) load(ctx context.Context) error {
 	if a.err != nil {
 		return a.err
 	}
+	r.installing.Lock()
+	defer r.installing.Unlock()
+	return r.install(a)
+}
+
+// beginReadingReplicas returns the slot map with readers, which all later ones have too.
+func (r *Router) beginReadingReplicas() (*slotMap, error) {
+	r.installing.Lock()
+	defer r.installing.Unlock()
+	r.readsReplicas = true
+	if m := r.slots.Load(); m != nil && m.readers == nil {
+		if err := fault.Guard(func() error { return r.install(m.source) }); err != nil {
+			return nil, err
+		}
+	}
+	if m := r.slots.Load(); m != nil {
+		return m, nil
+	}
+	return nil, pool.ErrClosed
+}
+
+// install puts the slot map of an answer in force. r.installing is held.
+func (r *Router) install(a answer) error {
+	ctx := r.shards.Context()
 	m, err := r.newSlotMap(a)
 	if err != nil {
 		return err
@@ -101,7 +130,7 @@ func (r *Router) load(ctx context.Context) error {
 	case old.digest != m.digest, len(old.nodes) != len(m.nodes):
 		r.changed(ctx, m)
 	}
-	r.shards.KeepOnly(m.nodes)
+	r.shards.KeepOnly(m.all)
 	r.forgetRedirects(m)
 	return nil
 }
@@ -120,7 +149,8 @@ func (r *Router) forgetRedirects(m *slotMap) {
 // check them against, but for those to the node that gave it.
 func (r *Router) distrustOthers(ctx context.Context, origin string) {
 	for _, s := range r.shards.All() {
-		if origin != "" && s.Addr != origin {
+		gaveMap := s.Addr == origin && !s.IsReader
+		if origin != "" && !gaveMap {
 			reconnect(ctx, s)
 		}
 	}
@@ -218,7 +248,7 @@ func shuffled(addrs []string) []string {
 func (r *Router) askNode(ctx context.Context, addr string) answer {
 	a := answer{origin: addr}
 	a.err = fault.Guard(func() error {
-		s, err := r.shards.Get(addr)
+		s, err := r.informant(addr)
 		if err != nil {
 			return err
 		}
@@ -230,6 +260,16 @@ func (r *Router) askNode(ctx context.Context, addr string) answer {
 		return err
 	})
 	return a
+}
+
+// informant returns the node to ask at addr: the one in use, which may be a reader.
+func (r *Router) informant(addr string) (*shard.Shard, error) {
+	if m := r.slots.Load(); m != nil {
+		if s := m.nodeAt(addr); s != nil && s.IsReader {
+			return r.shards.Reader(addr)
+		}
+	}
+	return r.shards.Get(addr)
 }
 
 // reconnect drops the node's connections.

@@ -2,10 +2,8 @@ package cluster
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/redwing-go/redis/internal/attempt"
 	"github.com/redwing-go/redis/internal/cmdinfo"
@@ -19,13 +17,24 @@ const noSlot = -1
 
 // leeway is what a route may do besides going to the slot's master.
 type leeway struct {
-	readReplica bool
-	followAsk   bool
+	reads     ReadPolicy
+	followAsk bool
 }
 
 // Pick implements attempt.Picker, for a single command or a transaction.
 func (m *slotMap) Pick(j command.Job) (attempt.Server, error) {
-	return m.route(&j, leeway{readReplica: j.Kind == command.Single, followAsk: true})
+	return m.route(&j, leeway{reads: m.router.cfg.Reads, followAsk: true})
+}
+
+// A wishedRoute is a slotMap for a call that has a read policy of its own.
+type wishedRoute struct {
+	slots *slotMap
+	reads ReadPolicy
+}
+
+// Pick implements attempt.Picker.
+func (w wishedRoute) Pick(j command.Job) (attempt.Server, error) {
+	return w.slots.route(&j, leeway{reads: w.reads, followAsk: true})
 }
 
 // route returns the node for a single command or a transaction.
@@ -48,8 +57,10 @@ func (m *slotMap) route(j *command.Job, may leeway) (*shard.Shard, error) {
 	if cfg.mayBeStandalone() && first.HasMoreKeys() && !m.together(first.AppendKeys(nil)) {
 		return nil, shard.KeysApart(first.State) // a standalone server would not notice
 	}
-	read := may.readReplica && cfg.readsReplicas() && suitsReplica(first.State)
-	return m.shardOf(slotOfJob(j), read)
+	if j.Kind == command.Transaction {
+		return m.shardOf(slotOfJob(j), FromMaster)
+	}
+	return m.shardOf(slotOfJob(j), may.reads.of(first.State))
 }
 
 // A redirect is a MOVED or an ASK that can be followed.
@@ -92,8 +103,6 @@ func (m *slotMap) follow(to redirect) (*shard.Shard, error) {
 	return s, nil
 }
 
-func suitsReplica(c *command.State) bool { return c.Is(cmdinfo.ReplicaOK) }
-
 // slotOfJob returns the slot that a single command or a transaction is for, or noSlot.
 // A command that works on any node decides only if no other does.
 func slotOfJob(j *command.Job) int {
@@ -123,60 +132,40 @@ func slotOf(c *command.State) int {
 	return noSlot
 }
 
-// shardOf returns the slot's master, or with read the node that its reads go to.
-func (m *slotMap) shardOf(slot int, read bool) (*shard.Shard, error) {
+// shardOf returns the node that a policy has for the slot.
+func (m *slotMap) shardOf(slot int, reads ReadPolicy) (*shard.Shard, error) {
 	nodes := m.nodesOf(slot)
 	switch {
 	case len(nodes) == 0 && slot != noSlot && m.router.cfg.mayBeStandalone():
 		return nil, fault.Final(fmt.Errorf("redis: ClusterSlots gave no node for slot %d", slot))
 	case len(nodes) == 0:
 		return shard.AnyOf(m.masters), nil // it knows where the slot is, or that it is nowhere
-	case !read || len(nodes) == 1:
+	case reads == FromMaster || len(nodes) == 1:
 		return nodes[0], nil
 	}
-	if s := m.router.cfg.Reads.choose(nodes); !s.Failing() {
+	if m.readers != nil {
+		nodes = m.readers[m.rangeOf[slot]]
+	}
+	if s := reads.choose(nodes); !s.Failing() {
 		return s, nil
 	}
 	return nodes[0], nil
-}
-
-// choose returns one of a master and its replicas, of which there is at least one.
-func (p ReadPolicy) choose(nodes []*shard.Shard) *shard.Shard {
-	switch p {
-	case FromNearest:
-		return nearest(nodes)
-	case FromAny:
-		return shard.AnyOf(nodes)
-	default:
-		return shard.AnyOf(nodes[1:])
-	}
-}
-
-// nearest returns the quickest of the nodes that work and have been measured,
-// or else the first.
-func nearest(nodes []*shard.Shard) *shard.Shard {
-	best := nodes[0]
-	least := time.Duration(math.MaxInt64)
-	for _, s := range nodes {
-		if latency := s.Latency(); latency > 0 && latency < least && !s.Failing() {
-			best = s
-			least = latency
-		}
-	}
-	return best
 }
 
 // A pipelineRoute routes one attempt at a pipeline, so that its commands on one
 // key stay in order: by one slot map, and to replicas only if none writes.
 type pipelineRoute struct {
 	slots   *slotMap
-	reads   bool
+	reads   ReadPolicy
 	stalled map[int]bool // slots in which a command is waiting for a migration
 }
 
-func newPipelineRoute(m *slotMap, j *command.Job) *pipelineRoute {
+func newPipelineRoute(m *slotMap, j *command.Job, reads ReadPolicy) *pipelineRoute {
 	needsMaster := func(c *command.State) bool { return !suitsReplica(c) }
-	return &pipelineRoute{slots: m, reads: m.router.cfg.readsReplicas() && !j.Any(needsMaster)}
+	if reads != FromMaster && j.Any(needsMaster) {
+		reads = FromMaster
+	}
+	return &pipelineRoute{slots: m, reads: reads}
 }
 
 // Pick implements attempt.Picker.
@@ -190,5 +179,5 @@ func (p *pipelineRoute) Pick(j command.Job) (attempt.Server, error) {
 	}
 	// Following an ASK would take the command past one that waits in its slot.
 	wouldOvertake := p.stalled != nil && p.stalled[slotOf(c.State)]
-	return p.slots.route(&j, leeway{readReplica: p.reads, followAsk: !wouldOvertake})
+	return p.slots.route(&j, leeway{reads: p.reads, followAsk: !wouldOvertake})
 }

@@ -28,17 +28,6 @@ const (
 	absentFor = time.Second
 )
 
-// A ReadPolicy says where reads go.
-type ReadPolicy uint8
-
-// The policies. Each falls back on the master.
-const (
-	FromMaster  ReadPolicy = iota
-	FromReplica            // any, at random
-	FromAny                // of the master and its replicas, at random
-	FromNearest            // of the master and its replicas
-)
-
 // Config is what a Router is made from.
 type Config struct {
 	Shards shard.Config
@@ -51,6 +40,8 @@ type Config struct {
 	// less for none.
 	ReloadInterval time.Duration
 	Reads          ReadPolicy
+	// Zone, unless it is nil, is where reads prefer to go.
+	Zone *topology.Zone
 	// OneMaster says that a standalone server has all slots, so they limit nothing.
 	OneMaster bool
 	Gate      node.Gate
@@ -75,6 +66,9 @@ type Router struct {
 	unlisted atomic.Pointer[unlisted]    // as of the last command for every node
 	gainer   atomic.Pointer[shard.Shard] // of the last MOVED: it is the first to know
 
+	installing    sync.Mutex // held while a slot map is made and put in force; guards readsReplicas
+	readsReplicas bool       // by the options, or since a call has wished to
+
 	mu sync.Mutex // guards redirected
 	// redirected has the nodes that were sent a command which the slot map did not lead to them.
 	redirected map[*shard.Shard]bool
@@ -82,7 +76,7 @@ type Router struct {
 
 // New returns a Router that has not dialled yet.
 func New(cfg Config) *Router {
-	r := &Router{cfg: cfg, redirected: map[*shard.Shard]bool{}}
+	r := &Router{cfg: cfg, readsReplicas: cfg.readsReplicas(), redirected: map[*shard.Shard]bool{}}
 	shards := cfg.Shards
 	for _, given := range cfg.Seeds {
 		addr, err := shards.CleanAddr(given)
@@ -137,8 +131,18 @@ func (r *Router) View(ctx context.Context, j command.Job) (attempt.Picker, error
 	if err != nil {
 		return nil, err
 	}
-	if j.Kind == command.Pipeline {
-		return newPipelineRoute(m, &j), nil
+	reads := r.cfg.Reads.given(topology.WishOf(ctx))
+	if reads != FromMaster && m.readers == nil {
+		m, err = r.beginReadingReplicas()
+		if err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case j.Kind == command.Pipeline:
+		return newPipelineRoute(m, &j, reads), nil
+	case reads != r.cfg.Reads:
+		return wishedRoute{slots: m, reads: reads}, nil
 	}
 	return m, nil
 }
@@ -174,26 +178,30 @@ func (r *Router) Recall(ctx context.Context, c command.Item) bool {
 	if !isKeyed || m == nil {
 		return false
 	}
-	s, err := m.shardOf(topology.Slot(key), r.cfg.readsReplicas() && suitsReplica(c.State))
+	reads := r.cfg.Reads.given(topology.WishOf(ctx))
+	s, err := m.shardOf(topology.Slot(key), reads.of(c.State))
 	return err == nil && s.Member.Recall(ctx, c)
 }
 
 // MasterOf returns the master that has key.
 func (r *Router) MasterOf(ctx context.Context, key string) (*shard.Shard, error) {
-	return r.shardOf(ctx, key, false)
+	return r.shardOf(ctx, key, FromMaster)
 }
 
 // ReaderOf returns the node that reads of key go to when they may go to a replica.
 func (r *Router) ReaderOf(ctx context.Context, key string) (*shard.Shard, error) {
-	return r.shardOf(ctx, key, true)
+	if r.cfg.readsReplicas() {
+		return r.shardOf(ctx, key, r.cfg.Reads)
+	}
+	return r.shardOf(ctx, key, FromReplica)
 }
 
-func (r *Router) shardOf(ctx context.Context, key string, read bool) (*shard.Shard, error) {
+func (r *Router) shardOf(ctx context.Context, key string, reads ReadPolicy) (*shard.Shard, error) {
 	m, err := r.current(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return m.shardOf(topology.Slot(key), read)
+	return m.shardOf(topology.Slot(key), reads)
 }
 
 // current returns the slot map, which it loads if there is none yet.

@@ -20,14 +20,18 @@ type slotMap struct {
 	router  *Router
 	rangeOf [topology.Slots]uint16 // an index into ranges
 	ranges  [][]*shard.Shard       // each a master and its replicas; the first is empty
+	// readers is like ranges, with the replicas as reads reach them. It is nil while none do.
+	readers [][]*shard.Shard
 
 	masters []*shard.Shard // by their lowest slot
 	nodes   []*shard.Shard // the masters, and then the replicas
+	all     []*shard.Shard // those, and then the readers that are not among them
 	// byAnnounced has nil for an address that several nodes share, as those of unknown hosts do.
 	byAnnounced map[string]*shard.Shard
-	ids         map[string]bool // of the nodes, where they were given
-	origin      string          // the address of the node that gave it
-	digest      uint64          // of which master has which slots
+	ids         map[string]bool         // of the nodes, where they were given
+	zones       map[*shard.Shard]string // of the nodes, where they were given
+	source      answer                  // what it was made of
+	digest      uint64                  // of which master has which slots
 }
 
 // checkRanges returns why ranges are no slot map, or nil.
@@ -49,13 +53,15 @@ func checkRanges(ranges []topology.Range) error {
 }
 
 // newSlotMap makes a map of an answer whose ranges have passed checkRanges.
+// r.installing is held.
 func (r *Router) newSlotMap(a answer) (*slotMap, error) {
 	m := &slotMap{
 		router:      r,
 		ranges:      [][]*shard.Shard{nil},
 		byAnnounced: map[string]*shard.Shard{},
 		ids:         nodeIDs(a.ranges),
-		origin:      a.origin,
+		zones:       map[*shard.Shard]string{},
+		source:      a,
 	}
 	byStart := func(a, b topology.Range) int { return cmp.Compare(a.Start, b.Start) }
 	for _, slots := range slices.SortedStableFunc(slices.Values(a.ranges), byStart) {
@@ -66,6 +72,11 @@ func (r *Router) newSlotMap(a answer) (*slotMap, error) {
 			return nil, err
 		}
 	}
+	if r.readsReplicas {
+		if err := m.addReaders(); err != nil {
+			return nil, err
+		}
+	}
 	m.listNodes()
 	return m, nil
 }
@@ -73,11 +84,12 @@ func (r *Router) newSlotMap(a answer) (*slotMap, error) {
 func (m *slotMap) addRange(slots topology.Range) error {
 	nodes := make([]*shard.Shard, len(slots.Nodes))
 	for i, n := range slots.Nodes {
-		s, err := m.router.shards.Named(topology.Resolve(n.Addr, m.origin, n.NetworkingMetadata))
+		s, err := m.router.member(topology.Resolve(n.Addr, m.source.origin, n.NetworkingMetadata), i > 0)
 		if err != nil {
 			return err
 		}
 		nodes[i] = s
+		m.zones[s] = n.NetworkingMetadata[zoneKey]
 		if other, seen := m.byAnnounced[n.Addr]; seen && other != s {
 			m.byAnnounced[n.Addr] = nil
 		} else {
@@ -91,13 +103,46 @@ func (m *slotMap) addRange(slots topology.Range) error {
 	return nil
 }
 
-// listNodes fills in masters, nodes and digest.
+// member returns the node at addr as a slot map lists it. Only where the options have reads go
+// to replicas is that a reader: no other client is to depend on READONLY, or on their sync.
+func (r *Router) member(addr string, isReplica bool) (*shard.Shard, error) {
+	if isReplica && r.cfg.readsReplicas() {
+		return r.reader(addr)
+	}
+	return r.shards.Named(addr)
+}
+
+// reader returns the node by which reads reach the replica at addr.
+func (r *Router) reader(addr string) (*shard.Shard, error) {
+	if r.cfg.mayBeStandalone() { // it needs no READONLY
+		return r.shards.Named(addr)
+	}
+	return r.shards.Reader(addr)
+}
+
+// addReaders fills in readers.
+func (m *slotMap) addReaders() error {
+	m.readers = make([][]*shard.Shard, len(m.ranges))
+	for i, nodes := range m.ranges {
+		m.readers[i] = slices.Clone(nodes)
+		for at := 1; at < len(nodes); at++ {
+			reader, err := m.router.reader(nodes[at].Addr)
+			if err != nil {
+				return err
+			}
+			m.readers[i][at] = reader
+		}
+	}
+	return nil
+}
+
+// listNodes fills in masters, nodes, all and digest.
 func (m *slotMap) listNodes() {
 	listed := map[*shard.Shard]bool{}
 	list := func(s *shard.Shard) {
 		if !listed[s] {
 			listed[s] = true
-			m.nodes = append(m.nodes, s)
+			m.all = append(m.all, s)
 		}
 	}
 	var layout []byte
@@ -109,12 +154,14 @@ func (m *slotMap) listNodes() {
 			layout = fmt.Appendln(layout, slot, master.Addr)
 		}
 	}
-	m.masters = slices.Clip(m.nodes)
+	m.masters = slices.Clip(m.all)
 	m.digest = xxhash.Sum64(layout)
-	for _, nodes := range m.ranges {
-		for _, s := range nodes {
-			list(s)
-		}
+	for _, s := range slices.Concat(m.ranges...) {
+		list(s)
+	}
+	m.nodes = slices.Clip(m.all)
+	for _, s := range slices.Concat(m.readers...) {
+		list(s)
 	}
 }
 
@@ -147,6 +194,14 @@ func (m *slotMap) anySlotOf(addr string) int {
 }
 
 func (m *slotMap) replicas() []*shard.Shard { return m.nodes[len(m.masters):] }
+
+// nodeAt returns the node at addr, or nil if it is not listed.
+func (m *slotMap) nodeAt(addr string) *shard.Shard {
+	if at := slices.IndexFunc(m.nodes, func(s *shard.Shard) bool { return s.Addr == addr }); at >= 0 {
+		return m.nodes[at]
+	}
+	return nil
+}
 
 // isReplica reports whether the node at addr is listed as a replica.
 func (m *slotMap) isReplica(addr string) bool {

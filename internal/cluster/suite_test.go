@@ -86,7 +86,7 @@ func standalone(ranges ...topology.Range) Config {
 
 func shardAt(r *Router, addr string) *shard.Shard {
 	GinkgoHelper()
-	s, err := r.shards.Get(addr)
+	s, err := r.informant(addr)
 	Expect(err).NotTo(HaveOccurred())
 	return s
 }

@@ -49,7 +49,7 @@ func (t *topicRoutes) homes(topic pubsub.Topic) []*node.Node {
 	if topic.HearsNotifications() {
 		return t.all
 	}
-	master, err := t.slots.shardOf(topology.Slot(topic.Name), false)
+	master, err := t.slots.shardOf(topology.Slot(topic.Name), FromMaster)
 	// Standalone servers pass nothing on.
 	staysOnNode := topic.Kind == pubsub.Channel && t.router.cfg.mayBeStandalone()
 	switch {

@@ -51,9 +51,9 @@ func (r *Router) adaptNode(addr string, m *node.Membership) {
 	if r.cfg.mayBeStandalone() {
 		return
 	}
-	m.SendsReadOnly = r.cfg.readsReplicas()
+	isReader := m.SendsReadOnly
 	m.SkipsPrimaryWatch = true
-	m.Vet.Check = func(line node.Line) error { return r.check(addr, line) }
+	m.Vet.Check = func(line node.Line) error { return r.check(addr, isReader, line) }
 	m.OwnSlot = func() int {
 		if slots := r.slots.Load(); slots != nil {
 			return slots.anySlotOf(addr)
@@ -63,7 +63,7 @@ func (r *Router) adaptNode(addr string, m *node.Membership) {
 }
 
 // check refuses a stranger, and a replica that has nothing to read yet.
-func (r *Router) check(addr string, line node.Line) error {
+func (r *Router) check(addr string, isReader bool, line node.Line) error {
 	m := r.slots.Load()
 	if m == nil {
 		return nil
@@ -71,7 +71,7 @@ func (r *Router) check(addr string, line node.Line) error {
 	if err := m.checkMember(addr, line); err != nil {
 		return err
 	}
-	if r.cfg.readsReplicas() && m.isReplica(addr) {
+	if isReader && m.isReplica(addr) {
 		return line.CheckSynced(true, func() bool { return r.masterIsEmpty(addr) })
 	}
 	return nil

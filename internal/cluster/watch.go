@@ -86,7 +86,7 @@ func (g *guard) choose(ctx context.Context, j command.Job) (*shard.Shard, error)
 			return m.follow(to)
 		}
 	}
-	return m.shardOf(g.slot, false)
+	return m.shardOf(g.slot, FromMaster)
 }
 
 // Before implements shard.Guard. It lets a command into a slot that is being imported,

@@ -34,7 +34,15 @@ type Config struct {
 	HasDialer bool
 }
 
-// A Set owns the nodes of a Ring or a cluster, one for each address.
+// A name tells a Set's nodes apart.
+type name struct {
+	addr     string
+	isReader bool
+}
+
+func (s *Shard) name() name { return name{s.Addr, s.IsReader} }
+
+// A Set owns the nodes of a Ring or a cluster: one for each address, and perhaps a reader.
 type Set struct {
 	// Adapt, if set, completes the membership of the node at addr. The router sets it, and
 	// Troubled, before any node is made.
@@ -49,7 +57,7 @@ type Set struct {
 	making sync.Mutex // held while a node is made
 
 	mu        sync.Mutex // guards the fields below
-	byAddr    map[string]*Shard
+	byName    map[name]*Shard
 	gone      node.Stats      // the counters of nodes that were closed
 	layout    context.Context // nil until someone asks for it
 	endLayout context.CancelFunc
@@ -57,7 +65,7 @@ type Set struct {
 
 // NewSet returns a Set without nodes.
 func NewSet(cfg Config) *Set {
-	set := &Set{cfg: cfg, byAddr: map[string]*Shard{}}
+	set := &Set{cfg: cfg, byName: map[name]*Shard{}}
 	set.ctx, set.cancel = context.WithCancelCause(context.Background())
 	return set
 }
@@ -86,44 +94,52 @@ func (c *Config) CleanAddr(addr string) (string, error) {
 }
 
 // Named is Get for an address that may not be in its clean form.
-func (set *Set) Named(addr string) (*Shard, error) {
+func (set *Set) Named(addr string) (*Shard, error) { return set.named(addr, false) }
+
+// Reader is Named for the reader at addr.
+func (set *Set) Reader(addr string) (*Shard, error) { return set.named(addr, true) }
+
+func (set *Set) named(addr string, isReader bool) (*Shard, error) {
 	clean, err := set.cfg.CleanAddr(addr)
 	if err != nil {
 		return nil, err
 	}
-	return set.Get(clean)
+	return set.get(name{clean, isReader})
 }
 
 // Get returns the node at addr, which it makes or takes back into use if need be.
-func (set *Set) Get(addr string) (*Shard, error) {
-	if s := set.revive(addr); s != nil {
+func (set *Set) Get(addr string) (*Shard, error) { return set.get(name{addr: addr}) }
+
+func (set *Set) get(n name) (*Shard, error) {
+	if s := set.revive(n); s != nil {
 		return s, nil
 	}
 	set.making.Lock()
 	defer set.making.Unlock()
-	if s := set.revive(addr); s != nil {
+	if s := set.revive(n); s != nil {
 		return s, nil
 	}
 	if set.ctx.Err() != nil {
 		return nil, pool.ErrClosed
 	}
 	membership := set.cfg.Shared
-	membership.Shard = addr
+	membership.Shard = n.addr
+	membership.SendsReadOnly = n.isReader
 	if set.Adapt != nil {
-		set.Adapt(addr, &membership)
+		set.Adapt(n.addr, &membership)
 	}
-	member, err := set.cfg.NewMember(addr, membership)
+	member, err := set.cfg.NewMember(n.addr, membership)
 	if err != nil {
 		return nil, err
 	}
-	return set.add(&Shard{Addr: addr, Member: member, set: set})
+	return set.add(&Shard{Addr: n.addr, Member: member, IsReader: n.isReader, set: set})
 }
 
 // add keeps s, unless the set was closed while it was made.
 func (set *Set) add(s *Shard) (*Shard, error) {
 	set.mu.Lock()
 	defer set.mu.Unlock()
-	set.byAddr[s.Addr] = s
+	set.byName[s.name()] = s
 	if set.ctx.Err() != nil {
 		set.drop(s, pool.ErrClosed)
 		return nil, pool.ErrClosed
@@ -131,10 +147,10 @@ func (set *Set) add(s *Shard) (*Shard, error) {
 	return s, nil
 }
 
-func (set *Set) revive(addr string) *Shard {
+func (set *Set) revive(n name) *Shard {
 	set.mu.Lock()
 	defer set.mu.Unlock()
-	s := set.byAddr[addr]
+	s := set.byName[n]
 	if s != nil {
 		s.stopDraining()
 	}
@@ -145,7 +161,7 @@ func (set *Set) revive(addr string) *Shard {
 func (set *Set) All() []*Shard {
 	set.mu.Lock()
 	defer set.mu.Unlock()
-	return slices.Collect(maps.Values(set.byAddr))
+	return slices.Collect(maps.Values(set.byName))
 }
 
 // KeepOnly retires all other nodes. Those that work finish their calls first.
@@ -157,7 +173,7 @@ func (set *Set) KeepOnly(keep []*Shard) {
 	}
 	set.mu.Lock()
 	defer set.mu.Unlock()
-	for _, s := range set.byAddr {
+	for _, s := range set.byName {
 		switch {
 		case kept[s]:
 		case s.Failing():
@@ -172,7 +188,7 @@ func (set *Set) KeepOnly(keep []*Shard) {
 func (set *Set) Evict(addr string, cause error) {
 	set.mu.Lock()
 	defer set.mu.Unlock()
-	if s := set.byAddr[addr]; s != nil {
+	if s := set.byName[name{addr: addr}]; s != nil {
 		set.drop(s, cause)
 	}
 }
@@ -209,7 +225,7 @@ func (s *Shard) stopDraining() {
 // drop closes s and forgets it. set.mu is held.
 func (set *Set) drop(s *Shard, cause error) {
 	s.stopDraining()
-	delete(set.byAddr, s.Addr)
+	delete(set.byName, s.name())
 	backend := s.Member.Backend()
 	_ = backend.Close(cause) // the user may have closed it
 	set.gone.AddCounters(backend.Stats())
@@ -219,7 +235,7 @@ func (set *Set) drop(s *Shard, cause error) {
 func (set *Set) Close() {
 	set.cancel(pool.ErrClosed)
 	set.mu.Lock()
-	shards := slices.Collect(maps.Values(set.byAddr))
+	shards := slices.Collect(maps.Values(set.byName))
 	for _, s := range shards {
 		set.drop(s, pool.ErrClosed)
 	}
@@ -234,7 +250,7 @@ func (set *Set) Stats() node.Stats {
 	set.mu.Lock()
 	defer set.mu.Unlock()
 	sum := set.gone
-	for _, s := range set.byAddr {
+	for _, s := range set.byName {
 		sum.Add(s.Member.Backend().Stats())
 	}
 	return sum

@@ -47,11 +47,17 @@ type Member interface {
 type Shard struct {
 	Addr   string // as the topology has it; the user may have given the Member another
 	Member Member
+	// IsReader says that its connections have sent READONLY. A replica serves those, and
+	// so does a master that has become one, without a word. So only reads that may be stale
+	// are sent to a reader, and the same address has another Shard for all else.
+	IsReader bool
+	Place    topology.Place
 
 	set         *Set
 	failing     atomic.Bool
 	latency     atomic.Int64
 	probing     Task
+	locating    Task
 	suspicion   Task
 	suspectedAt atomic.Int64 // in Unix nanoseconds
 
@@ -120,6 +126,28 @@ func (s *Shard) Measure(ctx context.Context) {
 	s.latency.Store(max(int64(least), 1))
 }
 
+// Locate brings Place up to date in the background. The channel is closed when that is over,
+// and at once if the last run is still under way.
+func (s *Shard) Locate(zone *topology.Zone) <-chan struct{} {
+	ended := make(chan struct{})
+	started := s.Start(&s.locating, func(ctx context.Context) {
+		defer close(ended)
+		zone.Locate(ctx, &s.Place, s.Addr, s.askZone)
+	})
+	if !started {
+		close(ended)
+	}
+	return ended
+}
+
+func (s *Shard) askZone(ctx context.Context) (string, error) {
+	n, err := s.Node(ctx)
+	if err != nil {
+		return "", err
+	}
+	return n.AskZone(ctx)
+}
+
 // Ping asks the node whether it works.
 func (s *Shard) Ping(ctx context.Context) error { return s.asked(s.Member.Ping(ctx)) }
 
@@ -153,9 +181,9 @@ type Task struct{ running atomic.Bool }
 func (s *Shard) Probe(check func(context.Context)) { s.Start(&s.probing, check) }
 
 // Start runs work on the node in the background, unless task is still running.
-func (s *Shard) Start(task *Task, work func(context.Context)) {
+func (s *Shard) Start(task *Task, work func(context.Context)) (started bool) {
 	if !task.running.CompareAndSwap(false, true) {
-		return
+		return false
 	}
 	go func() {
 		defer task.running.Store(false)
@@ -167,6 +195,7 @@ func (s *Shard) Start(task *Task, work func(context.Context)) {
 			s.set.Log().Event(s.set.ctx, slog.LevelWarn, "cannot check a node", slog.String("addr", s.Addr), slog.Any("error", err))
 		}
 	}()
+	return true
 }
 
 // AnyOf returns one of shards at random, and one that works if there is any.

@@ -1,6 +1,6 @@
 // Package topology holds the parts of sharding that need no connection: where a
-// key belongs, how an announced address is read, and when a map is reloaded.
-// It knows no client, and sends no command.
+// key belongs, how an announced address is read, when a map is reloaded, and where
+// reads are wanted. It knows no client, and sends no command.
 package topology
 
 import (
