@@ -12,6 +12,7 @@ import (
 	"github.com/redwing-go/redis/auth"
 	"github.com/redwing-go/redis/internal/node"
 	"github.com/redwing-go/redis/internal/sentinel"
+	"github.com/redwing-go/redis/internal/topology"
 	"github.com/redwing-go/redis/maintnotifications"
 )
 
@@ -47,9 +48,11 @@ type FailoverOptions struct {
 	RouteByLatency bool
 	// RouteRandomly sends reads to any server. It needs NewFailoverClusterClient.
 	RouteRandomly bool
-	// Zone is the availability zone that the client is in. Reads prefer the replicas there.
+	// Zone is the availability zone that the client is in. Reads then go to a replica
+	// there, which may lag; else to the master, if it is there and ReplicaOnly is off;
+	// else to any replica.
 	Zone string
-	// ZoneOf returns the zone of the server at addr, for servers that do not report theirs.
+	// ZoneOf is as in ClusterOptions.
 	ZoneOf func(addr string) string
 
 	// These are as in Options.
@@ -110,8 +113,8 @@ type FailoverOptions struct {
 }
 
 // NewFailoverClient returns a client for whichever server the sentinels in opt
-// name as master, or with ReplicaOnly for one of its replicas. It copies opt, and
-// does not dial, except for MinIdleConns.
+// name as master, or with ReplicaOnly for one of its replicas. With Zone, only
+// reads go to a replica. It copies opt, and does not dial, except for MinIdleConns.
 //
 // While the sentinels replace the master, writes wait, for at most PoolTimeout: the
 // old one would acknowledge them and then discard them.
@@ -126,7 +129,9 @@ func NewFailoverClient(opt *FailoverOptions) *Client {
 	}
 	c := newClient(own)
 	dial := c.hookInto(&cfg)
-	failover := sentinel.NewFailover(opt.sentinelConfig(own, cfg.Log, cfg.Invalid), cfg, opt.ReplicaOnly)
+	sentinels := opt.sentinelConfig(own, cfg.Log, cfg.Invalid)
+	sentinels.Zone = topology.NewZone(opt.Zone, opt.ZoneOf, cfg.Log)
+	failover := sentinel.NewFailover(sentinels, cfg, opt.ReplicaOnly)
 	c.attach(failover, dial, nil)
 	if own.MinIdleConns > 0 {
 		failover.Start()
@@ -135,7 +140,7 @@ func NewFailoverClient(opt *FailoverOptions) *Client {
 }
 
 // NewFailoverClusterClient is NewFailoverClient for a program that also reads from
-// replicas: writes go to the master, and reads where ReplicaOnly, RouteByLatency
+// replicas: writes go to the master, and reads where ReplicaOnly, Zone, RouteByLatency
 // or RouteRandomly says. Since one master has every key, a command or a
 // transaction may span slots. It does not dial.
 func NewFailoverClusterClient(opt *FailoverOptions) *ClusterClient {

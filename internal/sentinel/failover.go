@@ -1,72 +1,142 @@
 package sentinel
 
 import (
+	"cmp"
 	"context"
-	"log/slog"
-	"maps"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/redwing-go/redis/internal/attempt"
+	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/eventlog"
 	"github.com/redwing-go/redis/internal/node"
 	"github.com/redwing-go/redis/internal/pool"
+	"github.com/redwing-go/redis/internal/topology"
 )
 
-// shunFor is how long a replica that failed is passed over, if the sentinels see
-// nothing wrong with it.
-const shunFor = 30 * time.Second
-
-// Failover is the node.Backend whose node is the one that the sentinels point to.
+// Failover is the node.Backend whose nodes are those that the sentinels point to: the
+// master, and one server to read from.
 type Failover struct {
 	sentinels   *group
 	template    node.Config // of each node, but for its address
 	replicaOnly bool
+	zones       *survey       // nil without a zone
 	done        chan struct{} // closed with the client
 
-	node atomic.Pointer[node.Node] // nil until the sentinels answer; written under mu
+	// The reader is a replica, or the master while there is none. Unless the client is
+	// replicaOnly, the two seats then hold one node.
+	master, reader seat
+	// masterIsCheaper says that the master is in the client's zone, and the reader is not.
+	masterIsCheaper atomic.Bool
 
 	mu      sync.Mutex // guards the fields below
 	closed  bool
-	shunned map[string]time.Time // when each replica last failed
+	shunned map[string]time.Time // when each server last failed
 	retired node.Stats           // the counters of earlier nodes
 }
 
 var _ node.Backend = (*Failover)(nil)
 
+// A seat is a role that one server after another has for the client.
+type seat struct {
+	wanted atomic.Bool               // the seat stays empty until then
+	node   atomic.Pointer[node.Node] // written under Failover.mu
+}
+
+// addr returns "" while the seat is empty.
+func (s *seat) addr() string {
+	if n := s.node.Load(); n != nil {
+		return n.Addr()
+	}
+	return ""
+}
+
+// holds reports whether the seat has n, be it with other timeouts.
+func (s *seat) holds(n *node.Node) bool {
+	held := s.node.Load()
+	return held != nil && held.Pool() == n.Pool()
+}
+
 // NewFailover returns the backend of the master or, with replicaOnly, of one of its
 // replicas. It does not dial before its first call, or Start.
 func NewFailover(cfg Config, template node.Config, replicaOnly bool) *Failover {
+	template.SkipsPrimaryWatch = true
 	f := &Failover{template: template, replicaOnly: replicaOnly, done: make(chan struct{}), shunned: map[string]time.Time{}}
-	f.sentinels = newGroup(cfg, purpose{writes: !replicaOnly, readsReplicas: replicaOnly}, f.follow)
+	f.zones = newSurvey(cfg.Zone, template, f.follow)
+	f.master.wanted.Store(!replicaOnly)
+	f.reader.wanted.Store(replicaOnly || f.zones != nil)
+	f.sentinels = newGroup(cfg, f.reader.wanted.Load(), f.follow)
 	return f
 }
 
 // Start has the sentinels asked now.
 func (f *Failover) Start() { f.sentinels.start() }
 
-// Current implements node.Backend.
+// seatFor returns where a call goes. With onlyReads, a replica could run all of it.
+func (f *Failover) seatFor(wish topology.Wish, onlyReads bool) *seat {
+	prefersReader := wish == topology.WishReplica || (f.zones != nil && !f.masterIsCheaper.Load())
+	switch {
+	case wish == topology.WishMaster:
+		return &f.master
+	case f.replicaOnly, onlyReads && prefersReader:
+		return &f.reader
+	}
+	return &f.master
+}
+
+// needsMaster reports whether c must stay with the master while other reads go to a replica.
+// A cursor means something only there, and so does the hash that SCRIPT LOAD has given.
+func needsMaster(c *command.State) bool {
+	runsByHash := c.Is(cmdinfo.Script) && !c.Is(cmdinfo.Inline|cmdinfo.Declared)
+	return !c.Is(cmdinfo.ReplicaOK) || c.Is(cmdinfo.Scans) || runsByHash
+}
+
+// Current implements node.Backend. It is for a connection that may be used for anything.
 func (f *Failover) Current(ctx context.Context) (*node.Node, error) {
-	if n := f.node.Load(); n != nil {
+	return f.nodeFor(ctx, topology.WishOf(ctx), false)
+}
+
+// nodeFor returns the node in the seat that seatFor names, which it fills if need be.
+func (f *Failover) nodeFor(ctx context.Context, wish topology.Wish, onlyReads bool) (*node.Node, error) {
+	s := f.seatFor(wish, onlyReads)
+	if n := s.node.Load(); n != nil {
 		return n, nil
 	}
-	if _, err := f.sentinels.await(ctx); err != nil {
+	if err := f.fill(ctx, s); err != nil {
 		return nil, err
 	}
-	f.follow()
-	if n := f.node.Load(); n != nil {
+	// The zones that have been learned meanwhile may speak for the master.
+	if n := f.seatFor(wish, onlyReads).node.Load(); n != nil {
 		return n, nil
 	}
 	return nil, pool.ErrClosed
 }
 
+// fill returns once s has a node, or the client is closed.
+func (f *Failover) fill(ctx context.Context, s *seat) error {
+	s.wanted.Store(true)
+	if _, err := f.sentinels.await(ctx); err != nil {
+		return err
+	}
+	f.follow()
+	if s == &f.master {
+		return nil
+	}
+	if err := f.zones.await(ctx); err != nil {
+		return err
+	}
+	f.follow()
+	return nil
+}
+
 // Admit implements node.Backend.
 func (f *Failover) Admit(ctx context.Context, j command.Job) error {
-	if f.replicaOnly {
+	// A Conn or a Tx may be on the master by the wish of an earlier call.
+	mayReachMaster := f.master.wanted.Load() || topology.WishOf(ctx) == topology.WishMaster
+	if !mayReachMaster {
 		return nil
 	}
 	return f.sentinels.hold.wait(ctx, j)
@@ -77,29 +147,33 @@ func (f *Failover) View(ctx context.Context, j command.Job) (attempt.Picker, err
 	if err := f.Admit(ctx, j); err != nil {
 		return nil, err
 	}
-	return f.Current(ctx)
+	wish := topology.WishOf(ctx)
+	mayUseReader := wish == topology.WishReplica || f.zones != nil
+	onlyReads := mayUseReader && j.Kind != command.Transaction && !j.Any(needsMaster)
+	return f.nodeFor(ctx, wish, onlyReads)
 }
 
 // Heard implements attempt.Router.
 func (f *Failover) Heard(s attempt.Server, j command.Job) {
 	n := s.(*node.Node)
-	if !f.replicaOnly {
+	takesWrites := !f.replicaOnly || f.master.holds(n)
+	if takesWrites {
 		n.Heard(n, j)
+	}
+	if j.Any(func(c *command.State) bool { return doubtsSentinels(c, takesWrites) }) {
+		f.sentinels.refresh()
 	}
 	// One broken connection is no reason to leave a replica: the retry tries a new one.
 	nodeIsDown := j.Any(func(c *command.State) bool { return c.Blame() == command.Node })
-	if j.Any(f.doubtsSentinels) {
-		f.sentinels.refresh()
-	}
-	if nodeIsDown && f.replicaOnly {
+	if nodeIsDown && f.reader.wanted.Load() {
 		f.shun(n)
 	}
 }
 
 // doubtsSentinels reports whether c's failure may mean that they have news.
-func (f *Failover) doubtsSentinels(c *command.State) bool {
+func doubtsSentinels(c *command.State, takesWrites bool) bool {
 	blame := c.Blame()
-	isExpected := f.replicaOnly && blame == command.Topology // a replica refuses writes
+	isExpected := !takesWrites && blame == command.Topology // a replica refuses writes
 	return blame.DoubtsTopology() && !isExpected
 }
 
@@ -108,7 +182,7 @@ func (f *Failover) Closing() <-chan struct{} { return f.done }
 
 // Recall implements node.Memory.
 func (f *Failover) Recall(ctx context.Context, c command.Item) bool {
-	n := f.node.Load()
+	n := f.seatFor(topology.WishOf(ctx), !needsMaster(c.State)).node.Load()
 	return n != nil && n.Recall(ctx, c)
 }
 
@@ -118,66 +192,10 @@ func (f *Failover) Cache() *node.Cache { return f.template.Cache }
 // Log implements node.Backend.
 func (f *Failover) Log() *eventlog.Logger { return f.template.Log }
 
-// shun leaves a replica that has failed, without waiting for the sentinels to notice.
-func (f *Failover) shun(n *node.Node) {
-	if n.Pool() != f.node.Load().Pool() {
-		return
-	}
-	f.mu.Lock()
-	f.shunned[n.Addr()] = time.Now()
-	f.mu.Unlock()
-	f.follow()
-}
-
-// follow moves to the server that the client should use now.
-func (f *Failover) follow() {
-	to, moved := f.move()
-	if moved && f.replicaOnly {
-		f.template.Log.Event(context.Background(), slog.LevelInfo, "reading from another server", slog.String("addr", to))
-	}
-}
-
-func (f *Failover) move() (to string, moved bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	old := f.node.Load()
-	var from string
-	if old != nil {
-		from = old.Addr()
-	}
-	to = f.choose(f.sentinels.servers(), from)
-	if f.closed || to == from {
-		return from, false
-	}
-	cfg := f.template
-	cfg.Addr = to
-	cfg.SkipsPrimaryWatch = true
-	cfg.Vet = f.sentinels.vet(to, nil)
-	n := node.New(cfg)
-	f.node.Store(n)
-	if old != nil {
-		_ = old.Close(node.ErrFailedOver) // it is open: only Close and move close nodes
-		f.retired.AddCounters(old.Stats())
-	}
-	n.Pool().Warm()
-	return to, true
-}
-
-// choose keeps to the replica in use for as long as it is fit. f.mu is held.
-func (f *Failover) choose(set replicaSet, inUse string) string {
-	all := append([]string{set.master}, set.replicas...)
-	maps.DeleteFunc(f.shunned, func(addr string, at time.Time) bool {
-		return time.Since(at) > shunFor || !slices.Contains(all, addr)
-	})
-	fit := slices.DeleteFunc(slices.Clone(set.replicas), func(addr string) bool { return !f.shunned[addr].IsZero() })
-	switch {
-	case slices.Contains(fit, inUse):
-		return inUse
-	case len(fit) > 0:
-		return fit[rand.N(len(fit))]
-	}
-	// The master or, if that has failed too, the one that did so longest ago.
-	return slices.MinFunc(all, func(a, b string) int { return f.shunned[a].Compare(f.shunned[b]) })
+// nodes returns those in the seats, each once.
+func (f *Failover) nodes() []*node.Node {
+	seated := []*node.Node{f.master.node.Load(), f.reader.node.Load()}
+	return slices.DeleteFunc(slices.Compact(seated), func(n *node.Node) bool { return n == nil })
 }
 
 // Stats implements node.Backend.
@@ -185,7 +203,7 @@ func (f *Failover) Stats() node.Stats {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	stats := f.retired
-	if n := f.node.Load(); n != nil {
+	for _, n := range f.nodes() {
 		stats.Add(n.Stats())
 	}
 	return stats
@@ -194,6 +212,7 @@ func (f *Failover) Stats() node.Stats {
 // Close implements node.Backend.
 func (f *Failover) Close(cause error) error {
 	f.sentinels.close()
+	f.zones.close()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.closed {
@@ -201,15 +220,16 @@ func (f *Failover) Close(cause error) error {
 	}
 	f.closed = true
 	close(f.done)
-	if n := f.node.Load(); n != nil {
-		return n.Close(cause)
+	var err error
+	for _, n := range f.nodes() {
+		err = cmp.Or(n.Close(cause), err)
 	}
-	return nil
+	return err
 }
 
 // AwaitClosed implements node.Backend.
 func (f *Failover) AwaitClosed() {
-	if n := f.node.Load(); n != nil {
+	for _, n := range f.nodes() {
 		n.AwaitClosed()
 	}
 }

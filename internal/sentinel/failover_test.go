@@ -20,7 +20,7 @@ var _ = Describe("the server to read from", func() {
 	offer := func(replicas ...string) string {
 		f.sentinels.set.Store(&replicaSet{master: "master:1", replicas: replicas})
 		f.follow()
-		return f.node.Load().Addr()
+		return f.reader.node.Load().Addr()
 	}
 	// fail ends a read on n in outcome, and returns the server that is then in use.
 	fail := func(n *node.Node, outcome fakemember.Outcome) string {
@@ -28,9 +28,9 @@ var _ = Describe("the server to read from", func() {
 		j := fakemember.One("get k")
 		outcome.Befall(j.First(), n.Addr())
 		f.Heard(n, j)
-		return f.node.Load().Addr()
+		return f.reader.node.Load().Addr()
 	}
-	goesDown := func() string { return fail(f.node.Load(), fakemember.Fail(fakemember.ErrUnreachable)) }
+	goesDown := func() string { return fail(f.reader.node.Load(), fakemember.Fail(fakemember.ErrUnreachable)) }
 	it := func(text string, body func()) {
 		bubble.It(text, func() {
 			shared := fakemember.Shared()
@@ -42,7 +42,7 @@ var _ = Describe("the server to read from", func() {
 	}
 
 	it("stays the same for as long as it is fit", func() {
-		first := f.node.Load()
+		first := f.reader.node.Load()
 		for range 20 {
 			Expect(offer("b:1", "a:1", "c:1")).To(Equal("a:1"))
 		}
@@ -52,8 +52,8 @@ var _ = Describe("the server to read from", func() {
 	})
 
 	it("is not left for a broken connection, or for a write that it refuses", func() {
-		Expect(fail(f.node.Load(), fakemember.Lose(io.EOF))).To(Equal("a:1"))
-		Expect(fail(f.node.Load(), fakemember.Refuse("READONLY You can't write against a read only replica."))).To(Equal("a:1"))
+		Expect(fail(f.reader.node.Load(), fakemember.Lose(io.EOF))).To(Equal("a:1"))
+		Expect(fail(f.reader.node.Load(), fakemember.Refuse("READONLY You can't write against a read only replica."))).To(Equal("a:1"))
 	})
 
 	it("is another replica, then the master, then the one that failed longest ago", func() {
@@ -73,7 +73,7 @@ var _ = Describe("the server to read from", func() {
 	})
 
 	it("is a replica again once the sentinels have seen it go and return", func() {
-		earlier := f.node.Load()
+		earlier := f.reader.node.Load()
 		goesDown()
 		offer()
 		Expect(offer("a:1")).To(Equal("a:1"))

@@ -18,6 +18,7 @@ import (
 	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/node"
 	"github.com/redwing-go/redis/internal/pool"
+	"github.com/redwing-go/redis/internal/topology"
 )
 
 // secondOpinion is how long the first answer waits for a majority to confirm it,
@@ -34,6 +35,8 @@ type Config struct {
 	Sentinel func(addr string) node.Config
 	// UseDisconnected falls back on replicas that the sentinels have no connection to.
 	UseDisconnected bool
+	// Zone, unless it is nil, is where a Failover prefers to read.
+	Zone *topology.Zone
 	// HoldLimit is the longest that a write waits for a failover.
 	HoldLimit time.Duration
 	Log       *eventlog.Logger
@@ -45,14 +48,15 @@ type replicaSet struct {
 	replicas []string
 }
 
-// A purpose is what a client uses the servers for.
-type purpose struct{ writes, readsReplicas bool }
+// all returns the master, and then the replicas.
+func (s replicaSet) all() []string { return append([]string{s.master}, s.replicas...) }
 
 // A group watches all the sentinels of one master at once, so that no
 // one of them can delay or hide a failover.
 type group struct {
 	Config
-	purpose
+	// readsReplicas has the sentinels' events about replicas heard. Without it, only polls tell.
+	readsReplicas bool
 	// updated is called, without mu, whenever servers may have changed.
 	updated func()
 
@@ -73,13 +77,13 @@ type group struct {
 }
 
 // newGroup returns a group that does not dial until it is started.
-func newGroup(cfg Config, use purpose, updated func()) *group {
+func newGroup(cfg Config, readsReplicas bool, updated func()) *group {
 	return &group{
-		Config:   cfg,
-		purpose:  use,
-		updated:  updated,
-		reported: make(chan struct{}),
-		hold:     writeHold{limit: cfg.HoldLimit},
+		Config:        cfg,
+		readsReplicas: readsReplicas,
+		updated:       updated,
+		reported:      make(chan struct{}),
+		hold:          writeHold{limit: cfg.HoldLimit},
 	}
 }
 

@@ -33,7 +33,7 @@ type SlotSource struct {
 // NewSlotSource returns a source that does not dial before the first call of Slots.
 func NewSlotSource(cfg Config) *SlotSource {
 	s := new(SlotSource)
-	s.sentinels = newGroup(cfg, purpose{writes: true, readsReplicas: true}, s.follow)
+	s.sentinels = newGroup(cfg, true, s.follow)
 	return s
 }
 
@@ -78,7 +78,7 @@ func (s *SlotSource) Hold(ctx context.Context, j command.Job) error {
 // Enrol adds what the sentinels ask of the node at addr.
 func (s *SlotSource) Enrol(addr string, m *node.Membership) {
 	m.Gate = s.Hold
-	m.Vet = s.sentinels.vet(addr, m.Vet.MasterIsEmpty)
+	m.Vet = s.sentinels.vet(addr, true, m.Vet.MasterIsEmpty)
 }
 
 // Close stops watching the sentinels.

@@ -39,7 +39,7 @@ func watching(id, master, runID string) *view {
 func quietGroup() (*group, []*watcher) {
 	shared := fakemember.Shared()
 	cfg := Config{MasterName: "main", Seeds: []string{"s1:1", "s2:1", "s3:1"}, HoldLimit: holdLimit, Log: shared.Log}
-	g := newGroup(cfg, purpose{writes: true}, func() {})
+	g := newGroup(cfg, false, func() {})
 	for _, addr := range cfg.Seeds {
 		n := node.New(fakemember.NodeConfig(addr, shared))
 		g.watchers = append(g.watchers, &watcher{group: g, addr: addr, node: n, cancel: func() {}})

@@ -84,10 +84,11 @@ func (g *group) adoptIfRebuilt() bool {
 	return true
 }
 
-// vet returns the checks of the master or replica at addr. masterIsEmpty may be nil.
-func (g *group) vet(addr string, masterIsEmpty func() bool) node.Vet {
+// vet returns the checks of the master or replica at addr. writes says that it may be sent
+// writes while it is the master. masterIsEmpty may be nil.
+func (g *group) vet(addr string, writes bool, masterIsEmpty func() bool) node.Vet {
 	return node.Vet{
-		Check: func(line node.Line) error { return g.check(addr, line, masterIsEmpty) },
+		Check: func(line node.Line) error { return g.check(addr, writes, line, masterIsEmpty) },
 		Ended: func(err error) { g.noteReach(addr, err) },
 	}
 }
@@ -102,7 +103,7 @@ func (g *group) noteReach(addr string, err error) {
 
 // check refuses a server that is not what the sentinels take it for. One that will
 // not say is taken on their word: ACLs call both INFO and ROLE dangerous.
-func (g *group) check(addr string, line node.Line, masterIsEmpty func() bool) error {
+func (g *group) check(addr string, writes bool, line node.Line, masterIsEmpty func() bool) error {
 	isMaster := addr == g.servers().master
 	if err := g.checkProcess(addr, isMaster, line); err != nil {
 		return err
@@ -110,7 +111,7 @@ func (g *group) check(addr string, line node.Line, masterIsEmpty func() bool) er
 	switch {
 	case !isMaster:
 		return line.CheckSynced(false, masterIsEmpty)
-	case !g.writes: // it is only read from, in want of a replica
+	case !writes: // it is only read from, in want of a replica
 		return nil
 	}
 	return g.checkRole(addr, line)

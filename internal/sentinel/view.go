@@ -59,7 +59,7 @@ func instances(records []map[string]string) (all []instance) {
 
 // askSentinel returns a sentinel's view. Only the master's address is essential:
 // an ACL may withhold the rest.
-func askSentinel(ctx context.Context, n *node.Node, name string, wantReplicas bool) (*view, error) {
+func askSentinel(ctx context.Context, n *node.Node, name string) (*view, error) {
 	readRecord := proto.MapOf(proto.String)
 	// While it leads a failover, a sentinel's record of the master has the new
 	// epoch and the old address. So the address is asked for apart, and after the
@@ -69,10 +69,7 @@ func askSentinel(ctx context.Context, n *node.Node, name string, wantReplicas bo
 	id := command.NewQuery(proto.String, "sentinel", "myid")
 	peers := command.NewQuery(proto.SliceOf(readRecord), "sentinel", "sentinels", name)
 	replicas := command.NewQuery(proto.SliceOf(readRecord), "sentinel", "replicas", name)
-	items := []command.Item{record.Item(), addr.Item(), id.Item(), peers.Item()}
-	if wantReplicas {
-		items = append(items, replicas.Item())
-	}
+	items := []command.Item{record.Item(), addr.Item(), id.Item(), peers.Item(), replicas.Item()}
 	loop := attempt.Loop{Router: n}
 	_ = loop.Once(ctx, command.Pipelined(items)) // the errors are on the commands
 

@@ -103,7 +103,7 @@ func (w *watcher) noteFailover(m *pubsub.Message) {
 func (w *watcher) poll(ctx context.Context) {
 	wasFailing := false
 	for {
-		v, err := askSentinel(ctx, w.node, w.group.MasterName, w.group.readsReplicas)
+		v, err := askSentinel(ctx, w.node, w.group.MasterName)
 		if ctx.Err() != nil {
 			return
 		}
