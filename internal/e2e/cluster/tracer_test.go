@@ -73,7 +73,12 @@ func writeThrough(ctx context.Context, of *redistest.Cluster, key, value string)
 // promote has heir replace its master, and waits until that has synced as its replica.
 func promote(ctx context.Context, heir, master *redistest.Server) {
 	GinkgoHelper()
-	Expect(direct(heir).ClusterFailover(ctx).Err()).To(Succeed())
-	demoted := direct(master)
+	promoted, demoted := direct(heir), direct(master)
+	offset := func(node *redis.Client) string {
+		return node.InfoMap(ctx, "replication").Item("Replication", "master_repl_offset")
+	}
+	Eventually(func(g Gomega) { g.Expect(offset(promoted)).To(Equal(offset(demoted))) }).Should(Succeed())
+	// It asks for no votes, which Redis 6.2 withholds for a while after a failover.
+	Expect(promoted.Do(ctx, "cluster", "failover", "takeover").Err()).To(Succeed())
 	Eventually(func() string { return demoted.Info(ctx, "replication").Val() }).Should(ContainSubstring("master_link_status:up"))
 }
