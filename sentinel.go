@@ -132,7 +132,7 @@ func NewFailoverClient(opt *FailoverOptions) *Client {
 	sentinels := opt.sentinelConfig(own, cfg.Log, cfg.Invalid)
 	sentinels.Zone = topology.NewZone(opt.Zone, opt.ZoneOf, cfg.Log)
 	failover := sentinel.NewFailover(sentinels, cfg, opt.ReplicaOnly)
-	c.attach(failover, dial, nil)
+	c.attach(failover, wiring{dial: dial, calls: cfg.Calls})
 	if own.MinIdleConns > 0 {
 		failover.Start()
 	}
