@@ -159,6 +159,8 @@ func (f *Failover) Heard(s attempt.Server, j command.Job) {
 	takesWrites := !f.replicaOnly || f.master.holds(n)
 	if takesWrites {
 		n.Heard(n, j)
+	} else {
+		n.Learn(&j)
 	}
 	if j.Any(func(c *command.State) bool { return doubtsSentinels(c, takesWrites) }) {
 		f.sentinels.refresh()
@@ -212,7 +214,6 @@ func (f *Failover) Stats() node.Stats {
 // Close implements node.Backend.
 func (f *Failover) Close(cause error) error {
 	f.sentinels.close()
-	f.zones.close()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.closed {
@@ -220,6 +221,7 @@ func (f *Failover) Close(cause error) error {
 	}
 	f.closed = true
 	close(f.done)
+	f.zones.close()
 	var err error
 	for _, n := range f.nodes() {
 		err = cmp.Or(n.Close(cause), err)
@@ -229,7 +231,7 @@ func (f *Failover) Close(cause error) error {
 
 // AwaitClosed implements node.Backend.
 func (f *Failover) AwaitClosed() {
-	for _, n := range f.nodes() {
+	for _, n := range slices.Concat(f.nodes(), f.zones.nodes()) {
 		n.AwaitClosed()
 	}
 }

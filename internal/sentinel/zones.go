@@ -2,7 +2,6 @@ package sentinel
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -36,6 +35,7 @@ type survey struct {
 // A site is one server of a survey.
 type site struct {
 	topology.Place
+	node    *node.Node // with the one connection on which it is asked
 	asking  bool
 	askedAt time.Time
 }
@@ -54,6 +54,7 @@ func newSurvey(zone *topology.Zone, template node.Config, learned func()) *surve
 		return nil
 	}
 	template.Cache = nil
+	template.Maintenance = nil
 	template.Pool.MinIdle = 0
 	s := &survey{zone: zone, template: template, learned: learned, settled: make(chan struct{})}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
@@ -72,10 +73,17 @@ func (s *survey) cover(addrs []string) {
 		s.byAddr = map[string]*site{}
 		time.AfterFunc(topology.ZoneWait, s.settle)
 	}
-	maps.DeleteFunc(s.byAddr, func(addr string, _ *site) bool { return !slices.Contains(addrs, addr) })
+	for addr, at := range s.byAddr {
+		if !slices.Contains(addrs, addr) {
+			_ = at.node.Close(node.ErrRetired) // it is open while it is listed
+			delete(s.byAddr, addr)
+		}
+	}
 	for _, addr := range addrs {
 		if s.byAddr[addr] == nil {
-			s.byAddr[addr] = new(site)
+			cfg := s.template
+			cfg.Addr = addr
+			s.byAddr[addr] = &site{node: node.New(cfg)}
 		}
 		if at := s.byAddr[addr]; at.isDue() {
 			at.asking = true
@@ -85,13 +93,7 @@ func (s *survey) cover(addrs []string) {
 }
 
 func (s *survey) locate(addr string, at *site) {
-	cfg := s.template
-	cfg.Addr = addr
-	s.zone.Locate(s.ctx, &at.Place, addr, func(ctx context.Context) (string, error) {
-		n := node.New(cfg)
-		defer n.Close(pool.ErrClosed) //nolint:errcheck // nothing else closes it
-		return n.AskZone(ctx)
-	})
+	s.zone.Locate(s.ctx, &at.Place, addr, at.node.AskZone)
 	s.finish(at)
 	s.learned()
 }
@@ -148,8 +150,25 @@ func (s *survey) await(ctx context.Context) error {
 	return nil
 }
 
+// close ends the survey. cover must not be called afterwards.
 func (s *survey) close() {
-	if s != nil {
-		s.cancel()
+	if s == nil {
+		return
 	}
+	s.cancel()
+	for _, n := range s.nodes() {
+		_ = n.Close(pool.ErrClosed) // it is open while it is listed
+	}
+}
+
+func (s *survey) nodes() (nodes []*node.Node) {
+	if s == nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, at := range s.byAddr {
+		nodes = append(nodes, at.node)
+	}
+	return nodes
 }
