@@ -20,8 +20,8 @@ import (
 //
 // A handler's context also ends if its job turns out to be cancelled or given to
 // another worker. Run outlasts outages, and logs them. It returns an error only if
-// waiting cannot help: a closed client, a refused login or command, or a key of
-// another type.
+// waiting cannot help: a closed client, a refused command, a key of another type, or
+// a login that has been refused for five minutes.
 func (q *Queue) Run(ctx context.Context, handle func(context.Context, Job) error) error {
 	if q.err != nil {
 		return q.err

@@ -76,7 +76,7 @@ func (l *Lock) safeUntil() time.Time { return time.Now().Add(l.ttl - l.ttl/10 - 
 
 func (l *Lock) acquire(ctx context.Context) error {
 	until := l.safeUntil()
-	ctx, cancel := context.WithDeadlineCause(ctx, until, fmt.Errorf("no answer within the ttl of %v", l.ttl))
+	ctx, cancel := context.WithDeadlineCause(ctx, until, timeoutf("the server did not answer within the ttl of %v", l.ttl))
 	defer cancel()
 	count := l.ask(l.ctx, take)
 	count.await(ctx, untilDecided)
@@ -91,11 +91,11 @@ func (l *Lock) acquire(ctx context.Context) error {
 		go l.keep(until)
 		return nil
 	case count.won():
-		return fmt.Errorf("lock: acquire: the answer came too late for the ttl of %v", l.ttl)
+		return timeoutf("the answer came too late for the ttl of %v", l.ttl)
 	case count.no > 0 && !count.beyondReach():
 		return ErrHeld
 	}
-	return fmt.Errorf("lock: acquire: %w", count.err())
+	return count.err()
 }
 
 func (l *Lock) extend(ctx context.Context, s *seat) vote { return s.extend(ctx, l.token) }

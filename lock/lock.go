@@ -84,7 +84,7 @@ func check(clients []redis.UniversalClient) error {
 	return nil
 }
 
-// WithLogger returns a Locker that reports failed renewals and lost locks to
+// WithLogger returns a Locker that reports outages, failed renewals and lost locks to
 // logger, and not to slog.Default.
 func (l *Locker) WithLogger(logger *slog.Logger) *Locker {
 	with := *l
@@ -92,38 +92,82 @@ func (l *Locker) WithLogger(logger *slog.Logger) *Locker {
 	return &with
 }
 
-// Acquire is TryAcquire that waits while the lock is held, until ctx ends. It asks
-// again at least every 100 ms.
+// Acquire is TryAcquire that waits, until ctx ends, while the lock is held or the server
+// does not answer. It asks again at least every 100 ms. If ctx has a deadline, it also
+// waits out a server that is down, failing over or refusing the login.
+//
+// At the deadline, the error matches context.DeadlineExceeded and what stood in the
+// way: ErrHeld, or the last failure.
 func (l *Locker) Acquire(ctx context.Context, key string, ttl time.Duration) (*Lock, error) {
-	for tries := 1; ; tries++ {
-		held, err := l.TryAcquire(ctx, key, ttl)
-		if !errors.Is(err, ErrHeld) {
-			return held, err
-		}
-		if !recipe.Sleep(ctx, waitBackoff.After(tries)) {
-			return nil, ctx.Err()
-		}
+	if err := l.validate(ttl); err != nil {
+		return nil, err
 	}
+	var obstacle error
+	for tries := 1; ctx.Err() == nil; tries++ {
+		began := time.Now()
+		held, err := l.try(ctx, key, ttl)
+		switch {
+		case err == nil:
+			return held, nil
+		case ctx.Err() != nil:
+			return nil, gaveUp(ctx, key, andSilence(obstacle, time.Since(began)))
+		case !isWorthWaiting(ctx, err):
+			return nil, failed(key, err)
+		}
+		beginsOutage := !errors.Is(err, ErrHeld) && (obstacle == nil || errors.Is(obstacle, ErrHeld))
+		if beginsOutage {
+			l.log().WarnContext(ctx, "acquiring a lock failed, and is tried again", "lock", key, "error", err)
+		}
+		obstacle = err
+		recipe.Sleep(ctx, waitBackoff.After(tries))
+	}
+	return nil, gaveUp(ctx, key, obstacle)
 }
 
 // TryAcquire takes the lock, or fails with ErrHeld. The lock renews itself until it
 // is released or lost: ctx limits only this call. The ttl, at least 10 ms, is how
-// long the lock outlives a holder that has died.
+// long the lock outlives a holder that has died. A server that takes as long to answer
+// makes the call fail with a timeout.
 func (l *Locker) TryAcquire(ctx context.Context, key string, ttl time.Duration) (*Lock, error) {
+	if err := l.validate(ttl); err != nil {
+		return nil, err
+	}
+	if ctx.Err() != nil {
+		return nil, gaveUp(ctx, key, nil)
+	}
+	began := time.Now()
+	held, err := l.try(ctx, key, ttl)
+	switch {
+	case err == nil:
+		return held, nil
+	case ctx.Err() != nil:
+		return nil, gaveUp(ctx, key, silence(time.Since(began)))
+	case errors.Is(err, ErrHeld):
+		return nil, ErrHeld
+	}
+	return nil, failed(key, err)
+}
+
+func (l *Locker) validate(ttl time.Duration) error {
 	switch {
 	case l.err != nil:
-		return nil, l.err
+		return l.err
 	case len(l.clients) == 0:
-		return nil, errors.New("lock: New needs at least one client")
+		return errors.New("lock: New needs at least one client")
 	case ttl < recipe.MinLease:
-		return nil, fmt.Errorf("lock: the ttl must be at least %v, not %v", recipe.MinLease, ttl)
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
+		return fmt.Errorf("lock: the ttl must be at least %v, not %v", recipe.MinLease, ttl)
 	}
-	held := newLock(ctx, l.clients, cmp.Or(l.logger, slog.Default()), key, ttl)
+	return nil
+}
+
+// try asks for the lock once, and leaves nothing behind if that fails.
+func (l *Locker) try(ctx context.Context, key string, ttl time.Duration) (*Lock, error) {
+	held := newLock(ctx, l.clients, l.log(), key, ttl)
 	if err := held.acquire(ctx); err != nil {
 		held.abandon(ctx)
-		return nil, cmp.Or(ctx.Err(), err)
+		return nil, err
 	}
 	return held, nil
 }
+
+func (l *Locker) log() *slog.Logger { return cmp.Or(l.logger, slog.Default()) }

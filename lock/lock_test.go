@@ -178,7 +178,7 @@ var _ = Describe("A lock", func() {
 		held := acquire(l, "k", time.Hour)
 		for _, name := range []string{"k", "free"} {
 			brief, cancel := context.WithTimeout(ctx, 50*time.Millisecond)
-			Expect(l.Acquire(brief, name, time.Hour)).Error().To(Equal(context.DeadlineExceeded))
+			Expect(l.Acquire(brief, name, time.Hour)).Error().To(MatchError(context.DeadlineExceeded))
 			cancel()
 			proxy.Freeze()
 		}

@@ -70,7 +70,7 @@ func (p *poll) await(ctx context.Context, rule waitRule) {
 		case v := <-p.votes:
 			p.count(v)
 		case <-graceOver:
-			p.stopped = errors.New("no majority, and the other servers are silent")
+			p.stopped = timeoutf("no majority, and the other servers are silent")
 			return
 		case <-ctx.Done():
 			p.stopped = context.Cause(ctx)

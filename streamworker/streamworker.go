@@ -103,8 +103,8 @@ func (c *Config) init() error {
 //
 // A handler's context also ends if its message turns out to have gone to another
 // worker. Run outlasts outages, and logs them. It returns an error only if waiting
-// cannot help: a bad argument, a closed client, a refused login or command, or a key of
-// another type.
+// cannot help: a bad argument, a closed client, a refused command, a key of another
+// type, or a login that has been refused for five minutes.
 func Run(ctx context.Context, rdb redis.UniversalClient, cfg Config, handle func(context.Context, redis.XMessage) error) error {
 	if recipe.IsNil(rdb) {
 		return errors.New("streamworker: the client is nil")

@@ -9,11 +9,12 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis/internal/recipe"
+	"github.com/redwing-go/redis/internal/testkit/bubble"
 )
 
 func TestRecipe(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "recipe")
+	bubble.RunSpecs(t, "recipe")
 }
 
 var _ = DescribeTable("A backoff doubles within its bounds", func(b recipe.Backoff, failures int, least, most time.Duration) {

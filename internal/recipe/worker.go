@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"strings"
 	"sync"
 	"time"
 
@@ -21,8 +20,6 @@ const (
 )
 
 var (
-	outageBackoff = Backoff{Min: 10 * time.Millisecond, Max: 2 * time.Second}
-
 	errLeaseLost = errors.New("the lease was lost")
 	errGoexit    = errors.New("the handler called runtime.Goexit")
 )
@@ -182,33 +179,4 @@ func KeepLease(ctx context.Context, log *slog.Logger, lease time.Duration, renew
 		}
 	}
 	return true
-}
-
-// Persist runs step until it succeeds, ctx ends, or it fails in a way that waiting
-// will not cure. It returns the last error, and logs the others as msg.
-func Persist(ctx context.Context, log *slog.Logger, msg string, step func() error) error {
-	for failures := 1; ; failures++ {
-		err := step()
-		if err == nil || ctx.Err() != nil || isFatal(err) {
-			return err
-		}
-		log.WarnContext(ctx, msg, "error", err)
-		if !Sleep(ctx, outageBackoff.After(failures)) {
-			return err
-		}
-	}
-}
-
-// isFatal reports whether waiting will not cure err.
-func isFatal(err error) bool {
-	deniedInScript := Replied(err, "The user executing the script") || Replied(err, "ACL failure in script")
-	denied := redis.IsAuthError(err) || redis.IsPermissionError(err) || deniedInScript
-	return denied || errors.Is(err, redis.ErrClosed) || Replied(err, "WRONGTYPE")
-}
-
-// Replied reports whether err is an error reply that holds text. Redis 6.2 puts a
-// script's error in the middle of its own.
-func Replied(err error, text string) bool {
-	var reply redis.Error
-	return errors.As(err, &reply) && strings.Contains(reply.Error(), text)
 }
