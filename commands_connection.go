@@ -1,6 +1,7 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ type clientCmdable interface {
 	ClientKill(ctx context.Context, ipPort string) *StatusCmd
 	ClientKillByFilter(ctx context.Context, filters ...string) *IntCmd
 	ClientList(ctx context.Context) *StringCmd
+	ClientMaintNotifications(ctx context.Context, enabled bool, endpointType string) *StatusCmd
 	ClientPause(ctx context.Context, dur time.Duration) *BoolCmd
 	ClientTracking(ctx context.Context, on bool, opt *ClientTrackingOptions) *StatusCmd
 	ClientTrackingOff(ctx context.Context) *StatusCmd
@@ -74,6 +76,17 @@ func (c cmdable) ClientKillByFilter(ctx context.Context, filters ...string) *Int
 // ClientList returns a line for each connection.
 func (c cmdable) ClientList(ctx context.Context) *StringCmd {
 	return run(ctx, c, NewStringCmd(ctx, "client", "list"))
+}
+
+// ClientMaintNotifications turns the notices of maintenance on or off for one connection, on
+// a server that sends them. endpointType is the kind of address that they are to name, such
+// as "internal-ip"; empty is "none". For a whole client, set MaintNotificationsConfig.
+func (c cmdable) ClientMaintNotifications(ctx context.Context, enabled bool, endpointType string) *StatusCmd {
+	if !enabled {
+		return run(ctx, c, NewStatusCmd(ctx, "client", "maint_notifications", "off"))
+	}
+	endpointType = cmp.Or(strings.TrimSpace(endpointType), "none")
+	return run(ctx, c, NewStatusCmd(ctx, "client", "maint_notifications", "on", "moving-endpoint-type", endpointType))
 }
 
 // ClientPause holds up every client's commands for dur.

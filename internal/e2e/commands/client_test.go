@@ -123,3 +123,17 @@ var _ = describe("clients", func() {
 		Entry(nil, redis.ClientTrackingOptions{Prefixes: []string{"a"}}, "PREFIX requires"),
 	)
 })
+
+var _ = scriptedOnly("only Redis Cloud and Redis Software send notices of maintenance", "ClientMaintNotifications")
+
+var _ = DescribeTable("ClientMaintNotifications", func(enabled bool, endpointType string, want ...string) {
+	client, fake := scripted(map[string]string{"client": "+OK\r\n"})
+	cn := Closing(client.Conn())
+	Expect(cn.ClientMaintNotifications(ctx, enabled, endpointType).Result()).To(Equal("OK"))
+	Expect(fake.Commands()).To(ContainElement(append([]string{"client", "maint_notifications"}, want...)))
+},
+	Entry("names the kind of address", true, "internal-ip", "on", "moving-endpoint-type", "internal-ip"),
+	Entry("drops stray spaces", true, " external-fqdn ", "on", "moving-endpoint-type", "external-fqdn"),
+	Entry("asks for none by default", true, "", "on", "moving-endpoint-type", "none"),
+	Entry("turns them off", false, "internal-ip", "off"),
+)
