@@ -93,7 +93,7 @@ func appendIf(args []any, cond bool, words ...any) []any {
 // invalid returns an argument that cannot be sent, so that its command, and a
 // pipeline that holds it, fails with the given error and sends nothing.
 func invalid(format string, a ...any) any {
-	return codec.Invalid{Err: fmt.Errorf("redis: "+format, a...)}
+	return codec.Invalid{Err: codec.ArgumentError{Err: fmt.Errorf("redis: "+format, a...)}}
 }
 
 // orZero returns what p points to, so that nil options are the zero ones.

@@ -6,8 +6,10 @@ import (
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/errkind"
 	"github.com/redwing-go/redis/internal/eventlog"
 	"github.com/redwing-go/redis/internal/node"
+	"github.com/redwing-go/redis/logging"
 )
 
 // Execution is how a command's last call went.
@@ -46,6 +48,27 @@ func KeysOf(cmd Cmder) []string {
 func OperationOf(cmd Cmder) string {
 	return factsOf(cmd).Name
 }
+
+// ErrorKindOf names the kind of a call's error. The names are a fixed set, fit for a metric's
+// label. It returns "" for nil, and for an error that the program's own hook, Dialer, Limiter
+// or credentials provider has made.
+//
+// An error reply is named by its code, such as "WRONGTYPE", or by its module: "SEARCH",
+// "TSDB", "CMS", "TOPK" or "TDIGEST". Any other, such as a script's own, is "reply".
+// The client's errors are:
+//
+//   - "nil", "tx_failed", "outcome_unknown", "closed", "pool_timeout", "pool_exhausted":
+//     Nil, TxFailedErr, and the variables of those names.
+//   - "canceled", "timeout", "network", "tls".
+//   - "unavailable": any other for which IsUnavailable is true.
+//   - "topology": the servers are not the ones, or not in the roles, that the call needs.
+//   - "state_lost": a WATCH, a scan's cursor or what a WAIT was to cover is gone.
+//   - "cross_slot": the keys are on different shards.
+//   - "bad_options", "bad_argument", "bad_reply".
+//   - "misuse": the command cannot run on this kind of client, or in this place.
+//   - "panic": of a hook or a callback.
+//   - "client": whatever else the client refuses.
+func ErrorKindOf(err error) string { return errkind.Of(err) }
 
 // IsBlocking reports whether cmd may wait on the server, as BLPOP does, or XREAD
 // with BLOCK. In a transaction no command waits.
@@ -113,3 +136,7 @@ type Logging interface {
 // SetLogger sets where clients without an Options.Logger send their warnings.
 // The default, which nil restores, is the standard log package.
 func SetLogger(logger Logging) { eventlog.SetFallback(logger) }
+
+// SetLogLevel sets how much clients without an Options.Logger log. The default is
+// logging.LogLevelWarn.
+func SetLogLevel(logLevel logging.LogLevelT) { logging.SetLogLevel(logLevel) }

@@ -194,7 +194,7 @@ func marshal(p any) (_ []byte, err error) {
 }
 
 func marshalError(v any, err error) error {
-	return fmt.Errorf("redis: can't marshal %T: %w", v, err)
+	return ArgumentError{fmt.Errorf("redis: can't marshal %T: %w", v, err)}
 }
 
 // addressable returns v or a copy of it, on which pointer methods can be called.

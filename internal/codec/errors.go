@@ -20,6 +20,15 @@ var (
 	errNoFields      = errors.New(`no exported field has a redis:"name" tag`)
 )
 
+// ArgumentError marks Err as a fault in a command's arguments.
+type ArgumentError struct{ Err error }
+
+// Error returns the text of Err.
+func (e ArgumentError) Error() string { return e.Err.Error() }
+
+// Unwrap returns Err.
+func (e ArgumentError) Unwrap() error { return e.Err }
+
 func excerpt(s string) string {
 	if len(s) <= maxExcerpt {
 		return s

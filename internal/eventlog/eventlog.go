@@ -30,6 +30,36 @@ var fallback atomic.Pointer[Printer]
 // SetFallback sets the Printer. The default, which nil restores, is the standard log package.
 func SetFallback(p Printer) { fallback.Store(&p) }
 
+// A Threshold says which events the Printer gets.
+type Threshold int32
+
+// Each threshold lets through all that the one before it does.
+const (
+	Failures    Threshold = iota - 1 // the warnings that carry an error
+	Warnings                         // the default
+	Information                      // recoveries too
+	Everything
+)
+
+var threshold atomic.Int32
+
+// SetThreshold sets which events the Printer gets.
+func SetThreshold(t Threshold) { threshold.Store(int32(t)) }
+
+// leastThreshold returns the first threshold that lets an event through.
+func leastThreshold(level slog.Level, attrs []slog.Attr) Threshold {
+	hasError := slices.ContainsFunc(attrs, func(attr slog.Attr) bool { return attr.Key == "error" })
+	switch {
+	case level < slog.LevelInfo:
+		return Everything
+	case level < slog.LevelWarn:
+		return Information
+	case level < slog.LevelError && !hasError:
+		return Warnings
+	}
+	return Failures
+}
+
 // A Logger reports one client's events. It is safe for concurrent use.
 type Logger struct {
 	dest *slog.Logger
@@ -107,7 +137,7 @@ func (l *Logger) Always(ctx context.Context, level slog.Level, msg string, attrs
 		l.dest.LogAttrs(ctx, level, "redis: "+msg, attrs...)
 		return
 	}
-	if level < slog.LevelWarn {
+	if Threshold(threshold.Load()) < leastThreshold(level, attrs) {
 		return
 	}
 	words := []string{"redis:", msg}

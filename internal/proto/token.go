@@ -20,7 +20,7 @@ func isDigit(c byte) bool { return c-'0' <= 9 }
 var (
 	errTooDeep   = ProtocolError("it is nested deeper than 1,024 levels")
 	errTooLong   = ProtocolError("a string is longer than 2 GiB")
-	errOverFrame = errors.New("proto: the reply is larger than its frame")
+	errOverFrame = errors.New("redis: the reply is larger than its frame")
 )
 
 const (

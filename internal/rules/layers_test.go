@@ -24,9 +24,9 @@ var layers = [][]string{
 	{"internal/node"},
 	{"internal/attempt"},
 	{"internal/batch", "internal/cache", "internal/topology"},
-	{"internal/command", "internal/redisurl"},
+	{"internal/command", "internal/redisurl", "internal/errkind"},
 	{"internal/cmdinfo", "internal/fault"},
-	{"internal/pool", "internal/codec", "auth", "maintnotifications"},
+	{"internal/pool", "internal/codec", "auth", "logging", "maintnotifications"},
 	{"internal/proto", "internal/address", "internal/eventlog", "internal/recent", "internal/window"},
 }
 
