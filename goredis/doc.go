@@ -10,6 +10,6 @@
 // Do not import this package by its own path: the go command refuses a module
 // that is used under two paths. Its variables, such as ErrClosed, are copies:
 // they compare equal to the originals, but assigning to one changes nothing in
-// the client. go-redis's subpackages, such as logging and maintnotifications,
-// have no counterpart.
+// the client. The subpackages auth, logging and maintnotifications are mirrored
+// likewise; go-redis's others, such as push, have no counterpart.
 package redis

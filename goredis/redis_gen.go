@@ -4,6 +4,7 @@ package redis
 
 import (
 	"context"
+	"github.com/redwing-go/redis/logging"
 	"io"
 	"iter"
 	"log/slog"
@@ -331,6 +332,29 @@ var ErrNoScript = redwing.ErrNoScript
 // Error is an error that the server replied with.
 type Error = redwing.Error
 
+// ErrorKindOf names the kind of a call's error. The names are a fixed set, fit for a metric's
+// label. It returns "" for nil, and for an error that the program's own hook, Dialer, Limiter
+// or credentials provider has made.
+//
+// An error reply is named by its code, such as "WRONGTYPE", or by its module: "SEARCH",
+// "TSDB", "CMS", "TOPK" or "TDIGEST". Any other, such as a script's own, is "reply".
+// The client's errors are:
+//
+//   - "nil", "tx_failed", "outcome_unknown", "closed", "pool_timeout", "pool_exhausted":
+//     Nil, TxFailedErr, and the variables of those names.
+//   - "canceled", "timeout", "network", "tls".
+//   - "unavailable": any other for which IsUnavailable is true.
+//   - "topology": the servers are not the ones, or not in the roles, that the call needs.
+//   - "state_lost": a WATCH, a scan's cursor or what a WAIT was to cover is gone.
+//   - "cross_slot": the keys are on different shards.
+//   - "bad_options", "bad_argument", "bad_reply".
+//   - "misuse": the command cannot run on this kind of client, or in this place.
+//   - "panic": of a hook or a callback.
+//   - "client": whatever else the client refuses.
+func ErrorKindOf(err error) string {
+	return redwing.ErrorKindOf(err)
+}
+
 // Execution is how a command's last call went.
 type Execution = redwing.Execution
 
@@ -615,6 +639,15 @@ func IsReadOnlyError(err error) bool {
 // IsTryAgainError reports whether the keys are split by a slot migration.
 func IsTryAgainError(err error) bool {
 	return redwing.IsTryAgainError(err)
+}
+
+// IsUnavailable reports whether err means "not now, try later": the call had no effect,
+// because a server is out of reach, overloaded, full, starting or failing over.
+//
+// It is false for a write in doubt, which is not safe to try again (see ErrOutcomeUnknown),
+// for ErrClosed, and for the end of the caller's own context.
+func IsUnavailable(err error) bool {
+	return redwing.IsUnavailable(err)
 }
 
 // JSON stores V as plain JSON, by the rules of encoding/json. Use it as an
@@ -1409,6 +1442,9 @@ type Pipeliner = redwing.Pipeliner
 // Pong is the answer to PubSub.Ping.
 type Pong = redwing.Pong
 
+// PoolLimits are the bounds that a client's options put on its connections.
+type PoolLimits = redwing.PoolLimits
+
 // PoolStats describes a client's connections. Counters start with the client.
 type PoolStats = redwing.PoolStats
 
@@ -1523,6 +1559,12 @@ type SetCmdable = redwing.SetCmdable
 
 // SetCondition says whether keys must exist for a write to happen.
 type SetCondition = redwing.SetCondition
+
+// SetLogLevel sets how much clients without an Options.Logger log. The default is
+// logging.LogLevelWarn.
+func SetLogLevel(logLevel logging.LogLevelT) {
+	redwing.SetLogLevel(logLevel)
+}
 
 // SetLogger sets where clients without an Options.Logger send their warnings.
 // The default, which nil restores, is the standard log package.

@@ -1,7 +1,7 @@
-// Command goredis writes goredis/redis_gen.go: an alias, a constant, a variable
-// or a forwarding function for each exported name of the root package. It runs
-// in the root, and only parses it: it knows declarations as they are written, and
-// not the types that they resolve to.
+// Command goredis writes the module goredis: an alias, a constant, a variable or a
+// forwarding function for each exported name of the packages that go-redis has too.
+// It runs in the root, and only parses them: it knows declarations as they are
+// written, and not the types that they resolve to.
 package main
 
 import (
@@ -14,16 +14,31 @@ import (
 	"path/filepath"
 )
 
-const output = "goredis/redis_gen.go"
+// outputs has the generated file of each package's directory.
+var outputs = map[string]string{
+	".":                  "goredis/redis_gen.go",
+	"auth":               "goredis/auth/auth_gen.go",
+	"logging":            "goredis/logging/logging_gen.go",
+	"maintnotifications": "goredis/maintnotifications/maintnotifications_gen.go",
+}
 
 func main() {
-	code, err := generate(".")
+	for dir, output := range outputs {
+		if err := write(dir, output); err != nil {
+			log.Fatal(err)
+		}
+	}
+}
+
+func write(dir, output string) error {
+	code, err := generate(dir)
 	if err != nil {
-		log.Fatal(err)
+		return err
 	}
-	if err := os.WriteFile(output, code, 0o644); err != nil {
-		log.Fatal(err)
+	if err := os.MkdirAll(filepath.Dir(output), 0o755); err != nil {
+		return err
 	}
+	return os.WriteFile(output, code, 0o644)
 }
 
 // generate returns the mirror of the package in dir.
@@ -50,5 +65,5 @@ func generate(dir string) ([]byte, error) {
 			}
 		}
 	}
-	return m.render()
+	return m.render(pkg.Name)
 }

@@ -26,12 +26,14 @@ func mirrorOf(source string) (string, error) {
 var _ = Describe("The generator", func() {
 	It("gives the code that is checked in", func() {
 		const root = "../../.."
-		want, err := generate(root)
-		Expect(err).NotTo(HaveOccurred())
-		got, err := os.ReadFile(filepath.Join(root, output))
-		Expect(err).NotTo(HaveOccurred())
-		Expect(strings.Split(string(got), "\n")).To(BeComparableTo(strings.Split(string(want), "\n")),
-			output+" is stale: run go generate .")
+		for dir, output := range outputs {
+			want, err := generate(filepath.Join(root, dir))
+			Expect(err).NotTo(HaveOccurred())
+			got, err := os.ReadFile(filepath.Join(root, output))
+			Expect(err).NotTo(HaveOccurred())
+			Expect(strings.Split(string(got), "\n")).To(BeComparableTo(strings.Split(string(want), "\n")),
+				output+" is stale: run go generate .")
+		}
 	})
 
 	DescribeTable("mirrors",

@@ -9,6 +9,9 @@ import (
 	"os"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/auth"
+	"github.com/redis/go-redis/v9/logging"
+	"github.com/redis/go-redis/v9/maintnotifications"
 
 	"github.com/redwing-go/redis/redistest"
 )
@@ -28,7 +31,12 @@ func run(ctx context.Context, version string) error {
 		return err
 	}
 	defer server.Close()
-	rdb := redis.NewClient(&redis.Options{Addr: server.Addr()})
+	logging.Disable()
+	rdb := redis.NewClient(&redis.Options{
+		Addr:                     server.Addr(),
+		CredentialsProvider:      auth.NewBasicCredentials("default", "").BasicAuth,
+		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
+	})
 	defer rdb.Close()
 
 	if err := rdb.Get(ctx, "visits").Err(); err != redis.Nil {
