@@ -2,6 +2,7 @@ package redisotel
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -67,11 +68,27 @@ func (c call) execution() (sum redis.Execution) {
 	return sum
 }
 
+// errorType is the function of that name, but for the errors that scripts word themselves.
+func (c call) errorType(err error) string {
+	kind := errorType(err)
+	raisedIt := func(cmd redis.Cmder) bool {
+		name := redis.OperationOf(cmd)
+		isScript := strings.HasPrefix(name, "eval") || strings.HasPrefix(name, "fcall")
+		return isScript && errors.Is(err, cmd.Err())
+	}
+	if kind == "reply" && slices.ContainsFunc(c.cmds, raisedIt) {
+		return other
+	}
+	return kind
+}
+
 // appendOutcome appends what a span and a measurement both say of a finished call.
-func appendOutcome(attrs []attribute.KeyValue, e redis.Execution, err error) []attribute.KeyValue {
-	attrs = appendAddr(attrs, e.Addr, semconv.ServerAddressKey, semconv.ServerPortKey)
+func (c call) appendOutcome(attrs []attribute.KeyValue, e redis.Execution, known *peers, err error) []attribute.KeyValue {
+	attrs = appendServer(attrs, e.Addr)
 	if e.Cached {
 		attrs = append(attrs, cachedKey.Bool(true))
+	} else if e.Addr != "" {
+		attrs = known.of(e.Addr).appendTo(attrs)
 	}
 	if !failed(err) {
 		return attrs
@@ -79,5 +96,5 @@ func appendOutcome(attrs []attribute.KeyValue, e redis.Execution, err error) []a
 	if code := replyCode(err); code != "" {
 		attrs = append(attrs, semconv.DBResponseStatusCode(code))
 	}
-	return append(attrs, semconv.ErrorTypeKey.String(errorType(err)))
+	return append(attrs, semconv.ErrorTypeKey.String(c.errorType(err)))
 }

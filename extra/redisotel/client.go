@@ -8,7 +8,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 
 	"go.opentelemetry.io/otel/attribute"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
@@ -52,23 +51,17 @@ func (c *config) clientAttrs(rdb redis.UniversalClient) []attribute.KeyValue {
 
 func (c *config) systemName() string { return cmp.Or(c.system, "redis") }
 
-func (c *config) poolAttr(rdb redis.UniversalClient) attribute.KeyValue {
-	addrs, db := identify(rdb)
-	name := strings.TrimSuffix(strings.Join(addrs, ",")+"/"+db, "/")
-	return semconv.DBClientConnectionPoolName(cmp.Or(c.poolName, name, c.systemName()))
-}
-
-// appendAddr appends addr, which is host:port or the path of a socket.
-func appendAddr(attrs []attribute.KeyValue, addr string, hostKey, portKey attribute.Key) []attribute.KeyValue {
+// appendServer appends addr, which is host:port or the path of a socket.
+func appendServer(attrs []attribute.KeyValue, addr string) []attribute.KeyValue {
 	if addr == "" {
 		return attrs
 	}
 	if host, digits, err := net.SplitHostPort(addr); err == nil {
 		if port, err := strconv.Atoi(digits); err == nil {
-			return append(attrs, hostKey.String(host), portKey.Int(port))
+			return append(attrs, semconv.ServerAddress(host), semconv.ServerPort(port))
 		}
 	}
-	return append(attrs, hostKey.String(addr))
+	return append(attrs, semconv.ServerAddress(addr))
 }
 
 // addHook adds h to rdb. The nodes of a Ring or a Cluster do their own dialing, so

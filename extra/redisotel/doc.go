@@ -17,14 +17,16 @@
 //   - db.namespace: the DB of the client's options. A ClusterClient has none.
 //   - server.address and server.port: the server that was tried last. A call that
 //     several servers shared has neither.
-//   - error.type: a standard reply code such as "WRONGTYPE", which is also
-//     db.response.status_code, or one of "outcome_unknown", "tx_failed", "canceled",
-//     "pool_timeout", "pool_exhausted", "closed", "timeout", "network" and "_OTHER".
-//     redis.Nil is not an error.
+//   - network.peer.address and network.peer.port: the IP address, or the socket's path,
+//     that the newest connection to that server went to. A server that is known by name
+//     has none until the instrumented client has dialled it.
+//   - error.type: what [redis.ErrorKindOf] gives, such as "timeout", "unavailable" or a
+//     reply's code, which is also db.response.status_code. It is "_OTHER" only for an error
+//     of the program's own hook, Dialer, provider or script. redis.Nil is not an error.
 //   - redis.cached: true if the client-side cache answered.
 //
-// A span also has network.peer.address and network.peer.port, db.operation.batch.size
-// for two or more commands, and redis.attempts after a retry or a redirect.
+// A span also has db.operation.batch.size for two or more commands, and redis.attempts
+// after a retry or a redirect.
 //
 // # What is left out
 //

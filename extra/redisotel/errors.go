@@ -1,37 +1,13 @@
 package redisotel
 
 import (
-	"context"
+	"cmp"
 	"errors"
-	"io"
 	"net"
-	"slices"
 	"strings"
 
 	"github.com/redwing-go/redis"
 )
-
-// replyCodes are the first words of the server's own error replies. Any other word
-// is a script's or a module's, and may be a value.
-var replyCodes = strings.Fields(`ASK BUSY BUSYGROUP BUSYKEY CLUSTERDOWN CROSSSLOT DENIED ERR EXECABORT
-	INVALIDOBJ IOERR LOADING MASTERDOWN MISCONF MOVED NOAUTH NOGROUP NOMASTERLINK NOPERM NOPROTO NOREPLICAS
-	NOSCRIPT NOTBUSY OOM READONLY TRYAGAIN UNBLOCKED UNKILLABLE WRONGPASS WRONGTYPE`)
-
-// clientErrors are in order of precedence.
-var clientErrors = []struct {
-	err  error
-	name string
-}{
-	{redis.ErrOutcomeUnknown, "outcome_unknown"},
-	{redis.TxFailedErr, "tx_failed"},
-	{context.Canceled, "canceled"},
-	{redis.ErrPoolTimeout, "pool_timeout"},
-	{redis.ErrPoolExhausted, "pool_exhausted"},
-	{redis.ErrClosed, "closed"},
-	{context.DeadlineExceeded, "timeout"},
-	{io.EOF, "network"},
-	{io.ErrUnexpectedEOF, "network"},
-}
 
 func failed(err error) bool { return err != nil && !errors.Is(err, redis.Nil) }
 
@@ -44,37 +20,29 @@ func replyText(err error) string {
 	return ""
 }
 
+// bareReply is a redis.Error that wraps nothing.
+type bareReply string
+
+func (r bareReply) Error() string { return string(r) }
+func (bareReply) RedisError()     {}
+
+// replyCode returns the first word of an error reply, if that is one of the servers' codes.
 func replyCode(err error) string {
-	code, _, _ := strings.Cut(replyText(err), " ")
-	if slices.Contains(replyCodes, code) {
-		return code
+	word, _, _ := strings.Cut(replyText(err), " ")
+	code := redis.ErrorKindOf(bareReply(word)) // err itself may be of a graver kind, such as a write in doubt
+	isCode := code == word && code == strings.ToUpper(code)
+	if !isCode {
+		return ""
 	}
-	return ""
+	return code
 }
 
 // errorType returns one of a fixed set of names.
-func errorType(err error) string {
-	for _, known := range clientErrors {
-		if errors.Is(err, known.err) {
-			return known.name
-		}
-	}
-	if code := replyCode(err); code != "" {
-		return code
-	}
-	var netErr net.Error
-	if !errors.As(err, &netErr) {
-		return other
-	}
-	if netErr.Timeout() {
-		return "timeout"
-	}
-	return "network"
-}
+func errorType(err error) string { return cmp.Or(redis.ErrorKindOf(err), other) }
 
-// describe returns as much of err's text as cannot hold a secret. That of a hook,
-// a Dialer or a credentials provider could hold anything.
-func describe(err error, withReply bool) string {
+// describe returns as much of err's text as cannot hold a secret, or else its kind. The
+// text of a hook, a Dialer or a credentials provider could hold anything.
+func describe(err error, kind string, withReply bool) string {
 	text := replyText(err)
 	// This reply quotes its command, which may be a login in OnConnect and not the call's own.
 	quotesCommand := strings.Contains(text, "unknown command")
@@ -85,5 +53,5 @@ func describe(err error, withReply bool) string {
 	if errors.As(err, &opErr) {
 		return cut(opErr.Error())
 	}
-	return errorType(err)
+	return kind
 }

@@ -23,12 +23,14 @@ var buckets = []float64{0.0001, 0.00025, 0.0005, 0.001, 0.005, 0.01, 0.05, 0.1, 
 // InstrumentMetrics measures rdb's calls, connections, batches and cache. Call it
 // once, before rdb is used. WithCloseChan ends it.
 //
-// The histograms are db.client.operation.duration, db.client.connection.wait_time
-// and db.client.connection.create_time. The other metrics are sums over all of rdb's
-// servers: db.client.connection.count, .pending_requests and .timeouts;
-// redis.client.connection.hits, .misses and .stale; redis.client.batch.round_trips
-// and .calls; redis.client.cache.hits, .misses, .evictions, .invalidations, .entries
-// and .size.
+// The histograms are db.client.operation.duration, and db.client.connection.wait_time,
+// .use_time and .create_time. use_time is of the calls that were answered at their first
+// attempt, and create_time leaves out the login.
+//
+// The other metrics are sums over all of rdb's servers: db.client.connection.count, .max,
+// .idle.max, .idle.min, .pending_requests and .timeouts; redis.client.connection.hits,
+// .misses and .stale; redis.client.batch.round_trips and .calls; redis.client.cache.hits,
+// .misses, .evictions, .invalidations, .entries and .size.
 func InstrumentMetrics(rdb redis.UniversalClient, opts ...MetricsOption) error {
 	if err := checkClient(rdb); err != nil {
 		return err
@@ -36,7 +38,8 @@ func InstrumentMetrics(rdb redis.UniversalClient, opts ...MetricsOption) error {
 	c := newMetricsConfig(opts)
 	meter := c.provider.Meter(scopeName, metric.WithInstrumentationVersion(redis.Version()), metric.WithSchemaURL(semconv.SchemaURL))
 	common := c.clientAttrs(rdb)
-	pool := slices.Clip(append([]attribute.KeyValue{c.poolAttr(rdb)}, common...))
+	poolName, freeName := c.claimPoolName(rdb)
+	pool := slices.Clip(append([]attribute.KeyValue{semconv.DBClientConnectionPoolName(poolName)}, common...))
 
 	var errs error
 	histogram := func(name, description string) metric.Float64Histogram {
@@ -50,17 +53,21 @@ func InstrumentMetrics(rdb redis.UniversalClient, opts ...MetricsOption) error {
 		pool:     metric.WithAttributes(pool...),
 		duration: histogram("db.client.operation.duration", "Duration of database client operations."),
 		wait:     histogram("db.client.connection.wait_time", "The time that a call waited for a connection."),
+		use:      histogram("db.client.connection.use_time", "The time that a call had a connection, which it may have shared."),
 		create:   histogram("db.client.connection.create_time", "The time that it took to open a connection."),
 	}
 	if errs != nil {
+		freeName()
 		return fmt.Errorf("redisotel: cannot create the histograms: %w", errs)
 	}
 	registration, err := observeStats(meter, rdb, pool)
 	if err != nil {
+		freeName()
 		return fmt.Errorf("redisotel: cannot observe the client's statistics: %w", err)
 	}
 	if c.stop != nil {
 		go func() {
+			defer freeName()
 			<-c.stop
 			if err := registration.Unregister(); err != nil {
 				otel.Handle(err)
@@ -72,10 +79,11 @@ func InstrumentMetrics(rdb redis.UniversalClient, opts ...MetricsOption) error {
 }
 
 type metricsHook struct {
-	stop                   <-chan struct{}
-	common                 []attribute.KeyValue
-	pool                   metric.MeasurementOption
-	duration, wait, create metric.Float64Histogram
+	stop                        <-chan struct{}
+	common                      []attribute.KeyValue
+	pool                        metric.MeasurementOption
+	duration, wait, use, create metric.Float64Histogram
+	peers                       peers
 }
 
 func (h *metricsHook) stopped() bool {
@@ -91,6 +99,7 @@ func (h *metricsHook) DialHook(next redis.DialHook) redis.DialHook {
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
 		started := time.Now()
 		conn, err := next(ctx, network, addr)
+		h.peers.learn(addr, conn, err)
 		if err == nil && !h.stopped() {
 			h.create.Record(ctx, time.Since(started).Seconds(), h.pool)
 		}
@@ -121,12 +130,17 @@ func (h *metricsHook) record(ctx context.Context, took time.Duration, c call, er
 		return
 	}
 	e := c.execution()
-	attrs := make([]attribute.KeyValue, 0, len(h.common)+5)
+	attrs := make([]attribute.KeyValue, 0, len(h.common)+7)
 	attrs = append(attrs, h.common...)
 	attrs = append(attrs, semconv.DBOperationName(c.operation))
-	attrs = appendOutcome(attrs, e, err)
+	attrs = c.appendOutcome(attrs, e, &h.peers, err)
 	h.duration.Record(ctx, took.Seconds(), metric.WithAttributeSet(attribute.NewSet(attrs...)))
 	if e.Attempts > 0 {
 		h.wait.Record(ctx, e.Waited.Seconds(), h.pool)
+	}
+	// Any other call's time has pauses in it, or it may never have had a connection.
+	isAnswered := err == nil || (replyText(err) != "" && !redis.IsAuthError(err))
+	if e.Attempts == 1 && isAnswered {
+		h.use.Record(ctx, max(took-e.Waited, 0).Seconds(), h.pool)
 	}
 }

@@ -8,10 +8,12 @@ import (
 	"github.com/onsi/gomega/types"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+	"go.opentelemetry.io/otel/semconv/v1.41.0/dbconv"
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/extra/redisotel"
 	. "github.com/redwing-go/redis/internal/testkit/clientkit"
+	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 )
 
 // A point is one series. A histogram's Value is its count.
@@ -77,6 +79,95 @@ var _ = Describe("InstrumentMetrics", func() {
 		Expect(points("db.client.connection.create_time")).To(ConsistOf(HaveField("Value", BeNumerically(">=", len(perServer)))))
 		Expect(points("redis.client.batch.calls")).To(ConsistOf(HaveField("Value", BeNumerically(">=", 32))))
 	}, kinds)
+
+	DescribeTable("has the limits of all its servers' pools", func(newClient kind) {
+		rdb, homeOf := newClient()
+		instrument(rdb)
+		homes := map[string]bool{}
+		for i := range 32 {
+			Expect(rdb.Set(ctx, Key(i), i, 0).Err()).To(Succeed())
+			homes[homeOf(Key(i))] = true
+		}
+		size := Connect(redis.Options{Addr: server.Addr()}).Options().PoolSize
+		if cluster, ok := rdb.(*redis.ClusterClient); ok {
+			size = cluster.Options().PoolSize
+		}
+		Expect(points("db.client.connection.max")).To(ConsistOf(pointOf(size * len(homes))))
+		Expect(points("db.client.connection.idle.max")).To(ConsistOf(pointOf(size * len(homes))))
+		Expect(points("db.client.connection.idle.min")).To(ConsistOf(pointOf(0)))
+		Expect(points("db.client.connection.use_time")).To(ConsistOf(pointOf(32)))
+	}, kinds)
+
+	It("has each metric of connections that the conventions have, with their kind and unit", func() {
+		rdb := Connect(redis.Options{Addr: server.Addr(), PoolSize: 5, MaxActiveConns: 7, MaxIdleConns: 3, MinIdleConns: 1, DB: 4})
+		instrument(rdb)
+		for range 2 { // the second needs a new connection
+			Expect(Closing(rdb.Conn()).Ping(ctx).Err()).To(Succeed())
+		}
+		Expect(points("db.client.connection.max")).To(ConsistOf(pointOf(7)))
+		Expect(points("db.client.connection.idle.max")).To(ConsistOf(pointOf(3)))
+		Expect(points("db.client.connection.idle.min")).To(ConsistOf(pointOf(1)))
+
+		level := And(BeAssignableToTypeOf(metricdata.Sum[int64]{}), HaveField("IsMonotonic", false))
+		counter := HaveField("IsMonotonic", true)
+		histogram := BeAssignableToTypeOf(metricdata.Histogram[float64]{})
+		type convention interface {
+			Name() string
+			Unit() string
+		}
+		var all metricdata.ResourceMetrics
+		Expect(reader.Collect(ctx, &all)).To(Succeed())
+		for want, data := range map[convention]types.GomegaMatcher{
+			dbconv.ClientConnectionCount{}:           level,
+			dbconv.ClientConnectionMax{}:             level,
+			dbconv.ClientConnectionIdleMax{}:         level,
+			dbconv.ClientConnectionIdleMin{}:         level,
+			dbconv.ClientConnectionPendingRequests{}: level,
+			dbconv.ClientConnectionTimeouts{}:        counter,
+			dbconv.ClientConnectionCreateTime{}:      histogram,
+			dbconv.ClientConnectionWaitTime{}:        histogram,
+			dbconv.ClientConnectionUseTime{}:         histogram,
+		} {
+			Expect(all.ScopeMetrics[0].Metrics).To(ContainElement(And(HaveField("Name", want.Name()), HaveField("Unit", want.Unit()), HaveField("Data", data))))
+			Expect(points(want.Name())).To(HaveEach(HaveField("Attrs", HaveKeyWithValue("db.client.connection.pool.name", server.Addr()+"/4"))))
+		}
+	})
+
+	It("tells the pools of failover clients apart, while they are measured", func() {
+		nameOfNew := func(opts ...redisotel.MetricsOption) any {
+			instrument(ConnectFailover(redis.FailoverOptions{MasterName: sentinel.MasterName(), SentinelAddrs: sentinel.Addrs(), DB: 9}), opts...)
+			return points("db.client.connection.max")[0].Attrs["db.client.connection.pool.name"]
+		}
+		stop := make(chan struct{})
+		Expect(nameOfNew(redisotel.WithCloseChan(stop))).To(Equal("FailoverClient/9"))
+		Expect(nameOfNew(redisotel.WithCloseChan(stop))).To(Equal("FailoverClient/9#2"))
+		close(stop)
+		Eventually(func() any { return nameOfNew() }).Should(Equal("FailoverClient/9"))
+	})
+
+	It("has the IP address of a server that is known by name", func() {
+		Expect(instrument(Connect(redis.Options{Addr: byName(server.Addr())})).Ping(ctx).Err()).To(Succeed())
+		Expect(points(duration)).To(ConsistOf(pointOf(1, at("server", byName(server.Addr())), at("network.peer", server.Addr()))))
+	})
+
+	It("names the client's own errors, and a module's", func() {
+		fake := fakeserver.Start(GinkgoT(), fakeserver.Replies(map[string]string{
+			"get": "-REDIRECT 127.0.0.1:1\r\n", "incr": "*0\r\n", "decr": "-Bad capacity\r\n", "del": "-SEARCH_SYNTAX near x\r\n",
+		}))
+		rdb := instrument(Connect(redis.Options{Addr: fake.Addr(), MaxRetries: -1}))
+		rdb.Get(ctx, "k")
+		rdb.Incr(ctx, "k")
+		rdb.Decr(ctx, "k")
+		rdb.Del(ctx, "k")
+		rdb.Set(ctx, "k", struct{}{}, 0)
+		uncoded := func(kind string) types.GomegaMatcher {
+			return pointOf(1, HaveKeyWithValue("error.type", kind), Not(HaveKey("db.response.status_code")))
+		}
+		Expect(points(duration)).To(ConsistOf(
+			pointOf(1, include(attrs{"error.type": "REDIRECT", "db.response.status_code": "REDIRECT"})),
+			uncoded("bad_reply"), uncoded("reply"), uncoded("SEARCH"), uncoded("bad_argument"),
+		))
+	})
 
 	It("measures in seconds", func() {
 		instrument(Connect(redis.Options{Addr: server.Addr()})).Do(ctx, "blpop", "l", 0.05)

@@ -36,6 +36,7 @@ type tracingConfig struct {
 	statements   bool
 	caller       bool
 	skipDials    bool
+	needsParent  bool
 	skipCommand  func(redis.Cmder) bool
 	skipPipeline func([]redis.Cmder) bool
 }
@@ -95,7 +96,8 @@ func WithDBSystem(dbSystem string) Option {
 
 // WithPoolName sets db.client.connection.pool.name, which tells the metrics of one
 // client's connections from another's. The default is made of the addresses and
-// the DB in the client's options; all failover clients share one.
+// the DB in the client's options. Those of a failover client have no address, so the
+// second such client is "FailoverClient/0#2": name them.
 func WithPoolName(poolName string) Option {
 	return sharedOption(func(c *config) { c.poolName = poolName })
 }
@@ -133,6 +135,12 @@ func WithCommandsFilter(filter func(cmds []redis.Cmder) bool) TracingOption {
 // WithDialFilter set to true gives no span to the opening of a connection.
 func WithDialFilter(on bool) TracingOption {
 	return tracingOption(func(c *tracingConfig) { c.skipDials = on })
+}
+
+// WithRequireParentSpan gives no span to a call whose context has none, such as the
+// polls of an idle worker. Metrics still count it.
+func WithRequireParentSpan() TracingOption {
+	return tracingOption(func(c *tracingConfig) { c.needsParent = true })
 }
 
 // DefaultCommandFilter is true for the commands that log in: AUTH, and HELLO with

@@ -13,6 +13,7 @@ import (
 
 // fullStats is met by every client, though not by UniversalClient.
 type fullStats interface {
+	PoolLimits() redis.PoolLimits
 	BatchStats() redis.BatchStats
 	CacheStats() redis.CacheStats
 }
@@ -42,12 +43,15 @@ func (in *instruments) keep(o metric.Int64Observable, err error) metric.Int64Obs
 func observeStats(meter metric.Meter, rdb redis.UniversalClient, attrs []attribute.KeyValue) (metric.Registration, error) {
 	in := &instruments{meter: meter}
 	var (
-		conns    = in.level("db.client.connection.count", "{connection}", "Open connections, by state.")
-		pending  = in.level("db.client.connection.pending_requests", "{request}", "Waits for a connection now.")
-		timeouts = in.counter("db.client.connection.timeouts", "{timeout}", "Waits for a connection that timed out.")
-		reused   = in.counter("redis.client.connection.hits", "{request}", "Times that an open connection was reused.")
-		needed   = in.counter("redis.client.connection.misses", "{request}", "Times that a new connection was needed.")
-		stale    = in.counter("redis.client.connection.stale", "{connection}", "Connections closed because they were old or dead.")
+		conns     = in.level("db.client.connection.count", "{connection}", "Open connections, by state.")
+		most      = in.level("db.client.connection.max", "{connection}", "The most connections that may be open.")
+		mostIdle  = in.level("db.client.connection.idle.max", "{connection}", "The most idle connections that are kept.")
+		leastIdle = in.level("db.client.connection.idle.min", "{connection}", "The least idle connections that are kept.")
+		pending   = in.level("db.client.connection.pending_requests", "{request}", "Waits for a connection now.")
+		timeouts  = in.counter("db.client.connection.timeouts", "{timeout}", "Waits for a connection that timed out.")
+		reused    = in.counter("redis.client.connection.hits", "{request}", "Times that an open connection was reused.")
+		needed    = in.counter("redis.client.connection.misses", "{request}", "Times that a new connection was needed.")
+		stale     = in.counter("redis.client.connection.stale", "{connection}", "Connections closed because they were old or dead.")
 
 		trips = in.counter("redis.client.batch.round_trips", "{round_trip}", "Round trips to a server.")
 		calls = in.counter("redis.client.batch.calls", "{call}", "Calls that the round trips carried.")
@@ -76,6 +80,10 @@ func observeStats(meter metric.Meter, rdb redis.UniversalClient, attrs []attribu
 			o.ObserveInt64(stale, int64(p.StaleConns), pool)
 		}
 		if rdb, ok := rdb.(fullStats); ok {
+			limits := rdb.PoolLimits()
+			o.ObserveInt64(most, int64(limits.MaxConns), pool)
+			o.ObserveInt64(mostIdle, int64(limits.MaxIdleConns), pool)
+			o.ObserveInt64(leastIdle, int64(limits.MinIdleConns), pool)
 			b := rdb.BatchStats()
 			c := rdb.CacheStats()
 			o.ObserveInt64(trips, int64(b.Batches), pool)

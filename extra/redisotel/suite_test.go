@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -95,3 +96,6 @@ func at(prefix, addr string) types.GomegaMatcher {
 	port, _ := strconv.Atoi(digits)
 	return include(attrs{prefix + ".address": host, prefix + ".port": port})
 }
+
+// byName returns a loopback address with a name in place of its IP address.
+func byName(addr string) string { return strings.Replace(addr, "127.0.0.1", "localhost", 1) }

@@ -33,34 +33,43 @@ type tracingHook struct {
 	tracingConfig
 	tracer trace.Tracer
 	common []attribute.KeyValue
+	peers  peers
 }
 
 var clientKind = trace.WithSpanKind(trace.SpanKindClient)
 
 func (h *tracingHook) DialHook(next redis.DialHook) redis.DialHook {
-	if h.skipDials {
-		return next
+	dial := func(ctx context.Context, network, addr string) (net.Conn, error) {
+		conn, err := next(ctx, network, addr)
+		h.peers.learn(addr, conn, err)
+		return conn, err
 	}
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
 		// Dials in the background would flood an outage with traces of one span.
-		if !trace.SpanContextFromContext(ctx).IsValid() {
-			return next(ctx, network, addr)
+		if h.skipDials || !hasParent(ctx) {
+			return dial(ctx, network, addr)
 		}
-		attrs := appendAddr(h.common, addr, semconv.ServerAddressKey, semconv.ServerPortKey)
-		ctx, span := h.tracer.Start(ctx, "redis.dial", clientKind, trace.WithAttributes(attrs...))
+		ctx, span := h.tracer.Start(ctx, "redis.dial", clientKind, trace.WithAttributes(appendServer(h.common, addr)...))
 		defer span.End()
-		conn, err := next(ctx, network, addr)
+		conn, err := dial(ctx, network, addr)
+		span.SetAttributes(dialledPeer(conn, err).appendTo(nil)...)
 		if err != nil {
-			span.SetAttributes(semconv.ErrorTypeKey.String(errorType(err)))
-			span.SetStatus(codes.Error, describe(err, false))
+			kind := errorType(err)
+			span.SetAttributes(semconv.ErrorTypeKey.String(kind))
+			span.SetStatus(codes.Error, describe(err, kind, false))
 		}
 		return conn, err
 	}
 }
 
+func hasParent(ctx context.Context) bool { return trace.SpanContextFromContext(ctx).IsValid() }
+
+// ignores reports whether no call under ctx gets a span.
+func (h *tracingHook) ignores(ctx context.Context) bool { return h.needsParent && !hasParent(ctx) }
+
 func (h *tracingHook) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
-		if h.skips(cmd) {
+		if h.ignores(ctx) || h.skips(cmd) {
 			return next(ctx, cmd)
 		}
 		return h.trace(ctx, commandCall(cmd), func(ctx context.Context) error { return next(ctx, cmd) })
@@ -69,6 +78,9 @@ func (h *tracingHook) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 
 func (h *tracingHook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
 	return func(ctx context.Context, cmds []redis.Cmder) error {
+		if h.ignores(ctx) {
+			return next(ctx, cmds)
+		}
 		c := pipelineCall(cmds)
 		isFiltered := h.skipPipeline != nil && h.skipPipeline(cmds)
 		if isFiltered || !slices.ContainsFunc(c.cmds, h.keeps) {
@@ -101,17 +113,14 @@ func (h *tracingHook) trace(ctx context.Context, c call, run func(context.Contex
 	err := run(ctx)
 
 	e := c.execution()
-	attrs = appendOutcome(attrs, e, err)
-	if !e.Cached {
-		attrs = appendAddr(attrs, e.Addr, semconv.NetworkPeerAddressKey, semconv.NetworkPeerPortKey)
-	}
+	attrs = c.appendOutcome(attrs, e, &h.peers, err)
 	if e.Attempts > 1 {
 		attrs = append(attrs, attemptsKey.Int(e.Attempts))
 	}
 	span.SetAttributes(attrs...)
 	if failed(err) {
 		withReply := h.statements && !slices.ContainsFunc(c.cmds, h.isPrivate)
-		span.SetStatus(codes.Error, describe(err, withReply))
+		span.SetStatus(codes.Error, describe(err, c.errorType(err), withReply))
 	}
 	return err
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/extra/redisotel"
 	. "github.com/redwing-go/redis/internal/testkit/clientkit"
+	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -109,7 +110,77 @@ var _ = Describe("InstrumentTracing", func() {
 		Expect(instrument(Connect(redis.Options{Network: "unix", Addr: path})).Ping(ctx).Err()).To(Succeed())
 		_, got := only()
 		Expect(got).To(And(HaveKeyWithValue("server.address", path), Not(HaveKey("server.port"))))
+		Expect(got).To(And(HaveKeyWithValue("network.peer.address", path), Not(HaveKey("network.peer.port"))))
 	})
+
+	Describe("the peer", func() {
+		It("is an IP address, of a dial too, where the server has a name", func() {
+			ctx, parent := provider.Tracer("app").Start(ctx, "request")
+			defer parent.End()
+			Expect(instrument(Connect(redis.Options{Addr: byName(server.Addr())})).Ping(ctx).Err()).To(Succeed())
+			Expect(exporter.GetSpans()).To(HaveLen(2))
+			for _, span := range exporter.GetSpans() {
+				Expect(asMap(span.Attributes)).To(And(at("server", byName(server.Addr())), at("network.peer", server.Addr())))
+			}
+		})
+
+		DescribeTable("is where the connection went", func(options func() redis.UniversalOptions) {
+			proxies := map[string]string{}
+			for _, s := range append(cluster.Nodes(), server, second, sentinel.Master()) {
+				proxies[s.Addr()] = faultproxy.Start(GinkgoT(), s.Addr()).Addr()
+			}
+			opt := options()
+			opt.Logger = Quiet
+			opt.Dialer = func(_ context.Context, network, addr string) (net.Conn, error) {
+				return net.Dial(network, cmp.Or(proxies[addr], addr))
+			}
+			rdb := instrument(Closing(redis.NewUniversalClient(&opt)), redisotel.WithDialFilter(true))
+			get := rdb.Get(ctx, "missing")
+			home := redis.ExecutionOf(get).Addr
+			_, got := only()
+			Expect(proxies).To(HaveKey(home))
+			Expect(got).To(And(at("server", home), at("network.peer", proxies[home])))
+		},
+			Entry("Client", func() redis.UniversalOptions { return redis.UniversalOptions{Addrs: []string{server.Addr()}} }),
+			Entry("Cluster", func() redis.UniversalOptions { return redis.UniversalOptions{Addrs: cluster.Addrs()} }),
+			Entry("failover client", func() redis.UniversalOptions {
+				return redis.UniversalOptions{Addrs: sentinel.Addrs(), MasterName: sentinel.MasterName()}
+			}),
+		)
+
+		It("is an IP address on a Ring of names", func() {
+			ring := ConnectRing(redis.RingOptions{Addrs: map[string]string{"a": byName(server.Addr())}, HeartbeatFrequency: -1})
+			instrument(ring).Get(ctx, "k")
+			_, got := only()
+			Expect(got).To(And(at("server", byName(server.Addr())), at("network.peer", server.Addr())))
+		})
+
+		It("is left out for a name that was never reached", func() {
+			instrument(Connect(redis.Options{Addr: "cache.invalid:6379", Dialer: NoDial, MaxRetries: -1})).Ping(ctx)
+			_, got := only()
+			Expect(got).To(And(at("server", "cache.invalid:6379"), Not(HaveKey("network.peer.address")), Not(HaveKey("network.peer.port"))))
+		})
+	})
+
+	DescribeTable("can require a parent", func(newClient kind) {
+		rdb, _ := newClient()
+		instrument(rdb, redisotel.WithRequireParentSpan())
+		work := func(ctx context.Context) {
+			get := func(p redis.Pipeliner) error { return p.Get(ctx, "missing").Err() }
+			Expect(rdb.Get(ctx, "missing").Err()).To(Equal(redis.Nil))
+			for _, pipe := range []redis.Pipeliner{rdb.Pipeline(), rdb.TxPipeline()} {
+				_, err := pipe.Pipelined(ctx, get)
+				Expect(err).To(Equal(redis.Nil))
+			}
+		}
+		work(ctx)
+		Expect(exporter.GetSpans()).To(BeEmpty())
+
+		ctx, parent := provider.Tracer("app").Start(ctx, "request")
+		defer parent.End()
+		work(ctx)
+		Expect(calls()).To(And(HaveLen(3), HaveEach(HaveField("Parent", parent.SpanContext()))))
+	}, kinds)
 
 	It("names the caller, past other hooks", func() {
 		rdb := Connect(redis.Options{Addr: server.Addr()})

@@ -33,8 +33,9 @@
 // are kept, and further ones are "other". An address that was not used for 15 minutes
 // loses its series after the next scrape, which makes room.
 //
-// kind is "reply", "tx_failed", "outcome_unknown", "canceled", "pool", "closed",
-// "timeout", "network" or "other". redis.Nil is not an error.
+// kind is what [redis.ErrorKindOf] gives, such as "timeout", "unavailable" or "bad_argument",
+// but "reply" for every error reply, and "pool" for both errors of the pool. It is "other"
+// only for an error of the program's own code, such as a hook. redis.Nil is not an error.
 package redisprometheus
 
 import (

@@ -209,6 +209,19 @@ var _ = Describe("Collector", func() {
 		Entry(nil, errors.New("odd"), "other"),
 	)
 
+	It("has a kind for the client's own errors", func() {
+		rdb := Connect(redis.Options{Addr: server.Addr()})
+		scrape := instrument(rdb)
+		rdb.Set(ctx, "k", struct{}{}, 0)
+		rdb.Do(ctx, "select", 1)
+		_ = rdb.Process(ctx, redis.NewIntCmd(ctx, "time"))
+		Expect(scrape().errors()).To(Equal(samples{
+			failure("set", "bad_argument", "none"):      1,
+			failure("select", "misuse", server.Addr()):  1,
+			failure("time", "bad_reply", server.Addr()): 1,
+		}))
+	})
+
 	It("counts calls that reach no server", func() {
 		rdb := Connect(redis.Options{Addr: server.Addr()})
 		scrape := instrument(rdb)

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
-	"net"
 	"slices"
 	"time"
 
@@ -102,26 +100,16 @@ func (c *Collector) countError(cmd redis.Cmder, err error) {
 	}
 }
 
+// kindOf is redis.ErrorKindOf with one name for all replies, and one for the pool's errors.
 func kindOf(err error) string {
-	var netErr net.Error
-	isNet := errors.As(err, &netErr)
+	kind := redis.ErrorKindOf(err)
 	switch {
-	case errors.Is(err, redis.ErrOutcomeUnknown):
-		return "outcome_unknown"
-	case errors.Is(err, redis.TxFailedErr):
-		return "tx_failed"
+	case kind == "outcome_unknown", kind == "tx_failed":
+		return kind
 	case errors.As(err, new(redis.Error)):
 		return "reply"
-	case errors.Is(err, context.Canceled):
-		return "canceled"
-	case errors.Is(err, redis.ErrPoolTimeout), errors.Is(err, redis.ErrPoolExhausted):
+	case kind == "pool_timeout", kind == "pool_exhausted":
 		return "pool"
-	case errors.Is(err, redis.ErrClosed):
-		return "closed"
-	case isNet && netErr.Timeout():
-		return "timeout"
-	case isNet, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return "network"
 	}
-	return other
+	return cmp.Or(kind, other)
 }
