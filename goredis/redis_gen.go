@@ -278,6 +278,17 @@ type (
 	ProcessPipelineHook = redwing.ProcessPipelineHook
 )
 
+// DialRetryBackoffConstant returns a DialerRetryBackoff that always pauses for d.
+func DialRetryBackoffConstant(d time.Duration) func(attempt int) time.Duration {
+	return redwing.DialRetryBackoffConstant(d)
+}
+
+// DialRetryBackoffExponential returns a DialerRetryBackoff of random pauses from minBackoff to
+// maxBackoff, whose range doubles with each try.
+func DialRetryBackoffExponential(minBackoff, maxBackoff time.Duration) func(attempt int) time.Duration {
+	return redwing.DialRetryBackoffExponential(minBackoff, maxBackoff)
+}
+
 // DigestCmd is a command that replies with the hash of a value.
 type DigestCmd = redwing.DigestCmd
 
@@ -904,7 +915,7 @@ func NewCommandsInfoCmdResult(val map[string]*CommandInfo, err error) *CommandsI
 }
 
 // NewDialer returns the default Dialer for opt, which applies its DialTimeout
-// and TLSConfig, and TCP keep-alive after 5 minutes.
+// and TLSConfig, and TCP keep-alive after 30 s.
 func NewDialer(opt *Options) func(context.Context, string, string) (net.Conn, error) {
 	return redwing.NewDialer(opt)
 }
@@ -1383,6 +1394,9 @@ const (
 
 // Node is a server of a ClusterShard.
 type Node = redwing.Node
+
+// NodeHealth is how one server has just answered.
+type NodeHealth = redwing.NodeHealth
 
 // OperationOf returns the name of cmd in lower case, with its subcommand: "get",
 // "client list". The names are a fixed set, fit for a metric's label; it returns
