@@ -354,8 +354,8 @@ type Error = redwing.Error
 //   - "nil", "tx_failed", "outcome_unknown", "closed", "pool_timeout", "pool_exhausted":
 //     Nil, TxFailedErr, and the variables of those names.
 //   - "canceled", "timeout", "network", "tls".
-//   - "unavailable": any other for which IsUnavailable is true.
-//   - "topology": the servers are not the ones, or not in the roles, that the call needs.
+//   - "unavailable": no server can take the call for now; see IsUnavailable.
+//   - "topology": the servers are not the ones, or not in the roles, that the options say.
 //   - "state_lost": a WATCH, a scan's cursor or what a WAIT was to cover is gone.
 //   - "cross_slot": the keys are on different shards.
 //   - "bad_options", "bad_argument", "bad_reply".

@@ -26,7 +26,6 @@ var _ = Describe("A program that imports go-redis's subpackages", func() {
 	It("gives their types to a client", func() {
 		rdb := Closing(redis.NewClient(&redis.Options{
 			Addr:                         redistest.Start(GinkgoT(), redistest.WithPassword("secret")).Addr(),
-			Password:                     "secret",
 			StreamingCredentialsProvider: fixedPassword("secret"),
 			MaintNotificationsConfig:     &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 		}))

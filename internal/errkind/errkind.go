@@ -59,7 +59,7 @@ func Of(err error) string {
 		return "timeout"
 	case isTLS(err):
 		return "tls"
-	case own != "" && fault.IsUnavailable(err):
+	case own != "" && fault.IsUnavailable(err) && (worded == "" || worded == "topology"):
 		return "unavailable"
 	case worded != "":
 		return worded

@@ -23,7 +23,7 @@ var wordings = []struct {
 	)},
 	{"cross_slot", anyOf(`^Watch requires all keys`, `^the keys of .* are on different shards`, `^\S+( \S+)? is for every master`)},
 	{"state_lost", anyOf(`^the connection was lost`, `start again from cursor 0`, `^WAIT (cannot|fell short)`)},
-	{"network", anyOf(`^the connection (broke|was closed)`, `^\S+ (did not answer|has stopped answering|hung up)`)},
+	{"network", anyOf(`^the connection (broke|was closed)`, `^\S+ (did not answer|has stopped answering|hung up)`, `^the server did not accept`)},
 	{"topology", anyOf(
 		`^(no sentinel|no server is known|the sentinels name|the server at|the replica at|the server has become)`,
 		`^(the cluster has no slots|ClusterSlots gave|the client has moved|the node is no longer)`,
@@ -40,7 +40,7 @@ var wordings = []struct {
 	)},
 	{"bad_options", anyOf(
 		`^[A-Z][\w.]* (and \w+ )?(is|must|needs?|returned) `, // these begin with the option's name
-		`^((an|the) address|the Dialer|the ConsistentHash|cluster has no nodes|invalid |unexpected option)`,
+		`^((an|the) address|the Dialer|the StreamingCredentialsProvider|the ConsistentHash|cluster has no nodes|invalid |unexpected option)`,
 	)},
 }
 

@@ -18,7 +18,7 @@ var makersOfCauses = []string{
 	"commands_connection.go",
 	"internal/batch/nudge.go", "internal/batch/run.go",
 	"internal/codec",
-	"internal/pubsub/event.go",
+	"internal/pubsub/event.go", "internal/pubsub/handover.go",
 	"internal/redisurl/params.go",
 	"internal/sentinel/group.go", "internal/sentinel/verify.go", "internal/sentinel/view.go",
 }
