@@ -4,6 +4,7 @@ package redis
 
 import (
 	"context"
+	"github.com/redwing-go/redis/logging"
 	"io"
 	"iter"
 	"log/slog"
@@ -277,6 +278,17 @@ type (
 	ProcessPipelineHook = redwing.ProcessPipelineHook
 )
 
+// DialRetryBackoffConstant returns a DialerRetryBackoff that always pauses for d.
+func DialRetryBackoffConstant(d time.Duration) func(attempt int) time.Duration {
+	return redwing.DialRetryBackoffConstant(d)
+}
+
+// DialRetryBackoffExponential returns a DialerRetryBackoff of random pauses from minBackoff to
+// maxBackoff, whose range doubles with each try.
+func DialRetryBackoffExponential(minBackoff, maxBackoff time.Duration) func(attempt int) time.Duration {
+	return redwing.DialRetryBackoffExponential(minBackoff, maxBackoff)
+}
+
 // DigestCmd is a command that replies with the hash of a value.
 type DigestCmd = redwing.DigestCmd
 
@@ -330,6 +342,29 @@ var ErrNoScript = redwing.ErrNoScript
 
 // Error is an error that the server replied with.
 type Error = redwing.Error
+
+// ErrorKindOf names the kind of a call's error. The names are a fixed set, fit for a metric's
+// label. It returns "" for nil, and for an error that the program's own hook, Dialer, Limiter
+// or credentials provider has made.
+//
+// An error reply is named by its code, such as "WRONGTYPE", or by its module: "SEARCH",
+// "TSDB", "CMS", "TOPK" or "TDIGEST". Any other, such as a script's own, is "reply".
+// The client's errors are:
+//
+//   - "nil", "tx_failed", "outcome_unknown", "closed", "pool_timeout", "pool_exhausted":
+//     Nil, TxFailedErr, and the variables of those names.
+//   - "canceled", "timeout", "network", "tls".
+//   - "unavailable": no server can take the call for now; see IsUnavailable.
+//   - "topology": the servers are not the ones, or not in the roles, that the options say.
+//   - "state_lost": a WATCH, a scan's cursor or what a WAIT was to cover is gone.
+//   - "cross_slot": the keys are on different shards.
+//   - "bad_options", "bad_argument", "bad_reply".
+//   - "misuse": the command cannot run on this kind of client, or in this place.
+//   - "panic": of a hook or a callback.
+//   - "client": whatever else the client refuses.
+func ErrorKindOf(err error) string {
+	return redwing.ErrorKindOf(err)
+}
 
 // Execution is how a command's last call went.
 type Execution = redwing.Execution
@@ -617,6 +652,15 @@ func IsTryAgainError(err error) bool {
 	return redwing.IsTryAgainError(err)
 }
 
+// IsUnavailable reports whether err means "not now, try later": the call had no effect,
+// because a server is out of reach, overloaded, full, starting or failing over.
+//
+// It is false for a write in doubt, which is not safe to try again (see ErrOutcomeUnknown),
+// for ErrClosed, and for the end of the caller's own context.
+func IsUnavailable(err error) bool {
+	return redwing.IsUnavailable(err)
+}
+
 // JSON stores V as plain JSON, by the rules of encoding/json. Use it as an
 // argument, as a tagged field, or as the target of Scan or As.
 type JSON[T any] = redwing.JSON[T]
@@ -871,7 +915,7 @@ func NewCommandsInfoCmdResult(val map[string]*CommandInfo, err error) *CommandsI
 }
 
 // NewDialer returns the default Dialer for opt, which applies its DialTimeout
-// and TLSConfig, and TCP keep-alive after 5 minutes.
+// and TLSConfig, and TCP keep-alive after 30 s.
 func NewDialer(opt *Options) func(context.Context, string, string) (net.Conn, error) {
 	return redwing.NewDialer(opt)
 }
@@ -1351,6 +1395,9 @@ const (
 // Node is a server of a ClusterShard.
 type Node = redwing.Node
 
+// NodeHealth is how one server has just answered.
+type NodeHealth = redwing.NodeHealth
+
 // OperationOf returns the name of cmd in lower case, with its subcommand: "get",
 // "client list". The names are a fixed set, fit for a metric's label; it returns
 // "" for a command that this library does not know.
@@ -1408,6 +1455,9 @@ type Pipeliner = redwing.Pipeliner
 
 // Pong is the answer to PubSub.Ping.
 type Pong = redwing.Pong
+
+// PoolLimits are the bounds that a client's options put on its connections.
+type PoolLimits = redwing.PoolLimits
 
 // PoolStats describes a client's connections. Counters start with the client.
 type PoolStats = redwing.PoolStats
@@ -1523,6 +1573,12 @@ type SetCmdable = redwing.SetCmdable
 
 // SetCondition says whether keys must exist for a write to happen.
 type SetCondition = redwing.SetCondition
+
+// SetLogLevel sets how much clients without an Options.Logger log. The default is
+// logging.LogLevelWarn.
+func SetLogLevel(logLevel logging.LogLevelT) {
+	redwing.SetLogLevel(logLevel)
+}
 
 // SetLogger sets where clients without an Options.Logger send their warnings.
 // The default, which nil restores, is the standard log package.
