@@ -22,8 +22,8 @@ import (
 	"github.com/redwing-go/redis/maintnotifications"
 )
 
-// ErrCrossSlot reports that the keys of a command or a transaction are not all
-// in one slot.
+// ErrCrossSlot matches, with errors.Is, the error of a command or a transaction whose
+// keys are not all in one slot. That error names two of them.
 var ErrCrossSlot = fault.CrossSlot
 
 // ClusterOptions configure a ClusterClient. A client with invalid options fails

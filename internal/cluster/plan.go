@@ -9,6 +9,7 @@ import (
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/node"
 	"github.com/redwing-go/redis/internal/shard"
 	"github.com/redwing-go/redis/internal/topology"
 )
@@ -51,7 +52,7 @@ func (r *Router) checkOneSlot(j *command.Job) error {
 		}
 	}
 	if !shareSlot(keys) {
-		return fault.Final(fault.CrossSlot)
+		return fault.Final(node.CrossSlot(keys))
 	}
 	return nil
 }

@@ -9,11 +9,12 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/shard"
 	"github.com/redwing-go/redis/internal/topology"
 )
 
-var errNoSlots = errors.New("redis: the cluster has no slots assigned")
+var errNoSlots = fault.Unavailable(errors.New("redis: the cluster has no slots assigned"))
 
 // A slotMap says which nodes serve each slot. It is immutable.
 type slotMap struct {

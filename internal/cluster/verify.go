@@ -105,11 +105,11 @@ func (m *slotMap) checkMember(addr string, line node.Line) error {
 	case line.Broken(), fault.IsRefusal(err), fault.IsBusy(err):
 		return err
 	case err != nil:
-		return &strangerError{addr: addr}
+		return fault.Unavailable(&strangerError{addr: addr})
 	case listsAny(ranges, m.ids):
 		return nil
 	}
-	return &strangerError{addr: addr, ranges: ranges}
+	return fault.Unavailable(&strangerError{addr: addr, ranges: ranges})
 }
 
 // rebuilt returns the slots of a cluster that has taken the place of this one, when

@@ -3,12 +3,14 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/redwing-go/redis/internal/attempt"
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/node"
 	"github.com/redwing-go/redis/internal/shard"
 )
 
@@ -68,7 +70,7 @@ func (g *guard) choose(ctx context.Context, j command.Job) (*shard.Shard, error)
 	g.keys = j.First().Keys()
 	g.slot = slotOfJob(&j)
 	if !shareSlot(g.keys) && !r.cfg.OneMaster {
-		return nil, fault.Final(errWatchSlots)
+		return nil, fault.Final(fmt.Errorf("%w: %s", errWatchSlots, node.KeysApart(g.keys)))
 	}
 	if err := r.cfg.Gate.Pass(ctx, j); err != nil {
 		return nil, err

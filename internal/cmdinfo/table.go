@@ -88,6 +88,7 @@ var table = [...]Command{
 	{Name: "client info", Flags: ReadOnly},
 	{Name: "client kill", Flags: Solo},
 	{Name: "client list", Flags: ReadOnly},
+	{Name: "client maint_notifications", Flags: Stateful, Instead: "Conn"},
 	{Name: "client no-evict", Flags: Stateful, Instead: "Conn"},
 	{Name: "client no-touch", Flags: Stateful, Instead: "Conn"},
 	{Name: "client pause", Flags: Solo},

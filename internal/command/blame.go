@@ -59,7 +59,7 @@ func (s *State) Blame() Blame {
 func (s *State) blameForReply() Blame {
 	_, moved := fault.Moved(s.Err)
 	switch {
-	case moved, s.MetReplica():
+	case moved, s.MetReplica(), s.Is(cmdinfo.Script) && fault.ScriptMetForeignKey(s.Err):
 		return Topology
 	case !s.WasRefused(), fault.IsTryAgain(s.Err):
 		return Nobody

@@ -65,6 +65,12 @@ func StoppedAtFirstWrite(err error) bool {
 // ScriptMetReplica is IsReadOnly for a script, whose own errors may begin with any word.
 func ScriptMetReplica(err error) bool { return strings.Contains(Text(err), "READONLY You can't write") }
 
+// ScriptMetForeignKey reports whether a script has tried a key that its node does not serve. It
+// may have written to others before.
+func ScriptMetForeignKey(err error) bool {
+	return strings.Contains(Text(err), "ttempted to access a non local key")
+}
+
 // hasServersWording reports whether a refusal is worded as the server does it.
 func hasServersWording(text string) bool {
 	code, rest, _ := strings.Cut(text, " ")

@@ -135,7 +135,7 @@ func (g *group) checkProcess(addr string, isMaster bool, line node.Line) error {
 		return nil
 	}
 	g.refresh()
-	return fmt.Errorf("redis: the server at %s is not the one that the sentinels of %q know there", addr, g.MasterName)
+	return fault.Unavailable(fmt.Errorf("redis: the server at %s is not the one that the sentinels of %q know there", addr, g.MasterName))
 }
 
 // A processVerdict is on a process that the sentinels have no record of yet.
@@ -203,7 +203,7 @@ func (g *group) checkRole(addr string, line node.Line) error {
 		return nil
 	}
 	g.refresh()
-	return fmt.Errorf("redis: the sentinels name %s as master %q, but its role is %s", addr, g.MasterName, role)
+	return fault.Unavailable(fmt.Errorf("redis: the sentinels name %s as master %q, but its role is %s", addr, g.MasterName, role))
 }
 
 // runIDs returns those of the sentinel, its peers and the servers that it watches.

@@ -55,7 +55,7 @@ const masterOnly = `touch object|freq object|idletime hscan sscan zscan`
 var stateful = map[string]string{
 	"Conn": `select auth hello reset quit readonly readwrite asking sync psync replconf
 		client|reply client|setname client|setinfo client|tracking client|caching
-		client|no-evict client|no-touch client|capa client|import-source
+		client|no-evict client|no-touch client|capa client|import-source client|maint_notifications
 		script|debug cluster|syncslots himport|*`,
 	"TxPipeline": `multi exec discard`,
 	"Watch":      `watch unwatch`,

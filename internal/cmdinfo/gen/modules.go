@@ -35,6 +35,9 @@ var families = []family{
 	{keys: []keySpec{{index: 2, step: 1}}, writes: `himport|set`},
 	{writes: `himport himport|prepare himport|discard himport|discardall`},
 
+	// Redis Cloud and Redis Software have this.
+	{writes: `client|maint_notifications`},
+
 	// Valkey 9.1 has these. The cursor of CLUSTERSCAN holds a hash tag.
 	{keys: []keySpec{{index: 1, step: 1}}, writes: `delifeq`},
 	{keys: []keySpec{{index: 1, step: 1, notKey: true}}, queries: `clusterscan`},

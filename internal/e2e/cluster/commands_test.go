@@ -51,12 +51,12 @@ var _ = Describe("routing", func() {
 
 	It("refuses across slots what must be atomic", func(ctx context.Context) {
 		c := ConnectCluster(withDefaults(redis.ClusterOptions{}))
-		Expect(c.MSet(ctx, "a", 1, "b", 2).Err()).To(BeIdenticalTo(redis.ErrCrossSlot))
+		Expect(c.MSet(ctx, "a", 1, "b", 2).Err()).To(MatchError(redis.ErrCrossSlot))
 		p := c.TxPipeline()
 		first := p.Incr(ctx, "a")
 		p.Incr(ctx, "b")
-		Expect(sharded.ExecErr(ctx, p)).To(BeIdenticalTo(redis.ErrCrossSlot))
-		Expect(first.Err()).To(BeIdenticalTo(redis.ErrCrossSlot))
+		Expect(sharded.ExecErr(ctx, p)).To(MatchError(redis.ErrCrossSlot))
+		Expect(first.Err()).To(MatchError(redis.ErrCrossSlot))
 		p.Incr(ctx, "a")
 		p.DBSize(ctx)
 		Expect(sharded.ExecErr(ctx, p)).To(MatchError(ContainSubstring("dbsize is for every master")))

@@ -52,11 +52,11 @@ var _ = onEach("Drain", func(d *deployment) {
 		c := d.connect(redis.Options{Cache: &redis.CacheOptions{}})
 		Must(c.Set(ctx, "cached", 1, 0))
 		Must(c.Get(ctx, "cached"))
-		entered := make(chan struct{})
+		entered := make(chan bool, 1)
 		goOn := make(chan struct{})
 		c.AddHook(Around(func(cmds []redis.Cmder, next func() error) error {
 			if cmds[0].Name() == "incr" {
-				close(entered)
+				entered <- true
 				<-goOn
 			}
 			return next()
@@ -135,9 +135,9 @@ var _ = onEach("Drain", func(d *deployment) {
 		c := d.connect(redis.Options{Dialer: network.dial, ReadTimeout: -1, DialTimeout: time.Minute})
 		Must(c.Incr(ctx, "n"))
 		network.each((*faultproxy.Proxy).Freeze)
-		entered := make(chan struct{})
+		entered := make(chan bool, 1)
 		c.AddHook(Around(func(_ []redis.Cmder, next func() error) error {
-			close(entered)
+			entered <- true
 			return next()
 		}))
 		counted := Async(func() error { return c.Incr(ctx, "n").Err() })

@@ -66,7 +66,9 @@ var _ = on("a cluster, keys in different slots", &cluster, func(d *deployment) {
 
 var _ = Describe("TLS on one side only", Ordered, func() {
 	var secure *redistest.Server
-	BeforeAll(func() { secure = redistest.Start(GinkgoT(), redistest.WithTLS(), redistest.WithArgs("--tls-auth-clients", "yes")) })
+	BeforeAll(func() {
+		secure = redistest.Start(GinkgoT(), redistest.WithTLS(), redistest.WithArgs("--tls-auth-clients", "yes"))
+	})
 	ping := func(addr string, config *tls.Config) error {
 		limit := 200 * time.Millisecond
 		return Connect(redis.Options{Addr: addr, TLSConfig: config, DialTimeout: limit, ReadTimeout: limit, MaxRetries: -1}).Ping(ctx).Err()

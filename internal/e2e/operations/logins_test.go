@@ -329,8 +329,8 @@ var _ = onEach("ConnMaxLifetime", func(d *deployment) {
 		d.retire("v1")
 		Expect(load.stop()).To(BeEmpty())
 		news.expectWhole()
-		Eventually(func() []string { return c.PubSubChannels(ctx, "").Val() }).Should(ContainElements("news", Key(99)))
-		Eventually(func() []string { return c.PubSubChannels(ctx, "").Val() }).ShouldNot(ContainElement(Key(98)))
+		Eventually(func() []string { return c.PubSubChannels(ctx, "*").Val() }).Should(ContainElements("news", Key(99)))
+		Eventually(func() []string { return c.PubSubChannels(ctx, "*").Val() }).ShouldNot(ContainElement(Key(98)))
 	},
 		Entry("with the cache", redis.Options{Cache: &redis.CacheOptions{}}),
 		Entry("in RESP2", redis.Options{Protocol: 2}),

@@ -55,7 +55,9 @@ func startEndpoint(name string) *endpoint {
 	return e
 }
 
-func push(values ...string) string { return fmt.Sprintf(">%d\r\n%s", len(values), strings.Join(values, "")) }
+func push(values ...string) string {
+	return fmt.Sprintf(">%d\r\n%s", len(values), strings.Join(values, ""))
+}
 
 // announce sends a notice on every connection that has asked for them.
 func (e *endpoint) announce(kind string, id int, rest ...string) {

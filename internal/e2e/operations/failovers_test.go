@@ -1,0 +1,184 @@
+package operations_test
+
+import (
+	"context"
+	"net"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/redwing-go/redis"
+	"github.com/redwing-go/redis/internal/testkit"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
+	"github.com/redwing-go/redis/internal/testkit/fakeserver"
+	"github.com/redwing-go/redis/internal/testkit/faultproxy"
+	"github.com/redwing-go/redis/redistest"
+)
+
+// A pair is a master and its replica, which change places.
+type pair struct{ master, replica *redis.Client }
+
+func pairOf(master, replica *redistest.Server) *pair {
+	return &pair{Connect(redis.Options{Addr: master.Addr()}), Connect(redis.Options{Addr: replica.Addr()})}
+}
+
+func startPair(opts ...redistest.Option) *pair {
+	GinkgoHelper()
+	p := pairOf(redistest.Start(GinkgoT(), opts...), redistest.Start(GinkgoT(), opts...))
+	host, port, _ := net.SplitHostPort(p.master.Options().Addr)
+	Must(p.replica.Do(ctx, "replicaof", host, port))
+	p.awaitLink()
+	return p
+}
+
+func (p *pair) awaitLink() {
+	GinkgoHelper()
+	Eventually(func() string { return p.replica.Info(ctx, "replication").Val() }).Should(ContainSubstring("master_link_status:up"))
+	Eventually(func() string { return p.master.Info(ctx, "replication").Val() }).Should(ContainSubstring("state=online"))
+}
+
+// swap runs a command that makes the two change places, and waits until they have.
+func (p *pair) swap(on *redis.Client, args ...any) {
+	GinkgoHelper()
+	Must(on.Do(ctx, args...))
+	*p = pair{master: p.replica, replica: p.master}
+	p.awaitLink()
+}
+
+func (p *pair) awaitBlocked(n int) {
+	GinkgoHelper()
+	(&deployment{admins: []*redis.Client{p.master}}).awaitBlocked(n)
+}
+
+// expectWaitsToSurvive fails unless a pop and a read that are blocked get what comes after failOver.
+func expectWaitsToSurvive(c client, p *pair, failOver func()) {
+	GinkgoHelper()
+	popped := Async(func() *redis.StringSliceCmd { return c.BLPop(ctx, 0, "{k}jobs") })
+	tailed := Async(func() *redis.XStreamSliceCmd { return c.XRead(ctx, &redis.XReadArgs{Streams: []string{"{k}log", "$"}}) })
+	p.awaitBlocked(2)
+	failOver()
+	Must(p.master.XAdd(ctx, &redis.XAddArgs{Stream: "{k}log", Values: []any{"a", 1}}))
+	Must(p.master.RPush(ctx, "{k}jobs", "job"))
+	Expect(Await(popped).Result()).To(Equal([]string{"{k}jobs", "job"}))
+	Expect(Await(tailed).Result()).To(ConsistOf(HaveField("Messages", HaveLen(1))))
+}
+
+var _ = Describe("blocking commands on a master that is demoted", func() {
+	It("go on waiting on a cluster's new one, through more failovers than MaxRetries", func() {
+		nodes := redistest.StartCluster(GinkgoT(), 1, 1)
+		p := pairOf(nodes.Nodes()[0], nodes.Nodes()[1])
+		expectWaitsToSurvive(ConnectCluster(redis.ClusterOptions{Addrs: nodes.Addrs(), MaxRetries: 1}), p, func() {
+			for range 2 {
+				p.swap(p.replica, "cluster", "failover", "takeover")
+				p.awaitBlocked(2)
+				Elapse(longSilence)
+			}
+		})
+	})
+
+	It("go on waiting on the one that the sentinels name", func() {
+		own := redistest.StartSentinel(GinkgoT(), 1, 1)
+		p := pairOf(own.Master(), own.Replicas()[0])
+		expectWaitsToSurvive(ConnectFailover(redis.FailoverOptions{MasterName: own.MasterName(), SentinelAddrs: own.Addrs()}), p, func() {
+			Must(ConnectSentinel(redis.Options{Addr: own.Addrs()[0]}).Failover(ctx, own.MasterName()))
+			Eventually(func() string { return own.Master().Addr() }).Should(Equal(p.replica.Options().Addr))
+			p.master = p.replica
+		})
+	})
+
+	It("go on waiting where the client's address now leads, and a WAIT fails", func() {
+		p := startPair()
+		name := faultproxy.Start(GinkgoT(), p.master.Options().Addr)
+		c := Connect(redis.Options{Addr: name.Addr()})
+		expectWaitsToSurvive(c, p, func() {
+			waited := Async(func() error { return c.Wait(ctx, 2, 0).Err() })
+			p.awaitBlocked(3)
+			name.Retarget(p.replica.Options().Addr)
+			Must(p.replica.Do(ctx, "replicaof", "no", "one"))
+			host, port, _ := net.SplitHostPort(p.replica.Options().Addr)
+			p.swap(p.master, "replicaof", host, port)
+			Expect(Await(waited)).To(HaveOccurred())
+		})
+	})
+})
+
+var _ = Describe("Valkey's REDIRECT", func() {
+	var p *pair
+	BeforeEach(func() { p = startPair(testkit.Valkey(GinkgoT())) })
+
+	DescribeTable("is followed after each FAILOVER, with no failed call", func(connect func(addr string) client) {
+		c := connect(p.master.Options().Addr)
+		load := startLoad(c, 8)
+		for range 2 {
+			p.swap(p.master, "failover")
+			Must(c.Eval(ctx, "return redis.call('INCR', KEYS[1])", []string{"scripted"}))
+			Expect(c.TxPipelined(ctx, func(tx redis.Pipeliner) error { return tx.Incr(ctx, "queued").Err() })).To(HaveLen(1))
+			load.awaitProgress()
+		}
+		Expect(load.stop()).To(BeEmpty())
+		Expect(p.master.MGet(ctx, "scripted", "queued").Result()).To(HaveEach("2"))
+	},
+		Entry("by a Client", func(addr string) client { return Connect(redis.Options{Addr: addr}) }),
+		Entry("by a Ring", func(addr string) client { return ConnectRing(redis.RingOptions{Addrs: map[string]string{"a": addr}}) }),
+	)
+
+	It("is followed by a script, a transaction and blocking commands that meet it first", func() {
+		c := Ready(Connect(redis.Options{Addr: p.master.Options().Addr}))
+		p.swap(p.master, "failover")
+		Expect(c.Eval(ctx, "return redis.call('INCR', KEYS[1])", []string{"n"}).Result()).To(BeEquivalentTo(1))
+		p.swap(p.master, "failover")
+		Expect(c.TxPipelined(ctx, func(tx redis.Pipeliner) error { return tx.Incr(ctx, "n").Err() })).To(ConsistOf(HaveField("Val()", int64(2))))
+		expectWaitsToSurvive(c, p, func() { p.swap(p.master, "failover") })
+	})
+
+	It("is not asked for by a client that was pointed at a replica", func() {
+		Expect(p.replica.Get(ctx, "k").Err()).To(Equal(redis.Nil))
+		Expect(p.replica.FlushAll(ctx).Err()).To(Satisfy(redis.IsReadOnlyError))
+	})
+
+	It("is not taken from a script's own error", func() {
+		elsewhere := fakeserver.Start(GinkgoT(), nil)
+		script := "redis.call('INCR', KEYS[1]) return redis.error_reply(ARGV[1])"
+		Expect(p.master.Eval(ctx, script, []string{"n"}, "REDIRECT "+elsewhere.Addr()).Err()).To(say("REDIRECT"))
+		Expect(p.master.Get(ctx, "n").Result()).To(Equal("1"))
+		Expect(elsewhere.Accepted()).To(BeZero())
+	})
+
+	It("leaves the client with its own address if the other cannot be reached", func() {
+		name := faultproxy.Start(GinkgoT(), p.master.Options().Addr)
+		closed := faultproxy.Start(GinkgoT(), p.replica.Options().Addr)
+		closed.Refuse()
+		c := Ready(Connect(redis.Options{Addr: name.Addr(), Dialer: network{p.replica.Options().Addr: closed}.dial}))
+		name.Retarget(p.replica.Options().Addr)
+		p.swap(p.master, "failover")
+		Expect(c.Incr(ctx, "n").Result()).To(BeEquivalentTo(1))
+	})
+})
+
+var _ = Describe("a slot that is being trimmed", func() {
+	DescribeTable("is waited for, beyond MaxRetries", func(name string, run func(redis.Cmdable) error) {
+		var fake *fakeserver.Server
+		fake = fakeserver.Start(GinkgoT(), func(c *fakeserver.Conn, args []string) bool {
+			switch {
+			case !strings.EqualFold(args[0], name):
+				return false
+			case fake.Count(name) <= 6:
+				c.Write("-TRYAGAIN Slot is being trimmed\r\n")
+			default:
+				c.Write(":1\r\n")
+			}
+			return true
+		})
+		Expect(run(ConnectCluster(redis.ClusterOptions{
+			MaxRetryBackoff: 10 * time.Millisecond,
+			ClusterSlots: func(context.Context) ([]redis.ClusterSlot, error) {
+				return []redis.ClusterSlot{{End: 16383, Nodes: []redis.ClusterNode{{Addr: fake.Addr()}}}}, nil
+			},
+		}))).To(Succeed())
+	},
+		Entry("by a write", "incr", func(c redis.Cmdable) error { return c.Incr(ctx, "k").Err() }),
+		Entry("by a script", "eval", func(c redis.Cmdable) error { return c.Eval(ctx, "return 1", []string{"k"}).Err() }),
+	)
+})
