@@ -8,11 +8,12 @@ package address
 
 import (
 	"cmp"
-	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -25,16 +26,13 @@ const (
 	// BlankList stands for addresses that were given and are all blank, as an unset
 	// variable makes them. That is an error, and no request for the default.
 	BlankList = "(blank)"
+
+	// maxSocketPath is Linux's limit in bytes, which is the highest.
+	maxSocketPath = 107
 )
 
-// ErrBlank says that an address was given, and has nothing in it.
-var ErrBlank = errors.New("redis: an address in the list is blank")
-
-var (
-	errIsURL = errors.New("redis: an address must be host:port, not a URL or a connection string: use ParseURL")
-	errForm  = errors.New("redis: the address is not host:port (it is not shown, because it may hold a password)")
-	errIPv6  = errors.New("redis: the address may or may not end in a port: put the IPv6 address in brackets, as in [::1]:6379")
-)
+// networks are those that carry a stream without a program's own dialer.
+var networks = []string{"tcp", "tcp4", "tcp6", "unix"}
 
 var (
 	// moreAfterPort matches a host and a port that something else follows.
@@ -62,13 +60,19 @@ func Normalize(network, addr string, hasDialer bool) (cleanNetwork, cleanAddr st
 	}
 	network = cmp.Or(network, "tcp")
 
+	isPath := strings.HasPrefix(network, "unix")
 	switch {
 	case addr == BlankList:
 		err = ErrBlank
-	case mayHoldPassword(addr, strings.HasPrefix(network, "unix")):
-		err = errIsURL
-	case strings.HasPrefix(network, "tcp") && !hasDialer:
+	case mayHoldPassword(addr, isPath):
+		err = mistakeIn(addr)
+	case hasDialer:
+	case !slices.Contains(networks, network):
+		err = fmt.Errorf("redis: Network is %q, and must be tcp, tcp4, tcp6 or unix", Shown(network))
+	case !isPath:
 		addr, err = Clean(addr, DefaultPort)
+	case len(addr) > maxSocketPath:
+		err = errLongPath
 	}
 	if err != nil {
 		return network, Invalid, err
@@ -105,19 +109,43 @@ func mayHoldPassword(addr string, isPath bool) bool {
 // Clean returns a TCP address as host:port, with usualPort if it names none.
 func Clean(addr, usualPort string) (string, error) {
 	addr = strings.TrimSpace(addr)
-	if strings.Contains(addr, "://") {
-		return "", errIsURL
-	}
 	host, port, err := Split(addr)
 	if err != nil {
 		return "", err
 	}
 	host = strings.TrimSpace(host)
 	port = cmp.Or(strings.TrimSpace(port), usualPort)
-	if _, err := net.LookupPort("tcp", port); err != nil || !IsHost(host) {
-		return "", errForm
+	switch {
+	case !IsHost(host), !IsHost(port), isIP(port):
+		return "", mistakeIn(addr)
+	case isPortNumber(host):
+		return "", errNoHost
+	case isBrokenIPv4(host):
+		return "", errIPv4
+	case hasEmptyLabel(host):
+		return "", errEmptyLabel
+	}
+	number, err := net.LookupPort("tcp", port)
+	if err != nil || number == 0 {
+		return "", errPort
 	}
 	return net.JoinHostPort(host, port), nil
+}
+
+func isPortNumber(text string) bool {
+	number, err := strconv.ParseUint(text, 10, 16)
+	return err == nil && number > 0
+}
+
+// isBrokenIPv4 reports whether host has the look of an IPv4 address, and is none. Some
+// resolvers take fewer than four numbers, as in 127.1.
+func isBrokenIPv4(host string) bool {
+	isNumbers := strings.Trim(host, ".0123456789") == ""
+	return isNumbers && strings.Count(strings.TrimSuffix(host, "."), ".") >= 3 && !isIP(host)
+}
+
+func hasEmptyLabel(host string) bool {
+	return strings.HasPrefix(host, ".") || strings.Contains(host, "..")
 }
 
 // Host returns the host of a TCP address, or "" if it cannot be told from the port.

@@ -27,6 +27,9 @@ var _ = Describe("Normalize", func() {
 		Entry(nil, " TCP4 ", "cache.test : 7000", "tcp4", "cache.test:7000"),
 		Entry(nil, "", "cache.test:", "tcp", "cache.test:6379"),
 		Entry(nil, "", ":7000", "tcp", ":7000"),
+		Entry(nil, "", "127.1:7000", "tcp", "127.1:7000"),
+		Entry(nil, "", "123456789012", "tcp", "123456789012:6379"), // a container's ID
+		Entry(nil, "", "cache.test.:7000", "tcp", "cache.test.:7000"),
 		Entry(nil, "", "::1", "tcp", "[::1]:6379"),
 		Entry(nil, "", "[::1]", "tcp", "[::1]:6379"),
 		Entry(nil, "", "[fe80::1%eth0]:7000", "tcp", "[fe80::1%eth0]:7000"),
@@ -52,6 +55,10 @@ var _ = Describe("Normalize", func() {
 		Entry(nil, "cache.test:65536", "not host:port"),
 		Entry(nil, "cache test", "not host:port"),
 		Entry(nil, "::1:6379", "in brackets"),
+		Entry(nil, "hunter2 hunter2", "a space"),
+		Entry(nil, "'hunter2'", "quotes"),
+		Entry(nil, "${hunter2}", "not filled in"),
+		Entry(nil, "cache.test:6379,hunter2", "a list"),
 	)
 
 	It("leaves any name to a program's own dialer, but no password", func() {
