@@ -42,18 +42,40 @@ var (
 //   - else with IsClusterMode or several Addrs, a *ClusterClient;
 //   - else a *Client.
 func NewUniversalClient(opt *UniversalOptions) UniversalClient {
-	opt = cmp.Or(opt, &UniversalOptions{})
-	cluster := opt.Cluster()
-	routesLikeCluster := opt.IsClusterMode || opt.RouteByLatency || opt.RouteRandomly
-	switch {
-	case opt.MasterName != "" && routesLikeCluster:
+	switch opt.kind() {
+	case failoverClusterKind:
 		return NewFailoverClusterClient(opt.Failover())
-	case opt.MasterName != "":
+	case failoverKind:
 		return NewFailoverClient(opt.Failover())
-	case opt.IsClusterMode || len(cluster.Addrs) > 1:
-		return NewClusterClient(cluster)
+	case clusterKind:
+		return NewClusterClient(opt.Cluster())
 	}
 	return NewClient(opt.Simple())
+}
+
+// A clientKind is one of the clients that UniversalOptions can describe.
+type clientKind int
+
+const (
+	singleKind clientKind = iota
+	clusterKind
+	failoverKind
+	failoverClusterKind
+)
+
+// kind returns the client that o, which may be nil, describes.
+func (o *UniversalOptions) kind() clientKind {
+	o = cmp.Or(o, &UniversalOptions{})
+	routesLikeCluster := o.IsClusterMode || o.RouteByLatency || o.RouteRandomly
+	switch {
+	case o.MasterName != "" && routesLikeCluster:
+		return failoverClusterKind
+	case o.MasterName != "":
+		return failoverKind
+	case o.IsClusterMode || len(address.WithoutBlanks(o.Addrs)) > 1:
+		return clusterKind
+	}
+	return singleKind
 }
 
 // UniversalOptions configure any kind of client: see NewUniversalClient. A field
@@ -72,8 +94,11 @@ type UniversalOptions struct {
 	SentinelPassword                     string
 	SentinelCredentialsProviderContext   func(ctx context.Context) (username, password string, err error)
 	SentinelStreamingCredentialsProvider auth.StreamingCredentialsProvider
+	UseDisconnectedReplicas              bool
 
 	// These are as in ClusterOptions. With MasterName, ReadOnly is ReplicaOnly.
+
+	ClusterStateReloadInterval time.Duration
 
 	MaxRedirects   int
 	ReadOnly       bool

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -15,7 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/redwing-go/redis/internal/address"
 	"github.com/redwing-go/redis/internal/attempt"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/pool"
@@ -74,11 +72,11 @@ func (r *Router) SetAddrs(addrs map[string]string) {
 	byName := map[string]*shard.Shard{}
 	servers := map[*shard.Shard]*server{}
 	absences := map[string]*absence{}
-	r.broken = nil
+	r.broken = checkAddrs(&r.cfg.Shards, addrs)
 	for name, addr := range addrs {
 		s, err := r.shards.Named(addr)
 		if err != nil {
-			r.broken = fmt.Errorf("%w (shard %q)", err, address.Shown(name))
+			r.broken = cmp.Or(r.broken, shardError(name, err))
 			continue
 		}
 		byName[name] = s

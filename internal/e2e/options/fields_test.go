@@ -11,7 +11,9 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	"github.com/redwing-go/redis/auth"
 	. "github.com/redwing-go/redis/internal/testkit/clientkit"
+	"github.com/redwing-go/redis/maintnotifications"
 )
 
 func exported(t reflect.Type) []reflect.StructField {
@@ -23,19 +25,28 @@ type allowAll struct{}
 func (allowAll) Allow() error       { return nil }
 func (allowAll) ReportResult(error) {}
 
+type noCredentials struct{}
+
+func (noCredentials) Subscribe(auth.CredentialsListener) (auth.Credentials, auth.UnsubscribeFunc, error) {
+	return auth.NewBasicCredentials("", ""), func() error { return nil }, nil
+}
+
 // sample returns valid Options in which every field has a value, which is not its
 // default and, but for booleans, no other field's.
 func sample() *redis.Options {
 	opt := &redis.Options{
-		Dialer:                     NoDial,
-		OnConnect:                  func(context.Context, *redis.Conn) error { return nil },
-		CredentialsProvider:        func() (string, string) { return "", "" },
-		CredentialsProviderContext: func(context.Context) (string, string, error) { return "", "", nil },
-		Cache:                      &redis.CacheOptions{MaxBytes: 1 << 20},
-		TLSConfig:                  &tls.Config{MinVersion: tls.VersionTLS13},
-		Limiter:                    allowAll{},
-		Logger:                     Quiet,
-		Protocol:                   2,
+		Dialer:                       NoDial,
+		OnConnect:                    func(context.Context, *redis.Conn) error { return nil },
+		CredentialsProvider:          func() (string, string) { return "", "" },
+		CredentialsProviderContext:   func(context.Context) (string, string, error) { return "", "", nil },
+		StreamingCredentialsProvider: noCredentials{},
+		DialerRetryBackoff:           func(int) time.Duration { return 0 },
+		MaintNotificationsConfig:     maintnotifications.DefaultConfig(),
+		Cache:                        &redis.CacheOptions{MaxBytes: 1 << 20},
+		TLSConfig:                    &tls.Config{MinVersion: tls.VersionTLS13},
+		Limiter:                      allowAll{},
+		Logger:                       Quiet,
+		Protocol:                     2,
 	}
 	v := reflect.ValueOf(opt).Elem()
 	for i, f := range exported(v.Type()) {

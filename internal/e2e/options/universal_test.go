@@ -14,14 +14,16 @@ var _ = Describe("UniversalOptions", func() {
 		opt := &redis.UniversalOptions{
 			Addrs: []string{"a:1", " ", "b:1"}, MasterName: "m", SentinelUsername: "u", SentinelPassword: "p",
 			MaxRedirects: 5, ReadOnly: true, RouteByLatency: true, RouteRandomly: true,
+			ClusterStateReloadInterval: -1, UseDisconnectedReplicas: true,
 		}
 		Expect(opt.Simple()).To(Equal(&redis.Options{Addr: "a:1"}))
 		Expect(opt.Cluster()).To(Equal(&redis.ClusterOptions{
 			Addrs: []string{"a:1", "b:1"}, MaxRedirects: 5, ReadOnly: true, RouteByLatency: true, RouteRandomly: true,
+			ClusterStateReloadInterval: -1,
 		}))
 		Expect(opt.Failover()).To(Equal(&redis.FailoverOptions{
 			SentinelAddrs: []string{"a:1", "b:1"}, MasterName: "m", SentinelUsername: "u", SentinelPassword: "p",
-			ReplicaOnly: true, RouteByLatency: true, RouteRandomly: true,
+			ReplicaOnly: true, RouteByLatency: true, RouteRandomly: true, UseDisconnectedReplicas: true,
 		}))
 		Expect(opt.Addrs).To(Equal([]string{"a:1", " ", "b:1"}))
 	})
