@@ -17,6 +17,8 @@ func TestRedisURL(t *testing.T) {
 
 // settings stands for any struct of options.
 type settings struct {
+	Username    string
+	Password    string
 	DB          int
 	PoolSize    int
 	PoolFIFO    bool
@@ -29,32 +31,32 @@ type settings struct {
 var _ = Describe("a URL", func() {
 	It("gives its servers, and sets the fields that its parameters name", func() {
 		var opt settings
-		servers, err := redisurl.ParseOne("redis://ann:s3cret@cache.example/2?pool_size=7&pool_fifo=true&client_name=api&read_timeout=1.5s", &opt)
+		servers, err := redisurl.Parse("redis://ann:s3cret@cache.example/2?pool_size=7&pool_fifo=true&client_name=api&read_timeout=1.5s", redisurl.Single, &opt)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(servers).To(Equal(redisurl.Servers{Network: "tcp", Addrs: []string{"cache.example:6379"}, Username: "ann", Password: "s3cret"}))
-		Expect(opt).To(Equal(settings{DB: 2, PoolSize: 7, PoolFIFO: true, ClientName: "api", ReadTimeout: 1500 * time.Millisecond}))
+		Expect(servers).To(Equal(redisurl.Settings{Network: "tcp", Addrs: []string{"cache.example:6379"}, HasPassword: true}))
+		Expect(opt).To(Equal(settings{Username: "ann", Password: "s3cret", DB: 2, PoolSize: 7, PoolFIFO: true, ClientName: "api", ReadTimeout: 1500 * time.Millisecond}))
 	})
 
 	It("asks for TLS with rediss://", func() {
-		Expect(redisurl.ParseOne("rediss://cache.example", new(settings))).To(HaveField("TLS.ServerName", "cache.example"))
+		Expect(redisurl.Parse("rediss://cache.example", redisurl.Single, new(settings))).To(HaveField("TLS.ServerName", "cache.example"))
 	})
 
 	It("names a socket with unix://", func() {
-		Expect(redisurl.ParseOne("unix:///run/redis.sock", new(settings))).To(
-			Equal(redisurl.Servers{Network: "unix", Addrs: []string{"/run/redis.sock"}}))
+		Expect(redisurl.Parse("unix:///run/redis.sock", redisurl.Single, new(settings))).To(
+			Equal(redisurl.Settings{Network: "unix", Addrs: []string{"/run/redis.sock"}}))
 	})
 
-	It("names further servers only for ParseMany, on the first one's port", func() {
+	It("names further servers only for a kind that has several, on the first one's port", func() {
 		const url = "redis://a.example:7000?addr=b.example&addr=c.example:7002"
-		Expect(redisurl.ParseMany(url, new(settings))).To(
+		Expect(redisurl.Parse(url, redisurl.Cluster, new(settings))).To(
 			HaveField("Addrs", []string{"a.example:7000", "b.example:7000", "c.example:7002"}))
-		_, err := redisurl.ParseOne(url, new(settings))
+		_, err := redisurl.Parse(url, redisurl.Single, new(settings))
 		Expect(err).To(MatchError(ContainSubstring("addr")))
 	})
 
 	DescribeTable("that is wrong gets an error which names the cause, and not the password",
 		func(url, cause string) {
-			_, err := redisurl.ParseOne(url, new(settings))
+			_, err := redisurl.Parse(url, redisurl.Single, new(settings))
 			Expect(err).To(MatchError(ContainSubstring(cause)))
 			Expect(err.Error()).NotTo(ContainSubstring("s3cret"))
 		},

@@ -1,4 +1,5 @@
-// Package redisurl parses redis://, rediss:// and unix:// URLs.
+// Package redisurl parses the URLs of Redis servers, clusters and sentinels, as the clients
+// of several languages spell them, and .NET's connection strings.
 //
 // It knows no type of options: a parameter sets the field of the same name in whatever
 // struct it is given. Any part of a malformed URL may be a password, so no error quotes
@@ -9,9 +10,8 @@ import (
 	"cmp"
 	"crypto/tls"
 	"errors"
-	"net"
-	"net/url"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,159 +19,104 @@ import (
 )
 
 var (
-	errScheme = errors.New("redis: invalid URL scheme: it must start with redis://, rediss:// or, for a single server, unix://")
-	errEscape = errors.New("redis: invalid URL: it must read user:password@host:port, with special characters percent-encoded (@ is %40, / is %2F, ? is %3F, # is %23, & is %26, % is %25)")
-	errHost   = errors.New("redis: invalid URL address: it must be one host or host:port, with a port up to 65535 and an IPv6 address in brackets")
-	errPath   = errors.New("redis: invalid URL path: it must be a database number, such as /0")
-	errSocket = errors.New("redis: invalid URL: empty unix socket path")
-	errSlash  = errors.New("redis: invalid URL: a socket path follows three slashes, as in unix:///run/redis.sock, or starts with a dot")
-	errUser   = errors.New("redis: invalid URL: the word before the @ may be a password or a user name: write :password@ or user:@")
-	errDB     = errors.New("redis: invalid URL path: a cluster client uses database 0 alone")
+	errPath         = errors.New("redis: invalid URL path: it must be a database number, such as /0 (a socket is unix:///run/redis.sock)")
+	errMasterPath   = errors.New("redis: invalid URL path: for sentinels it must be /master, /master/db or /db")
+	errDB           = errors.New("redis: invalid URL: a cluster client uses database 0 alone, and a list of hosts without a master's name is a cluster")
+	errNoMaster     = errors.New("redis: invalid URL: sentinels need the master's name: write redis+sentinel://host1,host2/name, or add master_name=name")
+	errTwoMasters   = errors.New("redis: invalid URL: it names one master in its path and another after the #")
+	errNotSentinels = errors.New("redis: invalid URL: master_name is for sentinels, and the scheme is for a cluster or a socket")
+	errOneSocket    = errors.New("redis: invalid URL: a socket is one server, and cannot be a cluster or have an addr")
 )
 
-// Servers is the parts of a URL that each kind of options names differently.
-type Servers struct {
-	Network  string
-	Addrs    []string // never empty
-	Username string
-	Password string
-	TLS      *tls.Config // nil except for rediss://
+// A Kind is the sort of deployment that a URL may describe.
+type Kind int
+
+// The kinds.
+const (
+	Single Kind = iota
+	Cluster
+	Failover
+	Any // the URL says which, and may be a connection string
+)
+
+// Settings is what a URL says beyond the scalar fields of the options.
+type Settings struct {
+	Network string
+	Addrs   []string    // never empty
+	TLS     *tls.Config // nil without TLS
+	Cache   *Cache      // nil without a cache
+	// HasPassword says that the text holds a password, even one that is overridden.
+	HasPassword bool
 }
 
-// ParseOne parses the URL of a single server. It sets the fields of the struct that opt
-// points to from the URL's database and parameters, and returns the rest, which means
-// nothing after an error. The struct must have ConnMaxLifetime and ConnMaxLifetimeJitter.
-func ParseOne(raw string, opt any) (Servers, error) {
-	p := parser{fields: fieldsOf(opt)}
-	err := p.parse(raw)
-	return p.Servers, err
+// Parse reads a URL. It sets the scalar fields of the struct that opt points to, and returns
+// the rest. The struct must have Username, Password, ConnMaxLifetime and ConnMaxLifetimeJitter;
+// for Failover and Any also MasterName, SentinelUsername and SentinelPassword; and for Any,
+// DB and IsClusterMode.
+func Parse(text string, kind Kind, opt any) (Settings, error) {
+	given, err := split(strings.TrimSpace(text), kind)
+	if err != nil {
+		return Settings{}, err
+	}
+	p := parser{parts: given, kind: kind, fields: fieldsOf(opt), logins: map[string]string{}}
+	steps := []func() error{p.readPath, p.readParams, p.readAddrs, p.checkTopology, p.readLogins, p.readTLS}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return Settings{}, err
+		}
+	}
+	p.Cache = p.cache.result()
+	return p.Settings, nil
 }
 
-// ParseMany is ParseOne for a URL whose addr parameters may name further servers.
-func ParseMany(raw string, opt any) (Servers, error) {
-	p := parser{fields: fieldsOf(opt), takesMany: true}
-	err := p.parse(raw)
-	return p.Servers, err
-}
-
-// A parser reads one URL.
+// A parser gives meaning to the parts of one URL.
 type parser struct {
-	Servers
-	fields    map[string]reflect.Value // of the options, by paramKey
-	takesMany bool                     // the URL may name several servers
+	parts
+	Settings
+	kind   Kind
+	fields map[string]reflect.Value // of the options, by key
+
+	// These gather the parameters that are no field by themselves.
+	moreHosts []string
+	logins    map[string]string // by key
+	tls       tlsParams
+	cache     cacheParams
 }
 
-func (p *parser) parse(raw string) error {
-	raw = strings.TrimSpace(raw)
-	if !p.takesScheme(raw) {
-		return errScheme
-	}
-	u, err := url.Parse(raw)
+// readPath reads the database and the master's name, which parameters may then override.
+func (p *parser) readPath() error {
+	path := strings.Trim(p.path, "/ ")
 	switch {
-	case err != nil && strings.ContainsAny(raw, "@%"):
-		return errEscape
-	case err != nil:
-		return errHost
-	case cutsPassword(u):
-		return errEscape
+	case p.scheme.topology == sentinels:
+		return p.readMasterPath(path)
+	case p.scheme.topology == socket:
+		return nil
 	}
-
-	err = p.readParts(u)
-	if err != nil && strings.Contains(u.RawQuery, "@") {
-		// The query may be the end of a password with a ? in it.
-		return errors.Join(errEscape, errParam)
-	}
-	return err
+	return p.setDB(path, errPath)
 }
 
-func (p *parser) takesScheme(raw string) bool {
-	scheme, rest, _ := strings.Cut(raw, ":")
-	switch strings.ToLower(scheme) {
-	case "redis", "rediss":
-		return strings.HasPrefix(rest, "//")
-	case "unix":
-		return !p.takesMany
+func (p *parser) readMasterPath(path string) error {
+	name, db, hasBoth := strings.Cut(path, "/")
+	if _, err := strconv.Atoi(name); err == nil && !hasBoth {
+		db = name
+		name = ""
 	}
-	return false
+	if strings.ContainsAny(name, ",;") { // more hosts, in the wrong place
+		return errMasterPath
+	}
+	name, agree := either(name, strings.TrimSpace(p.fragment))
+	if !agree {
+		return errTwoMasters
+	}
+	p.fields["mastername"].SetString(name)
+	return p.setDB(db, errMasterPath)
 }
 
-// cutsPassword reports whether an unescaped / or # may have ended a password
-// early, which would make a host or a path of its pieces.
-func cutsPassword(u *url.URL) bool {
-	hasAuthority := u.User != nil || u.Host != ""
-	rawPath := cmp.Or(u.RawPath, u.EscapedPath())
-	cutBySlash := hasAuthority && strings.Contains(rawPath, "@")
-	cutByHash := strings.Contains(u.Fragment, "@")
-	paramCutByHash := u.Fragment != "" && strings.Contains(strings.ToLower(u.RawQuery), "password")
-	return cutBySlash || cutByHash || paramCutByHash
-}
-
-func (p *parser) readParts(u *url.URL) error {
-	if err := p.readUser(u.User); err != nil {
-		return err
-	}
-	readLocation := p.readServer
-	if u.Scheme == "unix" {
-		readLocation = p.readSocket
-	}
-	if err := readLocation(u); err != nil {
-		return err
-	}
-	return p.readQuery(u.RawQuery)
-}
-
-// readUser reads the credentials. Some clients take a lone word before the @ for a
-// password and others for a user name, so only "default" may stand alone.
-func (p *parser) readUser(user *url.Userinfo) error {
-	username := user.Username()
-	password, hasColon := user.Password()
-	if !hasColon && username != "" && username != "default" {
-		return errUser
-	}
-	p.Username = username
-	p.Password = password
-	return nil
-}
-
-// readSocket reads the path of a unix:// URL. With two slashes, its first part has
-// been taken for a host.
-func (p *parser) readSocket(u *url.URL) error {
-	path := u.Path
-	switch u.Host {
-	case "", "localhost":
-	case ".", "..":
-		path = u.Host + path
-	default:
-		return errSlash
-	}
-	if address.IsBlank(path) {
-		return errSocket
-	}
-	p.Network = "unix"
-	p.Addrs = []string{path}
-	return nil
-}
-
-// readServer reads the host and the path of a redis:// or rediss:// URL.
-func (p *parser) readServer(u *url.URL) error {
-	host := cmp.Or(u.Hostname(), "localhost")
-	addr, err := joinAddr(host, cmp.Or(u.Port(), address.DefaultPort))
-	lacksBrackets := strings.Contains(host, ":") && !strings.HasPrefix(u.Host, "[")
-	if err != nil || lacksBrackets {
-		return errHost
-	}
-	p.Network = "tcp"
-	p.Addrs = []string{addr}
-	if u.Scheme == "rediss" {
-		p.TLS = &tls.Config{ServerName: host, MinVersion: tls.VersionTLS12}
-	}
-	return p.readDB(u.Path)
-}
-
-func (p *parser) readDB(path string) error {
-	db, err := strconv.Atoi(cmp.Or(strings.Trim(path, "/ "), "0"))
+// setDB returns malformed if text is no database number.
+func (p *parser) setDB(text string, malformed error) error {
+	db, err := strconv.Atoi(cmp.Or(text, "0"))
 	if err != nil || db < 0 {
-		return errPath
+		return malformed
 	}
 	field, hasDB := p.fields["db"]
 	if hasDB {
@@ -182,12 +127,41 @@ func (p *parser) readDB(path string) error {
 	return nil
 }
 
-// joinAddr joins host and port, unless they hold something else, such as
-// credentials with the wrong separator.
-func joinAddr(host, port string) (string, error) {
-	_, err := strconv.ParseUint(port, 10, 16)
-	if err != nil || host == "" || !address.IsHost(host) {
-		return "", errHost
+// hasMaster reports whether the servers are sentinels. The parameters must have been read.
+func (p *parser) hasMaster() bool {
+	return p.kind == Failover || (p.kind == Any && !address.IsBlank(p.fields["mastername"].String()))
+}
+
+// checkTopology refuses a URL for Any whose parts describe different deployments.
+func (p *parser) checkTopology() error {
+	if p.kind != Any {
+		return nil
 	}
-	return net.JoinHostPort(host, port), nil
+	topology := p.scheme.topology
+	clusterMode := p.fields["isclustermode"]
+	if topology == cluster {
+		clusterMode.SetBool(true)
+	}
+	isList := len(p.Addrs) > 1
+	isCluster := !p.hasMaster() && (clusterMode.Bool() || isList)
+	isSentinelList := topology == unstated && isList && !clusterMode.Bool() && slices.ContainsFunc(p.Addrs, hasSentinelPort)
+	hasSentinelLogin := p.logins["sentinelusername"] != "" || p.logins["sentinelpassword"] != ""
+	hasBlankName := !p.hasMaster() && p.fields["mastername"].String() != ""
+	needsMaster := topology == sentinels || isSentinelList || hasSentinelLogin || hasBlankName
+	switch {
+	case p.hasMaster() && (topology == cluster || topology == socket):
+		return errNotSentinels
+	case needsMaster && !p.hasMaster():
+		return errNoMaster
+	case isCluster && topology == socket:
+		return errOneSocket
+	case isCluster && p.fields["db"].Int() != 0:
+		return errDB
+	}
+	return nil
+}
+
+// either returns the one of a and b that is not empty, and whether they agree if both are not.
+func either(a, b string) (value string, agree bool) {
+	return cmp.Or(a, b), a == "" || b == "" || a == b
 }

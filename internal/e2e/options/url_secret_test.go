@@ -23,6 +23,9 @@ var passwordPlaces = []string{
 	"redis:/u:%s@h", "redis//u:%s@h", "u:%s@h:1", "http://u:%s@h", "redis://u:%s@h:port", "redis://u:%s@[::1",
 	"redis://h?password=%s", "redis://h?master_name=m&password=%s&db=1", "redis://h?sentinel_password=%s",
 	"redis://h?addr=u:%s@b:1", "redis://h:1,password=%s",
+	"redis+sentinel://:%s@a,b/m/1", "redis-sentinel://%s@a,b#m", "redis+sentinel://a/m?sentinel_password=%s",
+	"sentinel://:%[1]s@a/0;sentinel://:%[1]s@b/0?master_name=m", "redis+cluster://u:%s@a:1,b:2",
+	"h:6380,password=%s,ssl=True", "password=%s,h:6380", "h:1;password=%s",
 }
 
 // leak returns an error that quotes password, from any parser and any place, or
@@ -32,7 +35,7 @@ func leak(password string) error {
 		raw := fmt.Sprintf(place, password)
 		// With these, a piece of the password is by every rule a host.
 		makesParam := strings.Contains(password, "=")
-		makesUser := strings.Contains(place, ",") && strings.Contains(password, "@")
+		makesUser := strings.HasPrefix(place, "redis://h:1,") && strings.Contains(password, "@")
 		wellFormed := makesParam || makesUser
 		for name, parse := range parsers {
 			opt, err := parse(raw)
@@ -42,6 +45,12 @@ func leak(password string) error {
 			if err == nil && !wellFormed && strings.Contains(addresses(opt), secret) {
 				return fmt.Errorf("%s(%q) gives the addresses %s", name, raw, addresses(opt))
 			}
+		}
+		var setting redis.URL
+		isRead := setting.UnmarshalText([]byte(raw)) == nil
+		makesUsername := strings.Contains(place, "//%s@") && strings.Contains(password, ":")
+		if isRead && !wellFormed && !makesUsername && strings.Contains(setting.String(), secret) {
+			return fmt.Errorf("the URL %q prints as %s", raw, setting)
 		}
 	}
 	return nil
@@ -72,7 +81,11 @@ var _ = Describe("A password in a URL", func() {
 
 // FuzzParseURL takes its input for a whole URL, and then for the middle of a password.
 func FuzzParseURL(f *testing.F) {
-	for _, seed := range []string{"redis://u:p@h:1/2?pool_size=3", "rediss://[::1]?addr=b&skip_verify=1", "unix:///s?db=1", "/", "?a=", "#", "&", "@h/", "%"} {
+	for _, seed := range []string{
+		"redis://u:p@h:1/2?pool_size=3", "rediss://[::1]?addr=b&skip_verify=1", "unix:///s?db=1", "/", "?a=", "#", "&", "@h/", "%", ",", ";",
+		"sentinel://:p@a/0;sentinel://b/0?master=m", "redis-sentinel://p@a,b/1#m", "valkeys+cluster://a,[::1]:2?cache_max_bytes=1mb",
+		"h:6380,password=p=,ssl=True,syncTimeout=5",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -84,9 +97,14 @@ func FuzzParseURL(f *testing.F) {
 		if err := leak(secret + text + secret); err != nil {
 			t.Error(err)
 		}
-		opt, err := redis.ParseURL("redis://" + url.UserPassword("u", text).String() + "@h")
+		escaped := "redis://" + url.UserPassword("u", text).String() + "@h"
+		opt, err := redis.ParseURL(escaped)
 		if err != nil || opt.Password != text {
 			t.Errorf("the escaped password %q came back as %+v, %v", text, opt, err)
+		}
+		universal, err := redis.ParseUniversalURL(escaped)
+		if err != nil || universal.Password != text {
+			t.Errorf("the escaped password %q came back as %+v, %v", text, universal, err)
 		}
 	})
 }

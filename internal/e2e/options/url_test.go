@@ -20,9 +20,10 @@ import (
 
 // parsers are the URL parsers, each returning a pointer to its kind of options.
 var parsers = map[string]func(string) (any, error){
-	"ParseURL":         func(s string) (any, error) { return redis.ParseURL(s) },
-	"ParseClusterURL":  func(s string) (any, error) { return redis.ParseClusterURL(s) },
-	"ParseFailoverURL": func(s string) (any, error) { return redis.ParseFailoverURL(s) },
+	"ParseURL":          func(s string) (any, error) { return redis.ParseURL(s) },
+	"ParseClusterURL":   func(s string) (any, error) { return redis.ParseClusterURL(s) },
+	"ParseFailoverURL":  func(s string) (any, error) { return redis.ParseFailoverURL(s) },
+	"ParseUniversalURL": func(s string) (any, error) { return redis.ParseUniversalURL(s) },
 }
 
 func tlsFor(name string, skipVerify bool) *tls.Config {
@@ -66,7 +67,13 @@ var _ = Describe("ParseURL", func() {
 		Entry(nil, "redis://h?PoolSize=+2&POOL-FIFO=True", redis.Options{PoolSize: 2, PoolFIFO: true}),
 		Entry(nil, "redis://h?idle_timeout=1&max_conn_age=2&conn_max_lifetime_jitter=3",
 			redis.Options{ConnMaxIdleTime: time.Second, ConnMaxLifetime: 2 * time.Second, ConnMaxLifetimeJitter: 2 * time.Second}),
-		Entry(nil, "redis://h?dialer_retries=2&pipeline_pool_size=3", redis.Options{}),
+		Entry(nil, "redis://h?pipeline_pool_size=3", redis.Options{}),
+		Entry(nil, "redis://h?dialer_retries=2&dialer_retry_timeout=1", redis.Options{DialerRetries: 2, DialerRetryTimeout: time.Second}),
+		Entry(nil, "redis://h?retry_for=0&pool_size=0", redis.Options{RetryFor: -1}),
+		Entry(nil, "redis://h?client_name=a,redis://b#ignored", redis.Options{ClientName: "a,redis://b"}),
+		Entry(nil, "redis://:a@b,c@h", redis.Options{Password: "a@b,c"}),
+		Entry(nil, "valkeys://h?password=p&cache=true", redis.Options{Password: "p", TLSConfig: tlsFor("h", false), Cache: &redis.CacheOptions{}}),
+		Entry(nil, "redis+socket:///run/r.sock?virtual_host=1", redis.Options{Network: "unix", Addr: "/run/r.sock", DB: 1}),
 	)
 
 	DescribeTable("refuses",
@@ -80,6 +87,8 @@ var _ = Describe("ParseURL", func() {
 		Entry(nil, "h:6379", "scheme"),
 		Entry(nil, "http://h", "scheme"),
 		Entry(nil, "redis:h", "scheme"),
+		Entry(nil, "redis+cluster://h", "use ParseUniversalURL"),
+		Entry(nil, "redis+sentinel://h/m", "use ParseUniversalURL"),
 		Entry(nil, "redis://h:port", "address"),
 		Entry(nil, "redis://h:65536", "address"),
 		Entry(nil, "redis://a:1,b:2", "address"),
@@ -117,6 +126,7 @@ var _ = Describe("ParseClusterURL", func() {
 		Entry(nil, "redis://u:p@a:7000/0?addr=b:7001&addr=c&addr=[::1]:7002&max_redirects=-1", &redis.ClusterOptions{
 			Addrs: []string{"a:7000", "b:7001", "c:7000", "[::1]:7002"}, Username: "u", Password: "p", MaxRedirects: -1,
 		}),
+		Entry(nil, "redis+cluster://a:7000,b?db=0&cache=1", &redis.ClusterOptions{Addrs: []string{"a:7000", "b:6379"}, Cache: &redis.CacheOptions{}}),
 		Entry(nil, "rediss://a", &redis.ClusterOptions{Addrs: []string{"a:6379"}, TLSConfig: tlsFor("a", false)}),
 		Entry(nil, "rediss://a?tls_verify_node_host=true", &redis.ClusterOptions{Addrs: []string{"a:6379"}, TLSConfig: tlsFor("", false)}),
 	)
@@ -127,7 +137,7 @@ var _ = Describe("ParseClusterURL", func() {
 		},
 		byURL,
 		Entry(nil, "unix:///run/r.sock", "scheme"),
-		Entry(nil, "redis://a?db=1", "unexpected option: db"),
+		Entry(nil, "redis://a?db=1", "database 0"),
 		Entry(nil, "redis://a/2", "database 0"),
 		Entry(nil, "redis://a?addr=2001:db8::5:7000", "brackets"),
 		Entry(nil, "redis://a?addr=", "address"),
@@ -143,6 +153,14 @@ var _ = Describe("ParseFailoverURL", func() {
 		}))
 	})
 
+	DescribeTable("takes the credentials before the host for",
+		func(raw string, want *redis.FailoverOptions) { Expect(redis.ParseFailoverURL(raw)).To(Equal(want)) },
+		Entry("the sentinels', after redis://", "redis://:p@a", &redis.FailoverOptions{SentinelAddrs: []string{"a:6379"}, SentinelPassword: "p"}),
+		Entry("the master's, if the scheme says sentinel", "redis+sentinel://:p@a,b/m?client_type=slave&cache=true", &redis.FailoverOptions{
+			SentinelAddrs: []string{"a:26379", "b:26379"}, MasterName: "m", Password: "p", ReplicaOnly: true, Cache: &redis.CacheOptions{},
+		}),
+	)
+
 	It("gives options that reach a master", func() {
 		set := redistest.StartSentinel(GinkgoT(), 0, 1, redistest.WithPassword("pw"))
 		opt, err := redis.ParseFailoverURL(fmt.Sprintf("redis://:pw@%s/2?master_name=%s&password=pw", set.Addrs()[0], set.MasterName()))
@@ -154,7 +172,7 @@ var _ = Describe("ParseFailoverURL", func() {
 
 var _ = Describe("A URL parameter", func() {
 	wordStart := regexp.MustCompile("([a-z])([A-Z])")
-	elsewhere := []string{"Network", "Addr", "Username", "Password", "SentinelUsername", "SentinelPassword"}
+	elsewhere := []string{"Network", "Addr"}
 	samples := map[reflect.Type]any{
 		reflect.TypeFor[bool](): true, reflect.TypeFor[int](): 7, reflect.TypeFor[string](): "x",
 		reflect.TypeFor[time.Duration](): 7 * time.Second,
@@ -169,8 +187,15 @@ var _ = Describe("A URL parameter", func() {
 				if !plain || slices.Contains(elsewhere, field.Name) {
 					continue
 				}
+				if field.Name == "Protocol" {
+					sample = 2
+				}
+				url := "redis://h?conn_max_lifetime=1h"
+				if strings.HasPrefix(field.Name, "Sentinel") {
+					url += "&master_name=m"
+				}
 				param := strings.ToLower(wordStart.ReplaceAllString(field.Name, "${1}_$2"))
-				Expect(parse(fmt.Sprintf("redis://h?conn_max_lifetime=1h&%s=%v", param, sample))).To(HaveField(field.Name, sample))
+				Expect(parse(fmt.Sprintf("%s&%s=%v", url, param, sample))).To(HaveField(field.Name, sample))
 			}
 		})
 	}
