@@ -41,6 +41,7 @@ func splitConnectionString(text string) (parts, error) {
 		return parts{}, errNoScheme
 	}
 	p.params = params.all
+	p.hasLateAt = slices.ContainsFunc(p.params, mayEndUserinfo)
 
 	path := strings.TrimPrefix(p.hosts[0], "!")
 	switch {
@@ -57,5 +58,9 @@ func splitConnectionString(text string) (parts, error) {
 	}
 	return p, nil
 }
+
+// mayEndUserinfo reports whether a setting may be the end of user:password@host, with a comma
+// in the password.
+func mayEndUserinfo(q param) bool { return !isLogin(q.key) && strings.Contains(q.name+q.value, "@") }
 
 func isPartOfURL(host string) bool { return strings.ContainsAny(host, "@/?#") }

@@ -26,6 +26,20 @@ var (
 	errSlash    = errors.New("redis: invalid URL: a socket path follows three slashes, as in unix:///run/redis.sock, or starts with a dot")
 )
 
+// checkHosts comes before the parameters, since after a malformed host their names may be
+// pieces of a password. The usual port is not known until they have been read.
+func (p *parser) checkHosts() error {
+	if p.scheme.topology == socket {
+		return nil
+	}
+	for _, host := range p.hosts {
+		if _, err := p.cleanHost(host); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // readAddrs reads the servers before the path, and then those of the addr parameters.
 func (p *parser) readAddrs() error {
 	if p.scheme.topology == socket {
@@ -40,7 +54,7 @@ func (p *parser) readAddrs() error {
 		return errHost
 	}
 	for _, host := range hosts {
-		addr, err := p.cleanHost(strings.TrimSpace(host))
+		addr, err := p.cleanHost(host)
 		if err != nil {
 			return err
 		}
@@ -80,6 +94,7 @@ func hasSentinelPort(addr string) bool { return strings.HasSuffix(addr, ":"+sent
 
 // cleanHost returns one of the hosts before the path as host:port.
 func (p *parser) cleanHost(text string) (string, error) {
+	text = strings.TrimSpace(text)
 	if p.isConnectionString {
 		return address.Clean(text, p.usualPort())
 	}

@@ -11,7 +11,11 @@ import (
 	"github.com/redwing-go/redis/internal/address"
 )
 
+// maxLength leaves room for the longest tokens, and for thousands of hosts.
+const maxLength = 64 << 10
+
 var (
+	errTooLong    = errors.New("redis: invalid URL: it is longer than 64 KiB")
 	errEmpty      = errors.New("redis: the URL is empty: it must have a scheme and a host, as in redis://localhost:6379")
 	errQuoted     = errors.New("redis: invalid URL scheme: it starts with a quote, and the quotes must be left out")
 	errVariable   = errors.New("redis: invalid URL: it holds a variable or a placeholder that was not filled in")
@@ -55,6 +59,8 @@ func split(text string, kind Kind) (parts, error) {
 	switch {
 	case text == "":
 		return parts{}, errEmpty
+	case kind == Any && len(text) > maxLength:
+		return parts{}, errTooLong
 	case strings.ContainsAny(text[:1], "\"'`"):
 		return parts{}, errQuoted
 	case kind == Any && !urlStart.MatchString(text):
@@ -73,10 +79,10 @@ func split(text string, kind Kind) (parts, error) {
 		return splitURL(text, kind)
 	}
 
-	// To go-redis's three parsers, a parameter's value may hold what looks like another URL.
+	// To go-redis's three parsers, a parameter or a fragment may hold what looks like another URL.
 	list := text
-	if s.topology == unstated && kind != Any {
-		list, _, _ = strings.Cut(text, "?")
+	if end := strings.IndexAny(text, "?#"); end >= 0 && s.topology == unstated && kind != Any {
+		list = text[:end]
 	}
 	var urls []string
 	start := 0

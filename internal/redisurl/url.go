@@ -59,7 +59,7 @@ func Parse(text string, kind Kind, opt any) (Settings, error) {
 		return Settings{}, err
 	}
 	p := parser{parts: given, kind: kind, fields: fieldsOf(opt), logins: map[string]string{}}
-	steps := []func() error{p.readPath, p.readParams, p.readAddrs, p.checkTopology, p.readLogins, p.readTLS}
+	steps := []func() error{p.checkHosts, p.readPath, p.readParams, p.readAddrs, p.checkTopology, p.readLogins, p.readTLS}
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return Settings{}, err
@@ -86,10 +86,10 @@ type parser struct {
 // readPath reads the database and the master's name, which parameters may then override.
 func (p *parser) readPath() error {
 	path := strings.Trim(p.path, "/ ")
-	switch {
-	case p.scheme.topology == sentinels:
+	switch p.scheme.topology {
+	case sentinels:
 		return p.readMasterPath(path)
-	case p.scheme.topology == socket:
+	case socket:
 		return nil
 	}
 	return p.setDB(path, errPath)

@@ -76,6 +76,8 @@ var _ = Describe("A password in a URL", func() {
 			}
 			Expect(leak(password.String())).To(Succeed())
 		}
+		Expect(leak("?" + secret + "=1")).To(Succeed())
+		Expect(leak("1," + secret + "=" + secret)).To(Succeed())
 	})
 })
 

@@ -203,6 +203,12 @@ var _ = Describe("ParseUniversalURL", func() {
 		Entry(nil, "h,syncTimeout=soon", "milliseconds"),
 	)
 
+	It("takes up to 64 KiB", func() {
+		longest := "h,password=" + strings.Repeat("p", 64<<10-len("h,password="))
+		Expect(redis.ParseUniversalURL(longest)).Error().NotTo(HaveOccurred())
+		Expect(redis.ParseUniversalURL(longest + "p")).Error().To(MatchError(ContainSubstring("64 KiB")))
+	})
+
 	It("reaches a server, and caches its replies", func() {
 		server := redistest.Start(GinkgoT(), redistest.WithPassword("a+b/c="))
 		Expect(clientInfo(connectTo("%s,password=a+b/c=,defaultDatabase=2,abortConnect=False", server.Addr()))).To(ContainSubstring(" db=2 "))
