@@ -161,7 +161,8 @@ func NewFailoverClusterClient(opt *FailoverOptions) *ClusterClient {
 	}
 	copyFields(&own, opt)
 	c, cfg := prepareCluster(own)
-	source = sentinel.NewSlotSource(opt.sentinelConfig(c.nodes.shared, cfg.Shards.Shared.Log, cfg.Shards.Invalid))
+	invalid := errors.Join(cfg.Shards.Invalid, (&Options{DB: db}).validate())
+	source = sentinel.NewSlotSource(opt.sentinelConfig(c.nodes.shared, cfg.Shards.Shared.Log, invalid))
 	cfg.OneMaster = true
 	cfg.Gate = source.Hold
 	c.start(cfg)

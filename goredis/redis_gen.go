@@ -330,8 +330,8 @@ var (
 	ErrOutcomeUnknown = redwing.ErrOutcomeUnknown
 )
 
-// ErrCrossSlot reports that the keys of a command or a transaction are not all
-// in one slot.
+// ErrCrossSlot matches, with errors.Is, the error of a command or a transaction whose
+// keys are not all in one slot. That error names two of them.
 var ErrCrossSlot = redwing.ErrCrossSlot
 
 // ErrHotKeysNoMetrics reports that HotKeysStart was given no metric.
@@ -405,6 +405,20 @@ type FloatCmd = redwing.FloatCmd
 
 // FloatSliceCmd is a command that replies with numbers.
 type FloatSliceCmd = redwing.FloatSliceCmd
+
+// FromMaster returns a context whose calls go to the master, whatever ReadOnly,
+// ReplicaOnly, Zone or an outer FromReplica says. Use it to read what has just been
+// written. On a plain Client or a Ring it changes nothing.
+func FromMaster(ctx context.Context) context.Context {
+	return redwing.FromMaster(ctx)
+}
+
+// FromReplica returns a context whose reads go to a replica, which may lag, or to the
+// master if it has none that works. Writes, transactions, scans and pipelines with one of
+// those go where they would without it. On a plain Client or a Ring it changes nothing.
+func FromReplica(ctx context.Context) context.Context {
+	return redwing.FromReplica(ctx)
+}
 
 // Function is a function of a Library.
 type Function = redwing.Function
@@ -936,8 +950,8 @@ func NewDurationResult(val time.Duration, err error) *DurationCmd {
 }
 
 // NewFailoverClient returns a client for whichever server the sentinels in opt
-// name as master, or with ReplicaOnly for one of its replicas. It copies opt, and
-// does not dial, except for MinIdleConns.
+// name as master, or with ReplicaOnly for one of its replicas. With Zone, only
+// reads go to a replica. It copies opt, and does not dial, except for MinIdleConns.
 //
 // While the sentinels replace the master, writes wait, for at most PoolTimeout: the
 // old one would acknowledge them and then discard them.
@@ -946,7 +960,7 @@ func NewFailoverClient(opt *FailoverOptions) *Client {
 }
 
 // NewFailoverClusterClient is NewFailoverClient for a program that also reads from
-// replicas: writes go to the master, and reads where ReplicaOnly, RouteByLatency
+// replicas: writes go to the master, and reads where ReplicaOnly, Zone, RouteByLatency
 // or RouteRandomly says. Since one master has every key, a command or a
 // transaction may span slots. It does not dial.
 func NewFailoverClusterClient(opt *FailoverOptions) *ClusterClient {
@@ -1409,41 +1423,71 @@ func OperationOf(cmd Cmder) string {
 // client with invalid options fails every call with an error that names them.
 type Options = redwing.Options
 
-// ParseClusterURL is [ParseURL] for a cluster. Each addr parameter names another
-// node, whose port defaults to the first one's:
+// ParseClusterURL is [ParseURL] for a cluster. Further nodes follow commas, or are addr
+// parameters, whose port defaults to the first host's:
 //
 //	redis://user:password@host1:7000?addr=host2:7001&addr=host3&read_only=true
+//	redis+cluster://user:password@host1:7000,host2:7001
 //
-// With rediss://, every node's certificate must be for the first host, unless
-// tls_verify_node_host=true. A database other than 0 is an error.
+// With TLS and one host before the path, every node's certificate must be for that host,
+// unless tls_verify_node_host=true. A database other than 0 is an error.
 func ParseClusterURL(redisURL string) (*ClusterOptions, error) {
 	return redwing.ParseClusterURL(redisURL)
 }
 
-// ParseFailoverURL is [ParseClusterURL] for sentinels. The credentials before the
-// host are the sentinels'; those of the master are parameters:
+// ParseFailoverURL is [ParseClusterURL] for sentinels. After redis:// or rediss://, the
+// credentials before the host are the sentinels', and the port defaults to 6379:
 //
 //	redis://:sentinelpass@host1:26379/db?addr=host2&master_name=main&password=masterpass
 //
-// A + in them is a plus, not a space. As in every Redis URL, the first host's port
-// defaults to 6379.
+// A + in a password is a plus, not a space. A URL whose scheme says sentinel is read as by
+// [ParseUniversalURL], where those credentials are the master's.
 func ParseFailoverURL(redisURL string) (*FailoverOptions, error) {
 	return redwing.ParseFailoverURL(redisURL)
 }
 
-// ParseURL returns the options that a URL describes:
+// ParseURL returns the options that a single server's URL describes:
 //
 //	redis://user:password@host:port/db?dial_timeout=3&pool_size=20
-//	rediss://host                    (TLS; skip_verify=true trusts any certificate)
+//	rediss://host?tls_ca_file=/etc/ca.pem    (TLS)
 //	unix://user:password@/path/to/redis.sock?db=1
 //
-// A parameter is the snake_case name of a number, boolean, duration or text
-// field, other than the address and the credentials. A duration is a number of
-// seconds, or as for [time.ParseDuration]; 0 or less turns the limit off, and a
-// max_retries of 0 is none. An empty value leaves the default, the last of several
+// A parameter is the snake_case name of a number, boolean, duration or text field
+// other than the address, or one of those for TLS and the cache that
+// [ParseUniversalURL] lists. An empty value leaves the default, the last of several
 // counts, and an unknown name is an error. No error quotes a password.
+//
+// A duration is a number of seconds, or as for [time.ParseDuration]. Unlike in the
+// options, 0 is not the default: a duration of 0 or less turns its limit or pause off,
+// and a max_retries or max_redirects of 0 is none. For other numbers, 0 is the default.
 func ParseURL(redisURL string) (*Options, error) {
 	return redwing.ParseURL(redisURL)
+}
+
+// ParseUniversalURL returns valid options for [NewUniversalClient] from the URL of any
+// deployment, as the clients of Python, Java, Node and Ruby spell it, or from the connection
+// string of Azure and .NET:
+//
+//	redis://user:password@host:6379/2        (or valkey://; rediss:// and valkeys:// have TLS)
+//	unix:///run/redis.sock?db=2
+//	redis+cluster://:password@host1:7000,host2:7001
+//	redis+sentinel://:masterpass@host1,host2/main/2?sentinel_password=sentinelpass
+//	name.redis.cache.windows.net:6380,password=key,ssl=True,abortConnect=False
+//
+// Several hosts without a master's name are a cluster. Parameters are those of [ParseURL],
+// the names that other clients have for them, and these:
+//
+//	tls_ca_file                    the authorities to trust, in place of the system's
+//	tls_cert_file, tls_key_file    the client's certificate
+//	tls_server_name                the name in the servers' certificates
+//	skip_verify=true               trusts any certificate
+//	cache=true                     turns the cache on, as does each of the next three
+//	cache_max_bytes, cache_max_age, cache_prefixes
+//
+// The files are read once, by this call. What could mean two things is an error that says
+// how to write it. doc/options.md has every spelling.
+func ParseUniversalURL(redisURL string) (*UniversalOptions, error) {
+	return redwing.ParseUniversalURL(redisURL)
 }
 
 // Pipeline implements Pipeliner. Get one from a client's Pipeline or TxPipeline.
@@ -1638,6 +1682,16 @@ type TimeCmd = redwing.TimeCmd
 // Tx is the connection on which Watch watches. Read through it, and then write
 // through its TxPipelined. It is not safe for concurrent use.
 type Tx = redwing.Tx
+
+// A URL is a setting that holds what [ParseUniversalURL] reads. As an
+// [encoding.TextUnmarshaler], it can come from [flag.TextVar], the environment, JSON or YAML:
+//
+//	var config struct{ Redis redis.URL }
+//	...
+//	rdb := redis.NewUniversalClient(config.Redis.Options())
+//
+// It never prints, logs or marshals a password. The zero URL is not set.
+type URL = redwing.URL
 
 // UintCmd is a command that replies with an unsigned integer.
 type UintCmd = redwing.UintCmd

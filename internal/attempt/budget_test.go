@@ -2,6 +2,8 @@ package attempt_test
 
 import (
 	"context"
+	"io"
+	"os"
 	"slices"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 
 	"github.com/redwing-go/redis/internal/attempt"
 	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/testkit/bubble"
 )
 
@@ -106,4 +109,61 @@ var _ = bubble.It("Sleep ends with its time or its context", func() {
 	Expect(time.Since(started)).To(Equal(time.Second))
 	attempt.Sleep(limited, time.Hour)
 	Expect(time.Since(started)).To(Equal(time.Minute))
+})
+
+var _ = Describe("RetryFor", func() {
+	patient := attempt.Policy{RetryFor: 1050 * time.Millisecond, Backoff: fixed}
+	shed := []error{pool.ErrTimeout, pool.ErrExhausted, fault.Held("a failover", time.Second), fault.NotAnswering("a:1", io.EOF)}
+	const busy = reply("BUSY Redis is busy running a script.")
+
+	simulate("takes the place of MaxRetries, and ends with a try", patient, func(r *rig) {
+		r.Policy.MaxRetries = 1000
+		Expect(r.runOne(cmd("incr k", times(99, refuse(loading))...))).To(Equal(loading))
+		Expect(r.pauses()).To(Equal(append(slices.Repeat([]time.Duration{pause}, 10), pause/2)))
+	})
+
+	simulate("does not spin without a backoff", patient, func(r *rig) {
+		r.Policy.Backoff = attempt.Backoff{}
+		Expect(r.runOne(cmd("get k", times(9, fail(io.EOF))...))).To(Succeed())
+		Expect(r.pauses()).To(HaveEach(time.Millisecond))
+	})
+
+	simulate("never repeats a write in doubt", patient, func(r *rig) {
+		Expect(r.runOne(cmd("incr k", lose(io.EOF)))).To(MatchError(fault.ErrOutcomeUnknown))
+		Expect(r.jobs).To(HaveLen(1))
+	})
+
+	simulate("outlasts the client's own limits and a busy script, as counted retries do not", patient, func(r *rig) {
+		outcomes := []outcome{refuse(busy)}
+		for _, err := range shed {
+			outcomes = append(outcomes, fail(err))
+		}
+		Expect(r.runOne(cmd("incr k", outcomes...))).To(Succeed())
+		r.Policy = plain
+		for _, once := range outcomes {
+			Expect(r.runOne(cmd("incr k", once))).NotTo(Succeed())
+		}
+	})
+
+	simulate("outlasts nodes that send a call back and forth", cluster, func(r *rig) {
+		r.Policy.RetryFor = time.Minute
+		Expect(r.runOne(cmd("incr k", times(99, refuse(moved))...))).To(Succeed())
+	})
+})
+
+var _ = Describe("a blocking command", func() {
+	const demoted = reply("UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)")
+
+	simulate("is sent again at once after an interruption, whatever the limits", attempt.Policy{}, func(r *rig) {
+		Expect(r.runOne(cmd("blpop k 0", times(9, fail(fault.ErrInterrupted))...))).To(Succeed())
+		Expect(r.pauses()).To(HaveEach(BeZero()))
+	})
+
+	simulate("is forgiven its retries once it has waited again, but not for timeouts", plain, func(r *rig) {
+		Expect(r.runOne(cmd("blpop k 0", times(9, refuse(demoted))...))).To(Equal(demoted))
+		r.delay = time.Second
+		Expect(r.runOne(cmd("blpop k 0", times(9, refuse(demoted))...))).To(Succeed())
+		Expect(r.runOne(cmd("xread block 1 streams k 0", times(9, lose(os.ErrDeadlineExceeded))...))).NotTo(Succeed())
+		Expect(r.runOne(cmd("incr k", times(9, refuse(loading))...))).To(Equal(loading))
+	})
 })

@@ -36,7 +36,7 @@ type Command struct {
 func (c *Command) Is(f Flags) bool { return c.Flags&f != 0 }
 
 // Flags is a set of facts about a command.
-type Flags uint32
+type Flags uint64
 
 const (
 	// ReadOnly commands are safe to send twice.
@@ -107,6 +107,8 @@ const (
 	Primes
 	// StopsScript commands end a script that keeps the server busy.
 	StopsScript
+	// SetsRole commands make a master a replica, or the other way round.
+	SetsRole
 )
 
 // Fanout tells which nodes of a cluster or a ring a command is for.

@@ -1,8 +1,6 @@
 package command
 
 import (
-	"slices"
-
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/fault"
 )
@@ -199,7 +197,8 @@ func (o Originals) WithBlocking(j *Job) Originals {
 
 // Restore gives the commands back their callers' own values.
 func (o Originals) Restore() {
-	for _, original := range slices.Backward(o) {
+	for i := len(o) - 1; i >= 0; i-- {
+		original := o[i]
 		c := original.of
 		if c.hasFallenBack() {
 			copy(original.args, c.args[:2]) // the name and the source

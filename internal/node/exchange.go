@@ -57,6 +57,9 @@ func (n *Node) newExchange(j *command.Job) *exchange {
 		x.release()
 		return nil
 	}
+	if x.has(cmdinfo.SetsRole) {
+		n.stayPut()
+	}
 	return x
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/proto"
 )
 
 // forwardDialLimit bounds a dial to a forwarding address, which may be one that only the
@@ -22,6 +23,7 @@ type forwarding struct {
 	to          atomic.Pointer[forward] // nil if there is none
 	unreachable Refusal                 // the last address could not be dialled
 	wasPrimary  atomic.Bool             // the node has found a primary
+	isManaged   atomic.Bool             // the client has set its server's role, and so means that very server
 }
 
 // A forward is immutable.
@@ -65,7 +67,7 @@ func (n *Node) giveUpForward(ctx context.Context, to *forward, err error) {
 // followsRedirects reports whether nothing else tells the node where its primary has gone.
 func (n *Node) followsRedirects() bool {
 	findsItsOwn := n.cfg.SkipsPrimaryWatch || n.cfg.Vet.Check != nil || n.cfg.Vet.MasterIsEmpty != nil
-	return !findsItsOwn && strings.HasPrefix(n.cfg.Network, "tcp")
+	return !findsItsOwn && !n.forwarding.isManaged.Load() && strings.HasPrefix(n.cfg.Network, "tcp")
 }
 
 // wantsRedirects reports whether to ask a Valkey server that has the given role for them. A client
@@ -74,25 +76,66 @@ func (n *Node) wantsRedirects(role Role) bool {
 	if role == Master {
 		n.forwarding.wasPrimary.Store(true)
 	}
+	return n.expectsRedirects()
+}
+
+func (n *Node) expectsRedirects() bool {
 	return n.followsRedirects() && n.forwarding.wasPrimary.Load() && !n.forwarding.unreachable.Stands()
 }
 
-// followRedirects acts on a REDIRECT among j's replies.
+// stayPut is called before the client changes its server's role.
+func (n *Node) stayPut() {
+	hadAsked := n.expectsRedirects()
+	n.forwarding.isManaged.Store(true)
+	if hadAsked {
+		n.Renew()
+	}
+}
+
+// followRedirects acts on the commands of j that have met a replica.
 func (n *Node) followRedirects(j *command.Job) {
 	for _, c := range j.Items() {
 		addr, isRedirect := fault.Primary(c.Err)
+		isScript := c.Is(cmdinfo.Script)
 		switch {
-		case !isRedirect:
-		case c.Is(cmdinfo.Script) && !n.isRedirecting(addr):
+		case isRedirect && !isScript:
+			n.follow(addr)
+		case isRedirect && !n.confirms(addr, c.State):
 			c.ForbidRetry() // the error is the script's own, and it may have written
-		case n.followsRedirects() && !n.forwarding.leadsTo(addr):
-			n.forward(forward{addr: addr})
+		case !isRedirect && isScript && c.MetReplica() && n.expectsRedirects():
+			n.askRedirect(c.State) // the server gives none to a script without flags
+			return
 		}
 	}
 }
 
-// isRedirecting reports whether the server has reason to redirect to addr.
-func (n *Node) isRedirecting(addr string) bool {
-	// The forward is looked at again, since the role may be that of the server which it leads to.
-	return n.forwarding.leadsTo(addr) || n.Health(n.pool.Closing()).Role.IsDemoted() || n.forwarding.leadsTo(addr)
+func (n *Node) follow(addr string) {
+	if n.followsRedirects() && !n.forwarding.leadsTo(addr) {
+		n.forward(forward{addr: addr})
+	}
+}
+
+// confirms reports whether the server does redirect to addr, as script's error says.
+func (n *Node) confirms(addr string, script *command.State) bool {
+	if !n.forwarding.leadsTo(addr) {
+		n.askRedirect(script)
+	}
+	return n.forwarding.leadsTo(addr)
+}
+
+// askRedirect sends a read in script's place, and follows the answer if that is a redirect.
+func (n *Node) askRedirect(script *command.State) {
+	ctx, cancel := context.WithTimeout(context.Background(), ProbeTimeout)
+	defer cancel()
+	cn, err := n.pool.Get(ctx)
+	if err != nil {
+		return
+	}
+	defer n.pool.Put(cn)
+	line := n.Line(cn)
+	defer line.CloseOnDone(ctx)()
+	_, err = Ask(line, proto.Int, "exists", script.FirstKey()) // a key that the user's ACL allows
+	if addr, isRedirect := fault.Primary(err); isRedirect {
+		n.follow(addr)
+	}
 }

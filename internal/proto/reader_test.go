@@ -191,3 +191,27 @@ var _ = Describe("Reader", func() {
 var _ = It("encodes a command as an array of bulk strings", func() {
 	Expect(string(proto.AppendCommand(nil, "set", "", "0123456789"))).To(Equal(wire("*3 $3 set $0  $10 0123456789")))
 })
+
+var _ = Describe("OnPush", func() {
+	first, second := wire(">2 +a :1"), wire(">1 $1 b")
+
+	DescribeTable("sees each push once, however the stream is split, and leaves the reply as it is", func(prepare func(*proto.Reader)) {
+		for _, r := range readersOf(first + second + wire("*1 :7")) {
+			var seen []string
+			r.OnPush = func(push []byte) { seen = append(seen, string(push)) }
+			prepare(r)
+			Expect(r.Reply()).To(Equal([]any{int64(7)}))
+			Expect(seen).To(Equal([]string{first, second}))
+		}
+	},
+		Entry("ahead of a reply", func(*proto.Reader) {}),
+		Entry("that is framed first", func(r *proto.Reader) { r.Frame(0) }),
+		Entry("that is too large to frame", func(r *proto.Reader) { r.Frame(len(first) + 5) }),
+		Entry("on an idle connection", func(r *proto.Reader) { r.SkipPush() }),
+		Entry("where pushes are read", func(r *proto.Reader) {
+			r.KeepPushes = true
+			Expect(r.Reply()).To(Equal([]any{"a", int64(1)}))
+			Expect(r.Reply()).To(Equal([]any{"b"}))
+		}),
+	)
+})

@@ -135,6 +135,7 @@ func (h *handover) catchUp(ctx context.Context) error {
 		}
 	}
 	h.topics = wanted
+	commands = append(commands, []string{"ping"}) // passes over the messages so far
 	return h.exchange(ctx, commands, func(*Message) {})
 }
 

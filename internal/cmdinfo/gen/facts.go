@@ -43,6 +43,7 @@ var extraFlags = map[string]string{
 	"Replicates":  `pfcount script|load`,
 	"Primes":      `asking client|caching`,
 	"StopsScript": `script|kill function|kill`,
+	"SetsRole":    `replicaof slaveof failover`,
 	"TellsSecret": `config|get`,
 	"TakesSlot":   `cluster|countkeysinslot cluster|getkeysinslot cluster|flushslot`,
 }

@@ -130,12 +130,16 @@ var _ = Describe("Valkey's REDIRECT", func() {
 		Expect(c.Eval(ctx, "return redis.call('INCR', KEYS[1])", []string{"n"}).Result()).To(BeEquivalentTo(1))
 		p.swap(p.master, "failover")
 		Expect(c.TxPipelined(ctx, func(tx redis.Pipeliner) error { return tx.Incr(ctx, "n").Err() })).To(ConsistOf(HaveField("Val()", int64(2))))
+		p.swap(p.master, "failover")
+		Expect(c.Eval(ctx, "#!lua\nreturn redis.call('INCR', KEYS[1])", []string{"n"}).Result()).To(BeEquivalentTo(3))
 		expectWaitsToSurvive(c, p, func() { p.swap(p.master, "failover") })
 	})
 
-	It("is not asked for by a client that was pointed at a replica", func() {
-		Expect(p.replica.Get(ctx, "k").Err()).To(Equal(redis.Nil))
-		Expect(p.replica.FlushAll(ctx).Err()).To(Satisfy(redis.IsReadOnlyError))
+	It("is not asked for by a client that was pointed at a replica, or that has made its server one", func() {
+		for _, c := range []*redis.Client{Connect(redis.Options{Addr: p.replica.Options().Addr}), p.replica} {
+			Expect(c.Get(ctx, "k").Err()).To(Equal(redis.Nil))
+			Expect(c.FlushAll(ctx).Err()).To(Satisfy(redis.IsReadOnlyError))
+		}
 	})
 
 	It("is not taken from a script's own error", func() {

@@ -96,7 +96,7 @@ func valueOf(opt any, name string) any {
 
 // keptAbove are the fields that a Ring or a ClusterClient applies itself, once
 // for all its nodes.
-var keptAbove = []string{"MaxRetries", "Limiter"}
+var keptAbove = []string{"MaxRetries", "RetryFor", "Limiter"}
 
 func clusterNode(c *redis.ClusterClient, f reflect.StructField) any {
 	GinkgoHelper()
