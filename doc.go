@@ -10,7 +10,7 @@
 //	rdb := redis.NewClient(&redis.Options{Addr: "localhost:6379"})
 //	defer rdb.Close()
 //
-// [ParseURL] makes [Options] from a redis://, rediss:// or unix:// URL.
+// [ParseUniversalURL] makes the options for any deployment from its URL.
 // [NewFailoverClient] follows Sentinel, [NewClusterClient] a Redis Cluster, and
 // [NewRing] spreads keys over independent servers. All are a [UniversalClient].
 //
@@ -75,7 +75,9 @@
 //		// It was applied once, or not at all.
 //	}
 //
-// An error from the server is an [Error], with the server's exact text.
+// An error from the server is an [Error], with the server's text. [IsUnavailable]
+// tells a failure that had no effect and may pass. [Client.Health] is for readiness
+// probes, and [Client.Drain] for shutdowns.
 //
 // # Contexts
 //

@@ -78,7 +78,7 @@ func partition(view Picker, items []command.Item) []command.Group[Server, comman
 		switch {
 		case err == nil:
 			parts.Add(server, c)
-		case fault.IsFinal(err):
+		case fault.IsFinal(err), fault.IsShed(err):
 			c.Fail(err)
 		default: // the view would only fail as slowly for each of the rest
 			rest := command.Pipelined(items[i:])

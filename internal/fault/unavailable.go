@@ -50,11 +50,18 @@ func NotAnswering(addr string, cause error) error {
 // IsNotAnswering reports whether err is one of NotAnswering's.
 func IsNotAnswering(err error) bool { return errors.As(err, new(notAnsweringError)) }
 
-// IsShed reports whether the client itself has declined to send a call for now, by a limit that
-// its user has set. To try again at once would defeat that limit.
+type shedError struct{ error }
+
+func (e shedError) Unwrap() error { return e.error }
+
+// Shed marks an error for IsShed.
+func Shed(err error) error { return shedError{err} }
+
+// IsShed reports whether the client itself has declined to send a call, for a reason that lasts
+// longer than a few retries: a limit that its user has set, or a server that it knows to be away.
 func IsShed(err error) bool {
 	hasNoConnection := errors.Is(err, pool.ErrTimeout) || errors.Is(err, pool.ErrExhausted)
-	return hasNoConnection || errors.As(err, new(heldError)) || IsNotAnswering(err)
+	return hasNoConnection || errors.As(err, new(shedError)) || errors.As(err, new(heldError)) || IsNotAnswering(err)
 }
 
 // IsUnavailable reports whether err says that a call had no effect, and may work later.

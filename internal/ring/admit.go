@@ -13,9 +13,9 @@ import (
 )
 
 var (
-	errShardChanging = fault.Unavailable(errors.New("redis: the key's ring shard is leaving or returning"))
+	errShardChanging = fault.Shed(errors.New("redis: the key's ring shard is leaving or returning"))
 	errShardChanged  = fault.Unavailable(errors.New("redis: the key's ring shard left or returned during the call"))
-	errShardOut      = fault.Unavailable(errors.New("redis: a ring shard is out, so a command for all keys would miss some"))
+	errShardOut      = fault.Shed(errors.New("redis: a ring shard is out, so a command for all keys would miss some"))
 )
 
 // await returns the view once no shard that j needs is leaving or returning. It waits no
@@ -84,17 +84,17 @@ func isForAllKeys(c *command.State) bool {
 // obstacleTo returns why c cannot be served as the shards stand, or nil.
 func (v *view) obstacleTo(c *command.State) error {
 	if names := v.changingFor(c); len(names) > 0 {
-		return fault.Final(errors.Join(errShardChanging, v.changing[names[0]]))
+		return errors.Join(errShardChanging, v.changing[names[0]])
 	}
 	if len(v.out) == 0 {
 		return nil
 	}
 	// The shard's own keys are out of date, and a flush would take the ledgers with it.
 	if isForAllKeys(c) {
-		return fault.Final(errShardOut)
+		return errShardOut
 	}
 	if v.full && c.Overwrites() && v.hasDisplacedKeys(c) {
-		return fault.Final(errLedgerFull)
+		return errLedgerFull
 	}
 	return nil
 }

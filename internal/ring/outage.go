@@ -23,9 +23,9 @@ import (
 const maxWrittenKeys = 1_000_000
 
 var (
-	errValueAway  = fault.Unavailable(errors.New("redis: the key's ring shard is out, and the command depends on the value there: other shards take only its reads, plain SETs and DELs"))
-	errLeftOver   = fault.Unavailable(errors.New("redis: the key's ring shard is out, and its stand-in has a value of unknown age: SET or DEL the key"))
-	errLedgerFull = fault.Unavailable(fmt.Errorf("redis: the key's ring shard is out, and %d keys have been written in its place: bring it back, or remove it with SetAddrs", maxWrittenKeys))
+	errValueAway  = fault.Shed(errors.New("redis: the key's ring shard is out, and the command depends on the value there: other shards take only its reads, plain SETs and DELs"))
+	errLeftOver   = fault.Shed(errors.New("redis: the key's ring shard is out, and its stand-in has a value of unknown age: SET or DEL the key"))
+	errLedgerFull = fault.Shed(fmt.Errorf("redis: the key's ring shard is out, and %d keys have been written in its place: bring it back, or remove it with SetAddrs", maxWrittenKeys))
 )
 
 // An outage is the attempt.Picker for one job, by a view in which shards are out.
@@ -80,9 +80,9 @@ func (o *outage) refusal(j *command.Job) error {
 		switch {
 		case !o.view.hasDisplacedKeys(c.State), c.Overwrites():
 		case !onlyLooks(c.State):
-			return fault.Final(errValueAway)
+			return errValueAway
 		case slices.ContainsFunc(c.Keys(), isLeftOver):
-			return fault.Final(errLeftOver)
+			return errLeftOver
 		}
 	}
 	return nil

@@ -26,6 +26,9 @@ func (g *guard) Choose(ctx context.Context, j command.Job) (*shard.Shard, error)
 	if err != nil {
 		return nil, err
 	}
+	if v.hasDisplacedKeys(j.First().State) {
+		return nil, errValueAway // before a stand-in is chosen for good
+	}
 	g.view = v
 	if keys := j.First().Keys(); len(keys) > 0 {
 		return v.shardOf(keys[0])

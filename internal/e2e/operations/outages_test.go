@@ -62,6 +62,32 @@ var _ = onEach("RetryFor", func(d *deployment) {
 	})
 })
 
+var _ = on("a Ring, RetryFor", &ring, func(d *deployment) {
+	It("waits for a shard that is out, with the writes that no other can take", func() {
+		network := d.network()
+		c := ConnectRing(redis.RingOptions{
+			Addrs:  map[string]string{"a": d.servers[0].Addr(), "b": d.servers[1].Addr()},
+			Dialer: network.dial, HeartbeatFrequency: 20 * time.Millisecond, RetryFor: 20 * time.Second,
+		})
+		away := network[redis.ExecutionOf(Must(c.Incr(ctx, "n"))).Addr]
+		takeDown(away)
+		Eventually(c.Len).Should(Equal(1))
+		incr := func(p redis.Pipeliner) error { return p.Incr(ctx, "n").Err() }
+		calls := []<-chan error{
+			Async(func() error { return c.Incr(ctx, "n").Err() }),
+			Async(func() error { return ExecErr(c.Pipelined(ctx, incr)) }),
+			Async(func() error { return ExecErr(c.TxPipelined(ctx, incr)) }),
+			Async(func() error { return c.Watch(ctx, func(tx *redis.Tx) error { return tx.Incr(ctx, "n").Err() }, "n") }),
+		}
+		Elapse(300 * time.Millisecond)
+		bringBack(away)
+		for _, call := range calls {
+			Expect(Await(call)).To(Succeed())
+		}
+		Expect(c.Get(ctx, "n").Result()).To(Equal("5"))
+	})
+})
+
 var _ = onEach("FailFast", func(d *deployment) {
 	It("sends one probe to a server that hangs and no call, until it answers", func() {
 		network := d.network()
