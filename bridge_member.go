@@ -51,18 +51,18 @@ func forEachClient(ctx context.Context, shards []*shard.Shard, fn func(context.C
 
 func (m member) Send(ctx context.Context, j command.Job) {
 	c := m.client
-	forward(ctx, &j, c.chain.Load(), &c.loop, &c.opt.Addr)
+	forward(ctx, &j, c.chain.Load(), &c.loop, c.opt.Addr)
 }
 
 // A pinnedMember is a member on one connection, with the hooks that it had when that began.
 type pinnedMember struct {
 	loop  attempt.Loop
 	chain hookChain
-	addr  *string
+	addr  string
 }
 
 func (m member) Via(conn attempt.Router) attempt.Server {
-	p := &pinnedMember{loop: attempt.Loop{Router: conn, Limiter: m.client.loop.Limiter}, addr: &m.client.opt.Addr}
+	p := &pinnedMember{loop: attempt.Loop{Router: conn, Limiter: m.client.loop.Limiter}, addr: m.client.opt.Addr}
 	p.chain.hooks = m.client.hooks()
 	p.chain.forwarded = singleAttempts(&p.loop).within(p.chain.hooks)
 	return p
@@ -73,7 +73,7 @@ func (p *pinnedMember) Send(ctx context.Context, j command.Job) {
 }
 
 // forward passes j through the hooks of the node at addr, which end in loop.Once.
-func forward(ctx context.Context, j *command.Job, chain *hookChain, loop *attempt.Loop, addr *string) {
+func forward(ctx context.Context, j *command.Job, chain *hookChain, loop *attempt.Loop, addr string) {
 	for _, c := range j.Items() {
 		c.Forward()
 	}

@@ -17,6 +17,9 @@ type Execution struct {
 	// Addr is the server that was tried last, or whose cached reply was used. It is
 	// empty if no server was picked, or if several shared the command.
 	Addr string
+	// Peer is the other end of the connection that answered: an IP address and a port, or
+	// a socket's path. It is empty if none did.
+	Peer string
 	// Attempts counts the first try, retries and redirects. It is 0 for a cache hit.
 	Attempts int
 	// Waited is the time spent waiting for a connection, dials included.
@@ -32,7 +35,7 @@ func ExecutionOf(cmd Cmder) Execution {
 		return Execution{}
 	}
 	c := cmd.state()
-	return Execution{Addr: c.Addr(), Attempts: c.Attempts(), Waited: c.Waited(), Cached: c.IsCached()}
+	return Execution{Addr: c.Addr(), Peer: c.Reached(), Attempts: c.Attempts(), Waited: c.Waited(), Cached: c.IsCached()}
 }
 
 // KeysOf returns the keys that cmd names, as they are sent. It returns none for a

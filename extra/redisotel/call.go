@@ -59,6 +59,9 @@ func (c call) execution() (sum redis.Execution) {
 		if e.Addr != sum.Addr {
 			sum.Addr = ""
 		}
+		if e.Peer != sum.Peer {
+			sum.Peer = ""
+		}
 		sum.Attempts = max(sum.Attempts, e.Attempts)
 		sum.Waited = max(sum.Waited, e.Waited)
 		if !e.Cached {
@@ -83,12 +86,12 @@ func (c call) errorType(err error) string {
 }
 
 // appendOutcome appends what a span and a measurement both say of a finished call.
-func (c call) appendOutcome(attrs []attribute.KeyValue, e redis.Execution, known *peers, err error) []attribute.KeyValue {
+func (c call) appendOutcome(attrs []attribute.KeyValue, e redis.Execution, err error) []attribute.KeyValue {
 	attrs = appendServer(attrs, e.Addr)
 	if e.Cached {
 		attrs = append(attrs, cachedKey.Bool(true))
-	} else if e.Addr != "" {
-		attrs = known.of(e.Addr).appendTo(attrs)
+	} else {
+		attrs = parsePeer(cmp.Or(e.Peer, e.Addr)).appendTo(attrs)
 	}
 	if !failed(err) {
 		return attrs

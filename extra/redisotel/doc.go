@@ -18,8 +18,7 @@
 //   - server.address and server.port: the server that was tried last. A call that
 //     several servers shared has neither.
 //   - network.peer.address and network.peer.port: the IP address, or the socket's path,
-//     that the newest connection to that server went to. A server that is known by name
-//     has none until the instrumented client has dialled it.
+//     of the connection that answered. A server that is known by name has none otherwise.
 //   - error.type: what [redis.ErrorKindOf] gives, such as "timeout", "unavailable" or a
 //     reply's code, which is also db.response.status_code. It is "_OTHER" only for an error
 //     of the program's own hook, Dialer, provider or script. redis.Nil is not an error.

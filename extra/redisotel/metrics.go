@@ -83,7 +83,6 @@ type metricsHook struct {
 	common                      []attribute.KeyValue
 	pool                        metric.MeasurementOption
 	duration, wait, use, create metric.Float64Histogram
-	peers                       peers
 }
 
 func (h *metricsHook) stopped() bool {
@@ -99,7 +98,6 @@ func (h *metricsHook) DialHook(next redis.DialHook) redis.DialHook {
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
 		started := time.Now()
 		conn, err := next(ctx, network, addr)
-		h.peers.learn(addr, conn, err)
 		if err == nil && !h.stopped() {
 			h.create.Record(ctx, time.Since(started).Seconds(), h.pool)
 		}
@@ -133,7 +131,7 @@ func (h *metricsHook) record(ctx context.Context, took time.Duration, c call, er
 	attrs := make([]attribute.KeyValue, 0, len(h.common)+7)
 	attrs = append(attrs, h.common...)
 	attrs = append(attrs, semconv.DBOperationName(c.operation))
-	attrs = c.appendOutcome(attrs, e, &h.peers, err)
+	attrs = c.appendOutcome(attrs, e, err)
 	h.duration.Record(ctx, took.Seconds(), metric.WithAttributeSet(attribute.NewSet(attrs...)))
 	if e.Attempts > 0 {
 		h.wait.Record(ctx, e.Waited.Seconds(), h.pool)

@@ -33,25 +33,19 @@ type tracingHook struct {
 	tracingConfig
 	tracer trace.Tracer
 	common []attribute.KeyValue
-	peers  peers
 }
 
 var clientKind = trace.WithSpanKind(trace.SpanKindClient)
 
 func (h *tracingHook) DialHook(next redis.DialHook) redis.DialHook {
-	dial := func(ctx context.Context, network, addr string) (net.Conn, error) {
-		conn, err := next(ctx, network, addr)
-		h.peers.learn(addr, conn, err)
-		return conn, err
-	}
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
 		// Dials in the background would flood an outage with traces of one span.
 		if h.skipDials || !hasParent(ctx) {
-			return dial(ctx, network, addr)
+			return next(ctx, network, addr)
 		}
 		ctx, span := h.tracer.Start(ctx, "redis.dial", clientKind, trace.WithAttributes(appendServer(h.common, addr)...))
 		defer span.End()
-		conn, err := dial(ctx, network, addr)
+		conn, err := next(ctx, network, addr)
 		span.SetAttributes(dialledPeer(conn, err).appendTo(nil)...)
 		if err != nil {
 			kind := errorType(err)
@@ -113,7 +107,7 @@ func (h *tracingHook) trace(ctx context.Context, c call, run func(context.Contex
 	err := run(ctx)
 
 	e := c.execution()
-	attrs = c.appendOutcome(attrs, e, &h.peers, err)
+	attrs = c.appendOutcome(attrs, e, err)
 	if e.Attempts > 1 {
 		attrs = append(attrs, attemptsKey.Int(e.Attempts))
 	}

@@ -148,6 +148,12 @@ var _ = Describe("InstrumentTracing", func() {
 			}),
 		)
 
+		DescribeTable("is known of a connection that is older than the instrumentation", func(cache *redis.CacheOptions) {
+			instrument(Ready(Connect(redis.Options{Addr: byName(server.Addr()), Cache: cache}))).Get(ctx, "missing")
+			_, got := only()
+			Expect(got).To(at("network.peer", server.Addr()))
+		}, Entry("in the pool", nil), Entry("for a miss of the cache", &redis.CacheOptions{}))
+
 		It("is an IP address on a Ring of names", func() {
 			ring := ConnectRing(redis.RingOptions{Addrs: map[string]string{"a": byName(server.Addr())}, HeartbeatFrequency: -1})
 			instrument(ring).Get(ctx, "k")

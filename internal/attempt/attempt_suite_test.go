@@ -12,6 +12,7 @@ import (
 
 	"github.com/redwing-go/redis/internal/attempt"
 	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
 	"github.com/redwing-go/redis/internal/testkit/bubble"
 )
@@ -94,7 +95,7 @@ func (s *server) Send(_ context.Context, j command.Job) {
 		if outcomes := c.Owner.(*scripted).outcomes; c.Attempts() < len(outcomes) {
 			next = outcomes[c.Attempts()]
 		}
-		c.Tried(new(string), 0)
+		c.Tried(new(pool.Remote), 0)
 		next(c)
 	}
 	s.mu.Lock()

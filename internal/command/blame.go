@@ -42,7 +42,7 @@ func (s *State) Blame() Blame {
 		return Nobody
 	case s.fate == Answered:
 		return s.blameForReply()
-	case s.addr == nil, errors.Is(s.Err, context.Canceled), errors.Is(s.Err, pool.ErrClosed), errors.Is(s.Err, fault.ErrInterrupted):
+	case s.server == nil, errors.Is(s.Err, context.Canceled), errors.Is(s.Err, pool.ErrClosed), errors.Is(s.Err, fault.ErrInterrupted):
 		return Caller
 	case fault.IsCallersDeadline(s.Err):
 		return Deadline

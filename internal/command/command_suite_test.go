@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
 )
 
@@ -28,7 +29,9 @@ const (
 	aborted  = reply("EXECABORT Transaction discarded because of previous errors.")
 )
 
-var addr, otherAddr = "a:1", "b:1"
+const addr, otherAddr = "a:1", "b:1"
+
+func at(addr string) *pool.Remote { return &pool.Remote{Addr: addr} }
 
 // prepared returns the command whose arguments are the words of line.
 func prepared(line string) *query {
@@ -40,7 +43,7 @@ func prepared(line string) *query {
 // unsent returns a command whose attempt on addr failed before it was sent.
 func unsent(line string, err error) *query {
 	q := prepared(line)
-	q.Tried(&addr, 0)
+	q.Tried(at(addr), 0)
 	q.Fail(err)
 	return q
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/pool"
 )
 
 // A node of a Ring or a cluster has hooks of its own, which may pass a command on, answer
@@ -14,7 +15,7 @@ import (
 func (s *State) Forward() {
 	s.Err = nil
 	s.fate = forwarded
-	s.addr = nil
+	s.server = nil
 }
 
 // Supply records that the user's code has set the command's value or its error.
@@ -32,7 +33,7 @@ func (s *State) isLeftOut() bool { return s.fate == forwarded && s.Err == nil }
 // Return is for a command that is back from the hooks of the node at addr. If a hook has
 // failed it without passing it on, an error reply counts as the server's, and any other
 // error as a refusal for good.
-func (s *State) Return(addr *string) {
+func (s *State) Return(addr string) {
 	if s.wasPassedOn() {
 		return
 	}
@@ -41,7 +42,7 @@ func (s *State) Return(addr *string) {
 	case s.Err == nil:
 	case fault.IsReply(s.Err):
 		s.fate = Answered
-		s.addr = addr
+		s.server = &pool.Remote{Addr: addr}
 	default:
 		s.ForbidRetry()
 	}

@@ -25,10 +25,10 @@ var _ = Describe("Forward and Return", func() {
 
 	It("keep the fate of a command that was passed on, whatever error a hook puts on it", func() {
 		q.Prepare()
-		q.Tried(&addr, 0)
+		q.Tried(at(addr), 0)
 		q.Lose(io.EOF)
 		q.Err = loading
-		q.Return(&otherAddr)
+		q.Return(otherAddr)
 		Expect(q.Fate()).To(Equal(command.Lost))
 		Expect(q.Addr()).To(Equal(addr))
 	})
@@ -37,7 +37,7 @@ var _ = Describe("Forward and Return", func() {
 		func(err error, fate command.Fate, final bool, from string) {
 			q.Err = err
 			q.Supply()
-			q.Return(&otherAddr)
+			q.Return(otherAddr)
 			Expect(q.Fate()).To(Equal(fate))
 			Expect(q.IsFinal()).To(Equal(final))
 			Expect(q.Addr()).To(Equal(from))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/pool"
 )
 
 // A Fate is how far a command got in its last attempt.
@@ -53,8 +54,8 @@ type State struct {
 	facts *cmdinfo.Command
 	text  string
 
-	addr     *string // of the server that was tried last
-	waited   uint32  // microseconds spent waiting for a connection
+	server   *pool.Remote // that was tried last
+	waited   uint32       // microseconds spent waiting for a connection
 	attempts uint8
 	keyPos   int8
 	fate     Fate
@@ -74,7 +75,7 @@ func (s *State) set(m marks, on bool) {
 // Begin starts a call, and forgets any earlier one of the same command.
 func (s *State) Begin() {
 	s.Err = nil
-	s.addr = nil
+	s.server = nil
 	s.waited = 0
 	s.attempts = 0
 	s.fate = Unsent
@@ -90,9 +91,9 @@ func (s *State) Prepare() {
 	s.marks &^= final | cached | satisfied
 }
 
-// Tried records an attempt on the server at addr.
-func (s *State) Tried(addr *string, waited time.Duration) {
-	s.addr = addr
+// Tried records an attempt on server.
+func (s *State) Tried(server *pool.Remote, waited time.Duration) {
+	s.server = server
 	s.waited = uint32(min(int64(s.waited)+waited.Microseconds(), math.MaxUint32))
 	if s.attempts < math.MaxUint8 {
 		s.attempts++
@@ -138,9 +139,9 @@ func (s *State) Reject(err error) {
 // ForbidRetry makes the last attempt the last of all.
 func (s *State) ForbidRetry() { s.set(final, true) }
 
-// MarkCached records that the cache of the server at addr has the reply.
-func (s *State) MarkCached(addr *string) {
-	s.addr = addr
+// MarkCached records that server's cache has the reply.
+func (s *State) MarkCached(server *pool.Remote) {
+	s.server = server
 	s.set(cached, true)
 }
 
@@ -157,7 +158,7 @@ func (s *State) admitDoubt() {
 func (s *State) Adopt(substitute *State) {
 	s.Err = substitute.Err
 	s.fate = substitute.fate
-	s.addr = substitute.addr
+	s.server = substitute.server
 	s.attempts = substitute.attempts
 	s.waited = substitute.waited
 	s.marks |= substitute.marks
@@ -172,15 +173,15 @@ func (s *State) StandFor(original *State) {
 // Gather sums up how the pieces went that were sent in the command's place. It leaves
 // the error to its caller.
 func (s *State) Gather(pieces []*State) {
-	s.addr = pieces[0].addr
+	s.server = pieces[0].server
 	s.fate = pieces[0].fate
 	allCached := true
 	for _, piece := range pieces {
 		s.attempts = max(s.attempts, piece.attempts)
 		s.waited = max(s.waited, piece.waited)
 		allCached = allCached && piece.IsCached()
-		if piece.addr != pieces[0].addr {
-			s.addr = nil
+		if piece.Addr() != pieces[0].Addr() {
+			s.server = nil
 		}
 	}
 	s.set(cached, allCached)
@@ -199,10 +200,21 @@ func (s *State) Fate() Fate { return s.fate }
 
 // Addr returns the server that was tried last, or "".
 func (s *State) Addr() string {
-	if s.addr == nil {
+	if s.server == nil {
 		return ""
 	}
-	return *s.addr
+	return s.server.Addr
+}
+
+// SetServer tells more of the server that was tried last.
+func (s *State) SetServer(server *pool.Remote) { s.server = server }
+
+// Reached returns the address that the connection which answered has reached, or "".
+func (s *State) Reached() string {
+	if s.server == nil {
+		return ""
+	}
+	return s.server.Reached
 }
 
 // Attempts returns how often the command has been tried.

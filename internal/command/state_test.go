@@ -24,8 +24,8 @@ var _ = Describe("a State", func() {
 
 	It("adds up its attempts and waits, and keeps the last address", func() {
 		q := prepared("get k")
-		q.Tried(&addr, time.Second)
-		q.Tried(&otherAddr, time.Millisecond)
+		q.Tried(at(addr), time.Second)
+		q.Tried(at(otherAddr), time.Millisecond)
 		Expect(q.Attempts()).To(Equal(2))
 		Expect(q.Waited()).To(Equal(1001 * time.Millisecond))
 		Expect(q.Addr()).To(Equal(otherAddr))
@@ -36,7 +36,7 @@ var _ = Describe("a State", func() {
 	It("stops counting rather than overflow", func() {
 		q := prepared("get k")
 		for range 300 {
-			q.Tried(&addr, time.Hour)
+			q.Tried(at(addr), time.Hour)
 		}
 		Expect(q.Attempts()).To(Equal(math.MaxUint8))
 		Expect(q.Waited()).To(Equal(math.MaxUint32 * time.Microsecond))
@@ -79,7 +79,7 @@ var _ = Describe("a State", func() {
 		q := answered("del a", moved)
 		substitute := prepared("unlink a")
 		substitute.StandFor(&q.State)
-		substitute.Tried(&otherAddr, 0)
+		substitute.Tried(at(otherAddr), 0)
 		substitute.Lose(io.EOF)
 		substitute.Doubt()
 		q.Adopt(&substitute.State)
@@ -111,7 +111,7 @@ var _ = Describe("Gather", func() {
 
 	It("takes the most attempts and the longest wait, and no error", func() {
 		retried := answered("mget b", loading)
-		retried.Tried(&addr, time.Second)
+		retried.Tried(at(addr), time.Second)
 		whole := gather(answered("mget a", nil), retried)
 		Expect(whole.Attempts()).To(Equal(2))
 		Expect(whole.Waited()).To(Equal(time.Second))
@@ -122,13 +122,13 @@ var _ = Describe("Gather", func() {
 
 	It("names no server if there were several", func() {
 		elsewhere := prepared("mget b")
-		elsewhere.Tried(&otherAddr, 0)
+		elsewhere.Tried(at(otherAddr), 0)
 		Expect(gather(answered("mget a", nil), elsewhere).Addr()).To(BeEmpty())
 	})
 
 	It("is cached only if every piece is", func() {
 		hit, miss := prepared("get a"), answered("get b", nil)
-		hit.MarkCached(&addr)
+		hit.MarkCached(at(addr))
 		Expect(gather(hit, hit).IsCached()).To(BeTrue())
 		Expect(gather(hit, miss).IsCached()).To(BeFalse())
 		Expect(gather(miss, hit).IsCached()).To(BeFalse())

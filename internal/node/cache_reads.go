@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -34,7 +35,7 @@ func (n *Node) Recall(ctx context.Context, c command.Item) bool {
 func (n *Node) serve(session *cache.Session, id cache.ID, c command.Item) bool {
 	reply, ok := session.Get(id)
 	if ok {
-		c.MarkCached(&n.cfg.Addr)
+		c.MarkCached(n.remote)
 		c.AnswerWith(reply)
 	}
 	return ok
@@ -141,7 +142,7 @@ func (n *Node) lookUp(session *cache.Session, c command.Item) (read missedRead, 
 	read.Item = c
 	read.fetch, read.own = session.Fetch(id, keys, x.Request)
 	if read.fetch != nil {
-		c.Tried(&n.cfg.Addr, 0)
+		c.Tried(n.remote, 0)
 	}
 	return read, false
 }
@@ -196,6 +197,7 @@ func (n *Node) takeFetched(read missedRead) error {
 		read.fail(f.Err, f.Sent)
 	default:
 		read.AnswerWith(f.Reply)
+		read.SetServer(cmp.Or(n.tracker.remote.Load(), n.remote))
 	}
 	return nil
 }

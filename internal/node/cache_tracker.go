@@ -25,8 +25,9 @@ var errRenewed = errors.New("redis: the tracking connection is being replaced")
 // that turning the cache on takes no connection from the client's calls.
 type tracker struct {
 	*Cache
-	node *Node
-	pool *pool.ConnPool
+	node   *Node
+	pool   *pool.ConnPool
+	remote atomic.Pointer[pool.Remote] // of its last connection
 
 	mu      sync.Mutex // serializes the replacement of session
 	session atomic.Pointer[cache.Session]
@@ -108,6 +109,7 @@ func (t *tracker) connect(ctx context.Context) (*pool.Conn, error) {
 		t.pool.Discard(cn)
 		return nil, err
 	}
+	t.remote.Store(cn.Remote)
 	return cn, nil
 }
 

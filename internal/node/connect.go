@@ -45,6 +45,10 @@ func (c *connector) connect(ctx context.Context, isBare bool) (cn *pool.Conn, er
 		return nil, err
 	}
 	cn = pool.NewConn(nc, c.cfg.ReadBufferSize)
+	cn.Remote = &pool.Remote{Addr: c.cfg.Addr}
+	if reached := nc.RemoteAddr(); reached != nil {
+		cn.Remote.Reached = reached.String()
+	}
 	h.line = c.node.Line(cn)
 	err = c.prepare(ctx, &h)
 	cn.SetUp = time.Since(started)

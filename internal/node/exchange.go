@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,8 +37,9 @@ type progress struct {
 	isPinned bool         // it runs on the connection of a Conn or a Tx
 	waiter   *blockedCall // set while a job that blocks is running
 
-	next    int  // the command that the next reply is for
-	askRead bool // the reply to that command's ASKING has been read
+	remote  *pool.Remote // of the connection, once a reply has come
+	next    int          // the command that the next reply is for
+	askRead bool         // the reply to that command's ASKING has been read
 }
 
 var exchanges = sync.Pool{New: func() any {
@@ -134,6 +136,7 @@ func (x *exchange) noteNeeds(c *command.State) {
 func (x *exchange) Receive(cn *pool.Conn, r *proto.Reader) {
 	items := x.job.Items()
 	c := items[x.next]
+	x.remote = cn.Remote
 	if c.IsAsking() && !x.askRead {
 		x.askRead = true
 		return
@@ -227,7 +230,7 @@ func (x *exchange) settle(err error) {
 		replied = x.surelyReplied()
 	}
 	for i, c := range j.Items() {
-		c.Tried(&x.node.cfg.Addr, x.Waited)
+		c.Tried(cmp.Or(x.remote, x.node.remote), x.Waited)
 		switch {
 		case i < replied:
 			c.Answer()

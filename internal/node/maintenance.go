@@ -72,7 +72,7 @@ func (m *maintenance) currentTerms() *pool.Maintenance {
 func (m *maintenance) request(cn *pool.Conn) []string {
 	kind := m.config.EndpointType
 	if kind == maintnotifications.EndpointTypeAuto {
-		kind = maintnotifications.DetectEndpointType(cn.RemoteAddr().String(), m.node.cfg.TLS != nil)
+		kind = maintnotifications.DetectEndpointType(cn.Remote.Reached, m.node.cfg.TLS != nil)
 	}
 	return []string{"client", "maint_notifications", "on", "moving-endpoint-type", kind.String()}
 }

@@ -29,6 +29,7 @@ var (
 // A copy with other timeouts shares everything that the fields point to.
 type Node struct {
 	cfg         *Config
+	remote      *pool.Remote // as far as it is known without a connection
 	connector   *connector
 	pool        *pool.ConnPool
 	batcher     *batch.Batcher
@@ -49,6 +50,7 @@ var _ Backend = (*Node)(nil)
 // New returns a node that has not dialled yet.
 func New(cfg Config) *Node {
 	n := &Node{cfg: &cfg, writes: new(writeLog), nameless: new(Refusal), tailless: new(Refusal), forwarding: new(forwarding)}
+	n.remote = &pool.Remote{Addr: cfg.Addr}
 	n.connector = &connector{node: n, cfg: n.cfg}
 	cfg.Pool.Dial = n.Connect
 	cfg.Pool.Check = n.checkIdle

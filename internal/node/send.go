@@ -27,7 +27,7 @@ func (n *Node) Send(ctx context.Context, j command.Job) {
 // failUnsent fails j as an attempt on n, which may be to blame.
 func (n *Node) failUnsent(j *command.Job, err error) {
 	for _, c := range j.Items() {
-		c.Tried(&n.cfg.Addr, 0)
+		c.Tried(n.remote, 0)
 	}
 	j.Fail(err)
 }

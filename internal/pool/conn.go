@@ -37,6 +37,8 @@ type Conn struct {
 
 	// Peer is for the holder to fill in.
 	Peer Peer
+	// Remote is for whoever has made the connection to set.
+	Remote *Remote
 	// SetUp is how long it took to make, which tells how far away the server is.
 	SetUp time.Duration
 	// Login is nil unless its credentials can go out of date.
@@ -84,6 +86,14 @@ type Peer struct {
 	InMulti bool
 }
 
+// A Remote is a server's addresses. It is immutable.
+type Remote struct {
+	// Addr is the one that the client knows it by.
+	Addr string
+	// Reached is the one that a connection has reached, or "".
+	Reached string
+}
+
 // Maintenance is what a server's notices mean for a connection.
 type Maintenance struct {
 	// Endpoint ends when the connection is to be replaced, because the server is moving.
@@ -106,9 +116,6 @@ func NewConn(nc net.Conn, readBuffer int) *Conn {
 	c.Reader = proto.NewReader((*source)(c), readBuffer)
 	return c
 }
-
-// RemoteAddr returns the peer's address.
-func (c *Conn) RemoteAddr() net.Addr { return c.nc.RemoteAddr() }
 
 // Close closes the connection. Reads and writes, also those under way, then
 // fail with cause, or with that of an earlier Close.

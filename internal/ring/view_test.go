@@ -9,6 +9,7 @@ import (
 
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/testkit/fakemember"
 )
 
@@ -104,7 +105,7 @@ var _ = Describe("a view", func() {
 		Expect(err).NotTo(HaveOccurred())
 		piece := command.One(plan.Jobs[0].First())
 		Expect(picked(r, piece)).To(Equal("c:1"))
-		piece.First().Tried(new(string), 0)
+		piece.First().Tried(new(pool.Remote), 0)
 		r.SetAddrs(map[string]string{"a": "a:1", "b": "b:1"})
 		Expect(picked(r, piece)).To(Equal("a:1"))
 	})

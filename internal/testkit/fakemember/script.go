@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
 )
 
@@ -40,7 +41,7 @@ func Fail(err error) Outcome { return Outcome{fate: command.Unsent, err: err} }
 
 // Befall makes o the outcome of an attempt at c on the server at addr.
 func (o Outcome) Befall(c command.Item, addr string) {
-	c.Tried(&addr, 0)
+	c.Tried(&pool.Remote{Addr: addr}, 0)
 	switch o.fate {
 	case command.Answered:
 		c.Answer()
