@@ -35,6 +35,9 @@ type wiring struct {
 func (c *baseClient) init(w wiring) cmdable {
 	c.loop = w.loop
 	c.calls = w.calls
+	if w.calls != nil {
+		c.loop.Draining = w.calls.Draining().Done()
+	}
 	bare := wholeCalls(&c.loop)
 	bare.dial = w.dial
 	c.chain.Store(hookChain{bare: bare, memory: w.memory}.with(w.hooks))

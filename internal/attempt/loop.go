@@ -60,6 +60,8 @@ type Loop struct {
 	Planner Planner // may be nil
 	Limiter Limiter // may be nil
 	Policy  Policy
+	// Draining, unless it is nil, is closed when blocking commands are not to be tried again.
+	Draining <-chan struct{}
 }
 
 // Run gives every command of j its result, and returns the job's error.

@@ -148,6 +148,9 @@ func (s *State) Blocks() bool {
 	return blocks
 }
 
+// WaitsForData tells a blocking pop or read from a WAIT, which finishes a write.
+func (s *State) WaitsForData() bool { return s.Blocks() && !s.Is(cmdinfo.Vouches) }
+
 // CursorPos returns the position of a scan's cursor, which follows any key.
 func (s *State) CursorPos() int {
 	if s.Facts().Fanout == cmdinfo.Cursor {

@@ -96,8 +96,9 @@ func (f *Feed) relay(line string, lines chan<- string) (err error) {
 	defer f.pool.Discard(cn)
 	defer context.AfterFunc(f.life, func() { cn.Close(pool.ErrClosed) })()
 	defer context.AfterFunc(closing, func() { f.end(context.Cause(closing)) })()
+	refusals := make(chan error, 1)
 	if cn.Login != nil {
-		go f.stayLoggedIn(cn)
+		go f.stayLoggedIn(cn, refusals)
 	}
 	select {
 	case <-f.started:
@@ -108,36 +109,43 @@ func (f *Feed) relay(line string, lines chan<- string) (err error) {
 	for err == nil && !f.Ended() {
 		select {
 		case lines <- line:
-			line, err = nextLine(cn)
+			line, err = nextLine(cn, refusals)
 		case <-f.life.Done():
 		}
 	}
 	return err
 }
 
-// nextLine passes over the answers to stayLoggedIn.
-func nextLine(cn *pool.Conn) (string, error) {
+// nextLine passes over the answers to stayLoggedIn, and tells it of a refusal.
+func nextLine(cn *pool.Conn, refusals chan<- error) (string, error) {
 	for {
 		line, err := proto.Read(cn.Reader, proto.String)
 		isAnswer := line == "OK" || fault.IsAuth(err)
 		if !isAnswer || cn.Login == nil {
 			return line, err
 		}
+		if err != nil && len(refusals) == 0 {
+			refusals <- err
+		}
 	}
 }
 
-// stayLoggedIn sends each new login until the feed ends. It does not wait for the answer, which
-// comes behind lines that may never be taken.
-func (f *Feed) stayLoggedIn(cn *pool.Conn) {
+// stayLoggedIn sends each new login until the feed ends. It takes one for accepted until it hears
+// otherwise, since the answer comes behind lines that may never be taken.
+func (f *Feed) stayLoggedIn(cn *pool.Conn, refusals <-chan error) {
 	login := cn.Login
+	var command []string
+	answered := func(error) *pool.Login { return login }
 	for {
 		select {
 		case <-f.life.Done():
 			return
+		case err := <-refusals:
+			login = answered(err)
 		case <-login.Current.Done():
+			command, answered = login.Renew()
+			_ = cn.Write(proto.AppendCommand(nil, command...), 0) // a failure reaches the reader too
+			login = answered(nil)
 		}
-		command, answered := login.Renew()
-		_ = cn.Write(proto.AppendCommand(nil, command...), 0) // a failure reaches the reader too
-		login = answered(nil)
 	}
 }

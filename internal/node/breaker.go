@@ -106,8 +106,7 @@ func (b *breaker) trip(cause error) {
 	o := &outage{err: fault.NotAnswering(b.node.cfg.Addr, cause), decide: sync.OnceFunc(func() { close(verdict) })}
 	b.outage = o
 	b.verdict.Store(&verdict)
-	distance := time.Duration(b.node.connector.quickest.Load())
-	time.AfterFunc(verdictGrace+2*distance, func() { b.confirm(o) })
+	time.AfterFunc(verdictGrace+2*b.node.connector.distance(), func() { b.confirm(o) })
 	b.startProbing()
 }
 
@@ -143,13 +142,24 @@ func (b *breaker) probe(ctx context.Context) {
 		}
 		// An error that waiting will not cure is for the calls to see.
 		isSilent := !fault.IsReply(err) && !fault.IsFinal(err) && fault.IsUnavailable(err)
-		if !isSilent {
+		if !isSilent || b.answersOnIdle() {
 			break
 		}
 		b.trip(err)
 		attempt.Sleep(ctx, probePauses.After(failures))
 	}
 	b.reset()
+}
+
+// answersOnIdle is for a server that cannot be dialled, as when its name does not resolve. The
+// connections that are open may still work.
+func (b *breaker) answersOnIdle() bool {
+	cn := b.node.pool.TryGetUnchecked()
+	if cn == nil {
+		return false
+	}
+	defer b.node.pool.Put(cn)
+	return b.node.checkIdle(cn) == nil
 }
 
 // reset ends the probing and the outage.

@@ -12,6 +12,7 @@ import (
 	"github.com/redwing-go/redis/internal/cache"
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/fault"
 )
 
 // maxCachedPipeline keeps bulk reads off the one connection that all misses share.
@@ -190,8 +191,9 @@ func (n *Node) await(ctx context.Context, session *cache.Session, read missedRea
 func (n *Node) takeFetched(read missedRead) error {
 	f := read.fetch
 	timedOut := f.Sent && errors.Is(f.Err, os.ErrDeadlineExceeded)
+	loginRefused := !f.Sent && fault.IsAuth(f.Err) // the pool's connections may still have one that works
 	switch {
-	case timedOut && n.outwaitsTracker(), errors.Is(f.Err, errRenewed):
+	case timedOut && n.outwaitsTracker(), errors.Is(f.Err, errRenewed), loginRefused:
 		return errDetour
 	case f.Err != nil:
 		read.fail(f.Err, f.Sent)

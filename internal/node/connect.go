@@ -24,11 +24,38 @@ type connector struct {
 	hasAnonymous atomic.Bool
 }
 
-// connect runs in a goroutine of the pool's, which has no caller to panic in.
+// distance returns the time of the quickest dial and handshake so far, or 0.
+func (c *connector) distance() time.Duration { return time.Duration(c.quickest.Load()) }
+
+// connect returns a connection to where the server is now. With isBare, that has only logged in.
 func (c *connector) connect(ctx context.Context, isBare bool) (cn *pool.Conn, err error) {
 	if c.cfg.Invalid != nil {
 		return nil, fault.Final(c.cfg.Invalid)
 	}
+	// The terms come first, so that a connection to an address that is then left does not outlast them.
+	terms := c.node.maintenance.currentTerms()
+	to := c.node.destination(ctx)
+	cn, err = c.open(ctx, order{to: to, terms: terms, isBare: isBare})
+	// The name of a server that is moving soon leads to it too.
+	if isMoving := to != nil && !to.isRedirect(); isMoving && err != nil && ctx.Err() == nil {
+		c.node.forwarding.to.CompareAndSwap(to, nil)
+		c.cfg.Log.Event(ctx, slog.LevelWarn, "cannot reach the address that the server named", slog.String("addr", to.addr), slog.Any("error", err))
+		cn, err = c.open(ctx, order{terms: terms, isBare: isBare})
+	}
+	c.report(ctx, err)
+	return cn, err
+}
+
+// An order is the kind of connection to make.
+type order struct {
+	to    *forward          // nil for the node's own address
+	terms *pool.Maintenance // the connection's, if the server agrees to send notices
+	// isBare limits the handshake to the login, which is all that a server takes while a script keeps it busy.
+	isBare bool
+}
+
+// open may run in a goroutine of the pool's, which has no caller to panic in.
+func (c *connector) open(ctx context.Context, p order) (cn *pool.Conn, err error) {
 	defer func() {
 		if v := recover(); v != nil {
 			err = fault.Final(fmt.Errorf("redis: panic while connecting to %s: %v", c.cfg.Addr, v))
@@ -36,11 +63,8 @@ func (c *connector) connect(ctx context.Context, isBare bool) (cn *pool.Conn, er
 		if err != nil && cn != nil {
 			cn.Close(err)
 		}
-		c.report(ctx, err)
 	}()
-	// The terms come first, so that a connection to an address that is then left does not outlast them.
-	h := handshake{node: c.node, cfg: c.cfg, isBare: isBare, terms: c.node.maintenance.currentTerms()}
-	nc, started, err := c.dial(ctx)
+	nc, started, err := c.dial(ctx, p.to)
 	if err != nil {
 		return nil, err
 	}
@@ -49,27 +73,26 @@ func (c *connector) connect(ctx context.Context, isBare bool) (cn *pool.Conn, er
 	if reached := nc.RemoteAddr(); reached != nil {
 		cn.Remote.Reached = reached.String()
 	}
-	h.line = c.node.Line(cn)
+	h := handshake{node: c.node, cfg: c.cfg, line: c.node.Line(cn), order: p}
+	if p.to != nil {
+		h.line.Addr = p.to.addr
+	}
 	err = c.prepare(ctx, &h)
 	cn.SetUp = time.Since(started)
-	if quickest := c.quickest.Load(); err == nil && (quickest == 0 || int64(cn.SetUp) < quickest) {
+	if err == nil && (c.distance() == 0 || cn.SetUp < c.distance()) {
 		c.quickest.Store(int64(cn.SetUp))
 	}
 	return cn, err
 }
 
-// dial opens a network connection to where the server is now. It also returns when the try
-// that worked began.
-func (c *connector) dial(ctx context.Context) (nc net.Conn, started time.Time, err error) {
-	if to := c.node.forwarding.current(); to != nil {
+// dial opens the network connection. It also returns when the try that worked began.
+func (c *connector) dial(ctx context.Context, to *forward) (nc net.Conn, started time.Time, err error) {
+	if to != nil {
 		limited, cancel := context.WithTimeout(ctx, forwardDialLimit)
 		defer cancel()
 		started = time.Now()
 		nc, err = c.cfg.dial(limited, to.addr)
-		if err == nil || ctx.Err() != nil {
-			return nc, started, err
-		}
-		c.node.giveUpForward(ctx, to, err)
+		return nc, started, err
 	}
 	for try := 0; ; try++ {
 		started = time.Now()

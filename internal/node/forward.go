@@ -4,42 +4,54 @@ import (
 	"context"
 	"log/slog"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
 )
 
-// forwardDialLimit bounds a dial to a forwarding address, which may be one that only the
-// servers can reach.
-const forwardDialLimit = 2 * time.Second
+const (
+	// forwardDialLimit bounds a dial to a forwarding address, which may be one that only the
+	// servers can reach.
+	forwardDialLimit = 2 * time.Second
+	// redirectLife is how long new connections go by a redirect before the node's own address is
+	// asked again. The server that was named may since have restarted as an empty master.
+	redirectLife = time.Second
+	// reviewLimit is how long a nearby server has to answer that.
+	reviewLimit = 500 * time.Millisecond
+)
 
 // forwarding is where a server has sent a node's new connections, by Valkey's REDIRECT or by a
-// notice of maintenance. The node's own address stays the one to fall back on.
+// notice of maintenance.
 type forwarding struct {
-	to          atomic.Pointer[forward] // nil if there is none
-	unreachable Refusal                 // the last address could not be dialled
-	wasPrimary  atomic.Bool             // the node has found a primary
-	isManaged   atomic.Bool             // the client has set its server's role, and so means that very server
+	to         atomic.Pointer[forward] // nil if there is none
+	wasPrimary atomic.Bool             // the node has found a primary
+	isManaged  atomic.Bool             // the client has set its server's role, and so means that very server
+
+	reviewing  sync.Mutex // guards reviewedAt
+	reviewedAt time.Time
 }
 
 // A forward is immutable.
 type forward struct {
 	addr  string
-	until time.Time // zero if it holds for as long as it works
+	until time.Time // zero for a redirect
 }
+
+func (f *forward) isRedirect() bool { return f != nil && f.until.IsZero() }
 
 // current returns nil unless new connections are to go elsewhere.
 func (f *forwarding) current() *forward {
 	to := f.to.Load()
-	hasLapsed := to != nil && !to.until.IsZero() && time.Now().After(to.until)
-	if hasLapsed {
-		return nil
+	if to == nil || to.isRedirect() || time.Now().Before(to.until) {
+		return to
 	}
-	return to
+	return nil
 }
 
 func (f *forwarding) leadsTo(addr string) bool {
@@ -54,14 +66,42 @@ func (n *Node) forward(to forward) {
 		slog.String("addr", n.cfg.Addr), slog.String("to", to.addr))
 }
 
-// giveUpForward returns the node to its own address, because the other one has failed with err.
-func (n *Node) giveUpForward(ctx context.Context, to *forward, err error) {
-	if !n.forwarding.to.CompareAndSwap(to, nil) {
+// destination returns where a new connection is to go, or nil for the node's own address.
+func (n *Node) destination(ctx context.Context) *forward {
+	f := n.forwarding
+	if !f.current().isRedirect() {
+		return f.current()
+	}
+	f.reviewing.Lock()
+	defer f.reviewing.Unlock()
+	if to := f.current(); to.isRedirect() && time.Since(f.reviewedAt) >= redirectLife {
+		n.review(ctx, to)
+		f.reviewedAt = time.Now()
+	}
+	return f.current()
+}
+
+// review asks at the node's own address where the primary is. Without an answer, to stands.
+func (n *Node) review(ctx context.Context, to *forward) {
+	ctx, cancel := context.WithTimeout(ctx, reviewLimit+2*n.connector.distance())
+	defer cancel()
+	cn, err := n.connector.open(ctx, order{isBare: true})
+	if err != nil {
 		return
 	}
-	n.forwarding.unreachable.Note()
-	n.cfg.Log.Event(ctx, slog.LevelWarn, "cannot reach the address that the server named",
-		slog.String("addr", n.cfg.Addr), slog.String("to", to.addr), slog.Any("error", err))
+	defer cn.Close(pool.ErrClosed)
+	line := n.Line(cn)
+	defer line.CloseOnDone(ctx)()
+	role, _ := line.AskRole() // it is unknown after an error
+	if role == Master {
+		n.forwarding.to.CompareAndSwap(to, nil)
+	} else {
+		_, _ = Ask(line, proto.Any, "client", "capa", "redirect") // if that fails, no redirect follows
+		n.askRedirect(line, "dbsize")
+	}
+	if !n.forwarding.leadsTo(to.addr) {
+		n.Renew()
+	}
 }
 
 // followsRedirects reports whether nothing else tells the node where its primary has gone.
@@ -79,9 +119,7 @@ func (n *Node) wantsRedirects(role Role) bool {
 	return n.expectsRedirects()
 }
 
-func (n *Node) expectsRedirects() bool {
-	return n.followsRedirects() && n.forwarding.wasPrimary.Load() && !n.forwarding.unreachable.Stands()
-}
+func (n *Node) expectsRedirects() bool { return n.followsRedirects() && n.forwarding.wasPrimary.Load() }
 
 // stayPut is called before the client changes its server's role.
 func (n *Node) stayPut() {
@@ -103,7 +141,7 @@ func (n *Node) followRedirects(j *command.Job) {
 		case isRedirect && !n.confirms(addr, c.State):
 			c.ForbidRetry() // the error is the script's own, and it may have written
 		case !isRedirect && isScript && c.MetReplica() && n.expectsRedirects():
-			n.askRedirect(c.State) // the server gives none to a script without flags
+			n.askInPlaceOf(c.State) // the server gives no redirect to a script without flags
 			return
 		}
 	}
@@ -118,13 +156,13 @@ func (n *Node) follow(addr string) {
 // confirms reports whether the server does redirect to addr, as script's error says.
 func (n *Node) confirms(addr string, script *command.State) bool {
 	if !n.forwarding.leadsTo(addr) {
-		n.askRedirect(script)
+		n.askInPlaceOf(script)
 	}
 	return n.forwarding.leadsTo(addr)
 }
 
-// askRedirect sends a read in script's place, and follows the answer if that is a redirect.
-func (n *Node) askRedirect(script *command.State) {
+// askInPlaceOf is askRedirect on a pooled connection, with a key that the user's ACL allows.
+func (n *Node) askInPlaceOf(script *command.State) {
 	ctx, cancel := context.WithTimeout(context.Background(), ProbeTimeout)
 	defer cancel()
 	cn, err := n.pool.Get(ctx)
@@ -134,7 +172,12 @@ func (n *Node) askRedirect(script *command.State) {
 	defer n.pool.Put(cn)
 	line := n.Line(cn)
 	defer line.CloseOnDone(ctx)()
-	_, err = Ask(line, proto.Int, "exists", script.FirstKey()) // a key that the user's ACL allows
+	n.askRedirect(line, "exists", script.FirstKey())
+}
+
+// askRedirect sends a read, and follows the answer if that is a redirect.
+func (n *Node) askRedirect(line Line, read ...string) {
+	_, err := Ask(line, proto.Any, read...)
 	if addr, isRedirect := fault.Primary(err); isRedirect {
 		n.follow(addr)
 	}

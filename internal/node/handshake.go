@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/redwing-go/redis/internal/fault"
-	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
 	"github.com/redwing-go/redis/maintnotifications"
 )
@@ -20,9 +19,7 @@ type handshake struct {
 	node *Node
 	cfg  *Config
 	line Line
-	// isBare limits it to the login, which is all that a server takes while a script keeps it busy.
-	isBare bool
-	terms  *pool.Maintenance // the connection's, if the server agrees to send notices
+	order
 
 	credentials
 	greeted  bool // the server took HELLO, and with it the login
@@ -168,7 +165,7 @@ func (h *handshake) takeNotices(err error) error {
 	case fault.IsRefusal(err), fault.IsBusy(err), fault.IsAuth(err):
 		return err
 	}
-	return fault.Final(fmt.Errorf("redis: MaintNotificationsConfig.Mode is enabled, and %s refused CLIENT MAINT_NOTIFICATIONS: %w", h.cfg.Addr, err))
+	return fault.Final(fmt.Errorf("redis: MaintNotificationsConfig.Mode is enabled, and %s refused CLIENT MAINT_NOTIFICATIONS: %w", h.line.Addr, err))
 }
 
 // send runs the steps in one round trip.
@@ -215,10 +212,10 @@ func (h *handshake) explainEnd(on, proxyOptions string, err error) error {
 	isFirstAnswer := h.line.Reader.Offset() == 0
 	switch {
 	case fault.IsHangUp(err):
-		return fault.Explain(fmt.Sprintf("redis: %s hung up on %s (if it is a proxy, set %s; %s)", h.cfg.Addr, on, proxyOptions, tlsHint), err)
+		return fault.Explain(fmt.Sprintf("redis: %s hung up on %s (if it is a proxy, set %s; %s)", h.line.Addr, on, proxyOptions, tlsHint), err)
 	case !isFirstAnswer || h.cfg.TLS != nil:
 	case fault.IsTimeout(err), errors.As(err, new(proto.ProtocolError)):
-		return fault.Explain(fmt.Sprintf("redis: %s did not answer %s (%s)", h.cfg.Addr, on, tlsHint), err)
+		return fault.Explain(fmt.Sprintf("redis: %s did not answer %s (%s)", h.line.Addr, on, tlsHint), err)
 	}
 	return h.explain(err)
 }

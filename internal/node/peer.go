@@ -1,6 +1,7 @@
 package node
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -90,6 +91,26 @@ func (l Line) askProcess() error {
 	_, _ = fmt.Sscanf(server["redis_version"], "%d.%d", &l.Peer.Major, &l.Peer.Minor) // 0 stands for unknown
 	l.Peer.RunID = server["run_id"]
 	return err
+}
+
+// LearnOrigin is LearnProcess where the answer can be done without. A proxy is not asked: it may
+// hang up on the question, or pass it to any of its servers.
+func (n *Node) LearnOrigin(ctx context.Context, line Line) error {
+	cannotAsk := line.Peer.IsReserved() || n.cfg.MayBeProxy || n.nameless.Stands()
+	if line.Peer.RunID != "" || cannotAsk {
+		return nil
+	}
+	if n.cfg.Interruptible {
+		defer line.CloseOnDone(ctx)()
+	}
+	err := line.askProcess()
+	if line.EndedBy(err) || fault.IsBusy(err) { // the next command would fare no better
+		return err
+	}
+	if line.Peer.RunID == "" {
+		n.nameless.Note()
+	}
+	return nil
 }
 
 // CheckSynced refuses a replica that has not had its master's data since it started,

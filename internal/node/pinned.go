@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,7 +26,6 @@ type Pinned struct {
 	backend Backend       // nil if the connection is only lent
 	turn    chan struct{} // held during a call
 	writes  connWrites    // guarded by turn
-	primed  bool          // the last command is about the next, so none may come between; guarded by turn
 
 	mu          sync.Mutex // guards the fields below
 	node        *Node
@@ -172,7 +172,6 @@ func (p *Pinned) acquire(ctx context.Context, j *command.Job) (*Node, *pool.Conn
 		return nil, nil, fault.Final(p.whyLost(j))
 	}
 	p.writes.loseConnection()
-	p.primed = false
 	return p.replace(ctx)
 }
 
@@ -249,7 +248,7 @@ func (p *Pinned) track(j *command.Job, cn *pool.Conn) {
 		p.watching = false
 	}
 	if j.Last().Fate() != command.Unsent {
-		p.primed = j.Last().Is(cmdinfo.Primes)
+		cn.Peer.Primed = j.Last().Is(cmdinfo.Primes)
 	}
 	p.rest(cn)
 }
@@ -265,7 +264,7 @@ func (p *Pinned) trackCommand(c *command.State, cn *pool.Conn) {
 	case c.Is(cmdinfo.Stateful):
 		p.changed = true
 	}
-	if isLogin := c.Is(cmdinfo.Secret) && c.Is(cmdinfo.Stateful); isLogin && succeeded {
+	if succeeded && logsIn(c) {
 		cn.Login = nil // it is the user's from now on
 	}
 	switch {
@@ -274,6 +273,19 @@ func (p *Pinned) trackCommand(c *command.State, cn *pool.Conn) {
 	case c.Is(cmdinfo.EndsTx):
 		cn.Peer.InMulti = false
 	}
+}
+
+// logsIn reports whether c is an AUTH, or a HELLO with one.
+func logsIn(c *command.State) bool {
+	if !c.Is(cmdinfo.Secret) || !c.Is(cmdinfo.Stateful) {
+		return false
+	}
+	for pos := range c.PeekArgs() {
+		if strings.EqualFold(c.Arg(pos), "auth") {
+			return true
+		}
+	}
+	return false
 }
 
 // Addr returns the address of the node that was last in use, or "".

@@ -9,7 +9,7 @@ import (
 // A pinned connection is out of its pool's care, so this file does what the pool would.
 
 // mayCheck reports whether a command of the client's own would do no harm now.
-func (p *Pinned) mayCheck(cn *pool.Conn) bool { return !p.isLent() && !cn.Peer.InMulti && !p.primed }
+func (p *Pinned) mayCheck(cn *pool.Conn) bool { return !p.isLent() && !cn.Peer.IsReserved() }
 
 // isSound reports whether the connection can take a command. One that has been silent for long
 // has to prove that. p is busy.

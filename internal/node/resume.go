@@ -19,22 +19,19 @@ import (
 // errDraining ends only the commands of a job that block. Their callers get pool.ErrClosed.
 var errDraining = errors.New("redis: the client is draining")
 
-// mayResume reports whether c does not block, or would mean the same on another connection.
-func mayResume(c *command.State) bool {
-	return !c.Is(cmdinfo.Vouches) && !c.Facts().ReadsFromNow(c.PeekArgs())
+// isTied reports whether c would mean something else in another attempt, or on another connection.
+func isTied(c *command.State) bool {
+	return c.Is(cmdinfo.Vouches|cmdinfo.Stateful) || c.Facts().ReadsFromNow(c.PeekArgs())
 }
-
-// waitsForData tells a pop or a read from a WAIT, which finishes a write.
-func waitsForData(c *command.State) bool { return c.Blocks() && !c.Is(cmdinfo.Vouches) }
 
 // stopWhenDue calls stop when the client drains, or when the connection has to log in again or
 // to be replaced.
 func (b *blockedCall) stopWhenDue(j *command.Job, stop context.CancelCauseFunc) (forget func()) {
 	var watches []func() bool
-	if draining := b.node.cfg.Draining; draining != nil && j.Any(waitsForData) {
+	if draining := b.node.cfg.Draining; draining != nil && j.Any((*command.State).WaitsForData) {
 		watches = append(watches, context.AfterFunc(draining, func() { stop(errDraining) }))
 	}
-	b.resumes = !j.Any(func(c *command.State) bool { return !mayResume(c) }) && !b.conn.Peer.InMulti
+	b.resumes = !j.Any(isTied) && !b.conn.Peer.IsReserved()
 	if login := b.conn.Login; login != nil && b.resumes {
 		canUnblock := b.conn.Peer.CanUnblock
 		watches = append(watches, context.AfterFunc(login.Current, func() {
@@ -81,7 +78,7 @@ func shorten(c *command.State, waited time.Duration) {
 // pinTails replaces each "$" of a blocking XREAD by the ID of its stream's last entry, so that
 // another attempt skips nothing. It leaves c alone if the server will not say.
 func (n *Node) pinTails(ctx context.Context, line Line, c *command.State) error {
-	cannotAsk := line.Peer.InMulti || n.tailless.Stands()
+	cannotAsk := line.Peer.IsReserved() || n.tailless.Stands()
 	if cannotAsk || !c.Facts().ReadsFromNow(c.PeekArgs()) {
 		return nil
 	}

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"strconv"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
-	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/recent"
 )
@@ -70,26 +68,6 @@ func (b *CursorBook) isForeign(c issuedCursor, kept, here command.Origin) bool {
 	issues, known := b.given.Get(c)
 	fromHere := slices.ContainsFunc(issues, func(i issue) bool { return !i.origin.DiffersFrom(here) })
 	return known && !fromHere && time.Since(issues[0].at) < cursorLife
-}
-
-// learnOrigin finds out which process is to answer a scan on line. A proxy is not asked: it
-// may hang up on the question, or pass it to any of its servers.
-func (n *Node) learnOrigin(ctx context.Context, line Line) error {
-	cannotAsk := line.Peer.InMulti || n.cfg.MayBeProxy || n.nameless.Stands()
-	if line.Peer.RunID != "" || cannotAsk {
-		return nil
-	}
-	if n.cfg.Interruptible {
-		defer line.CloseOnDone(ctx)()
-	}
-	err := line.askProcess()
-	if line.EndedBy(err) || fault.IsBusy(err) { // the scan would fare no better
-		return err
-	}
-	if line.Peer.RunID == "" {
-		n.nameless.Note()
-	}
-	return nil
 }
 
 // checkOrigins fails the scans of j that came with another process's cursor, and records

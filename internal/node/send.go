@@ -141,7 +141,7 @@ func (n *Node) sendOn(ctx context.Context, cn *pool.Conn, x *exchange) {
 func (n *Node) prepare(ctx context.Context, cn *pool.Conn, x *exchange) error {
 	line := n.Line(cn)
 	if x.has(cmdinfo.Scans) {
-		if err := n.learnOrigin(ctx, line); err != nil {
+		if err := n.LearnOrigin(ctx, line); err != nil {
 			return err
 		}
 	}

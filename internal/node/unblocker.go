@@ -54,7 +54,7 @@ func newUnblocker(n *Node) *unblocker {
 // CLIENT UNBLOCK, and a way to recognize its server, since any other has a client
 // with the same ID.
 func (u *unblocker) prepare(ctx context.Context, line Line) error {
-	if line.Peer.CanUnblock || line.Peer.InMulti || u.refused.Stands() {
+	if line.Peer.CanUnblock || line.Peer.IsReserved() || u.refused.Stands() {
 		return nil
 	}
 	defer line.CloseOnDone(ctx)()

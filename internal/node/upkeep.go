@@ -41,6 +41,11 @@ func (l Line) check() error {
 	return l.Err()
 }
 
+// MayReplace reports whether cn may come to be replaced while it works.
+func (n *Node) MayReplace(cn *pool.Conn) bool {
+	return n.cfg.Pool.MaxLifetime > 0 || cn.Maintenance != nil || cn.Login != nil
+}
+
 // WhenDue calls replace, at most once and in a goroutine of its own, when cn has reached the end
 // of its lifetime or its server is moving. It is for a connection that is never idle in a pool.
 func (n *Node) WhenDue(cn *pool.Conn, replace func()) (forget func()) {

@@ -40,9 +40,10 @@ func (p *ConnPool) isFit(c *Conn, t time.Duration) bool {
 	return p.cfg.Check == nil || (!c.doubted && !c.needsCheck(t))
 }
 
-// startChecks checks idle connections for the waiters that nothing else is under way for.
+// startChecks checks idle connections for the waiters. It does not count on the dials that are
+// under way, which may hang.
 func (p *ConnPool) startChecks() {
-	for len(p.idle) > 0 && p.wanted() > p.checking+p.dials.running {
+	for len(p.idle) > 0 && p.wanted() > p.checking {
 		p.startCheck(p.takeIdle(p.nextIdle()))
 	}
 }

@@ -83,6 +83,17 @@ var _ = Describe("checks", func() {
 		Expect(r.Stats()).To(And(HaveField("Total", uint32(1)), HaveField("Stale", uint32(12))))
 	})
 
+	simulateChecks("do not wait for a dial that hangs", pool.Config{Size: 4, MinIdle: 3}, func(r *rig, _ *checker) {
+		r.Warm()
+		bubble.Pass(0)
+		r.dialTime.Store(int64(time.Hour))
+		r.get()
+		bubble.Pass(time.Second)
+		began := time.Now()
+		r.get()
+		Expect(time.Since(began)).To(Equal(checkTime))
+	})
+
 	simulateChecks("outlive a caller that leaves", pool.Config{}, func(r *rig, c *checker) {
 		conn := r.fill(1)[0]
 		bubble.Pass(time.Second)

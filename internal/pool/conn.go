@@ -84,6 +84,8 @@ type Peer struct {
 	CanUnblock bool
 	// InMulti says that the server queues commands, and does not run them.
 	InMulti bool
+	// Primed says that the last command was about the next, as ASKING is.
+	Primed bool
 }
 
 // A Remote is a server's addresses. It is immutable.
@@ -109,6 +111,9 @@ func (c *Conn) Relax(timeout time.Duration) time.Duration {
 	}
 	return max(timeout, c.Maintenance.Relaxed())
 }
+
+// IsReserved reports whether a command of the client's own would disturb what the user has begun.
+func (p *Peer) IsReserved() bool { return p.InMulti || p.Primed }
 
 // NewConn wraps nc, with a read buffer of the given size.
 func NewConn(nc net.Conn, readBuffer int) *Conn {

@@ -110,12 +110,13 @@ func (p *ConnPool) dial(ctx context.Context, started time.Duration, generation u
 // who were waiting when the dial began. Those who came later wait for a later dial.
 func (p *ConnPool) dialFailed(started time.Duration, err error) {
 	switch {
+	case p.checking > 0: // which may yet serve them
 	case p.dials.failing && len(p.conns) == 0:
 		p.dials.outage = err
 		p.failWaiters(started, err, &p.forTurn, &p.forConn, &p.forExtra)
 	case p.dials.failing:
 		p.failWaiters(started, err, &p.forConn, &p.forExtra)
-	case p.wanted() > p.dials.running+p.checking && p.neediest().since <= started:
+	case p.wanted() > p.dials.running && p.neediest().since <= started:
 		p.fail(p.neediest(), err)
 	}
 	p.dials.failing = true

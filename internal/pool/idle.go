@@ -24,7 +24,7 @@ func (p *ConnPool) nextIdle() int {
 
 // takeFit takes the next idle connection that may be lent as it is, or returns nil.
 func (p *ConnPool) takeFit(t time.Duration) *Conn {
-	if len(p.idle) == 0 {
+	if len(p.idle) == 0 || p.suspended != nil {
 		return nil
 	}
 	if i := p.nextIdle(); p.isFit(p.idle[i], t) {

@@ -157,8 +157,8 @@ func (p *ConnPool) EndWait(waited time.Duration, err error) {
 // Unless probe is set, it trusts a connection that was in use a moment ago.
 func (p *ConnPool) TryGet(probe bool) *Conn { return p.tryGet(false, probe, p.takeFit) }
 
-// TryGetUnchecked is TryGet that also returns a connection which is due for a check. It is for a
-// short question that can be asked again elsewhere.
+// TryGetUnchecked is TryGet that also returns a connection which is due for a check, and ignores
+// Suspend. It is for a short question that can be asked again elsewhere.
 func (p *ConnPool) TryGetUnchecked() *Conn { return p.tryGet(false, true, p.takeNext) }
 
 // tryGet is TryGet for the connection that take chooses, and with extra it takes no turn.
@@ -167,7 +167,7 @@ func (p *ConnPool) tryGet(extra, probe bool, take func(time.Duration) *Conn) *Co
 		t := now()
 		p.mu.Lock()
 		var c *Conn
-		if hasTurn := extra || p.turns < p.cfg.Size; hasTurn && p.suspended == nil {
+		if hasTurn := extra || p.turns < p.cfg.Size; hasTurn {
 			c = take(t)
 		}
 		if c == nil {

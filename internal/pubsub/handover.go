@@ -26,6 +26,10 @@ import (
 // subscribes between two messages does not read meanwhile, which holds up the handover in turn.
 const holdLimit = 250 * time.Millisecond
 
+// alignTries is how often the pings are sent before equal messages are let come twice. They
+// leave no doubt if none comes between the pongs.
+const alignTries = 100
+
 // handoverPauses lie between handovers that fail.
 var handoverPauses = attempt.Backoff{Min: 100 * time.Millisecond, Max: 5 * time.Second}
 
@@ -41,6 +45,7 @@ type handover struct {
 	topics map[Topic]bool // that it has
 	hurry  func()         // starts the clock of holdLimit
 	overlap
+	isOver bool // there is no point in pinging again
 }
 
 // replace hands the link over to a new connection. It tries until that works or ctx ends.
@@ -82,7 +87,6 @@ func (l *link) handOver(ctx context.Context) error {
 }
 
 func (h *handover) run(ctx context.Context) error {
-	l := h.link
 	// Most of the subscribing is done before the user's commands are held back.
 	if err := h.catchUp(ctx); err != nil {
 		return err
@@ -93,13 +97,23 @@ func (h *handover) run(ctx context.Context) error {
 	if err := h.catchUp(ctx); err != nil {
 		return err
 	}
-	if err := l.ask(ctx, func(Event) { h.begin() }, "ping"); err != nil {
+	for try := 1; !h.isOver; try++ {
+		if err := h.ping(ctx, try == alignTries); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ping sends the three pings, and changes over if they show where.
+func (h *handover) ping(ctx context.Context, isLast bool) error {
+	if err := h.link.ask(ctx, func(Event) { h.begin() }, "ping"); err != nil {
 		return err
 	}
 	if err := h.exchange(ctx, [][]string{{"ping"}}, h.heardOnNew); err != nil {
 		return err
 	}
-	return l.ask(ctx, func(Event) { h.changeOver() }, "ping")
+	return h.link.ask(ctx, func(Event) { h.changeOver(isLast) }, "ping")
 }
 
 // hold keeps the user's commands back from now on, and waits until those that were sent have
@@ -166,20 +180,27 @@ func (h *handover) exchange(ctx context.Context, commands [][]string, heard func
 }
 
 // changeOver puts the new connection in the old one's place, unless the handover has been given
-// up. It runs in the reader's goroutine, under the lock.
-func (h *handover) changeOver() {
+// up or had better ping again. It runs in the reader's goroutine, under the lock.
+func (h *handover) changeOver(isLast bool) {
 	l := h.link
+	repeats, how := h.align()
+	if how == fitsManyWays && !isLast {
+		return
+	}
+	h.isOver = true
 	if l.handover.Load() != h || !maps.Equal(h.topics, l.confirmed) {
 		return
+	}
+	// Another server may be ahead of the old one, by messages that neither connection gets.
+	hasMoved := h.line.Peer.RunID != "" && l.conn.Peer.RunID != "" && h.line.Peer.RunID != l.conn.Peer.RunID
+	if hasMoved || how == fitsNowhere {
+		l.sub.signalGap()
 	}
 	l.handover.Store(nil)
 	l.conn = h.line.Conn
 	l.pending = nil // only the link's own questions, which need no answer now
 	l.successor = l.conn
-	l.repeats = h.repeats()
-	if !h.isShared() {
-		l.sub.signalGap()
-	}
+	l.repeats = repeats
 }
 
 // sendable takes the unsent requests that may go now, under the lock. During a handover those are

@@ -100,10 +100,10 @@ func (l *link) connect(ctx context.Context) (*pool.Conn, error) {
 	case err != nil:
 		return nil, fault.Bare(err)
 	}
-	if l.asksAside(cn) {
+	if l.asksAside(cn) || l.node.MayReplace(cn) {
 		line := l.node.Line(cn)
 		defer line.CloseOnDone(ctx)()
-		_ = line.LearnProcess() // a failure reaches the reader too
+		_ = l.node.LearnOrigin(ctx, line) // a failure reaches the reader too
 	}
 	return cn, nil
 }

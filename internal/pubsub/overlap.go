@@ -21,7 +21,7 @@ func digestOf(m *Message) digest {
 type overlap struct {
 	onOld []digest // up to its second pong; only the link's reader uses it
 	start int      // how many of those came before its first
-	onNew []digest // up to its pong
+	onNew []digest // up to its pong, from no earlier than onOld
 }
 
 func (o *overlap) heardOnOld(m *Message) { o.onOld = append(o.onOld, digestOf(m)) }
@@ -31,23 +31,30 @@ func (o *overlap) heardOnNew(m *Message) { o.onNew = append(o.onNew, digestOf(m)
 // begin notes the old connection's first pong.
 func (o *overlap) begin() { o.start = len(o.onOld) }
 
-// repeats returns the messages that the old connection has delivered, and that the new one has
-// still to come. Equal messages can leave that open. It then returns the fewest, so that one of
-// them may come twice and none is lost.
-func (o *overlap) repeats() []digest {
-	between := o.onOld[o.start:]
-	for before := min(len(between), len(o.onNew)); before > 0; before-- {
-		if slices.Equal(between[:before], o.onNew[len(o.onNew)-before:]) {
-			return between[before:]
-		}
-	}
-	return between
-}
+// A fit is in how many ways the two connections' messages line up.
+type fit int
 
-// isShared reports whether the old connection has delivered what the new one has dropped. If the
-// two lead to different servers, it may not have.
-func (o *overlap) isShared() bool {
-	return len(o.onNew) == 0 || slices.Contains(o.onOld, o.onNew[len(o.onNew)-1])
+const (
+	fitsNowhere  fit = iota // the connections have heard different things
+	fitsOnce                // the place of the pong is certain
+	fitsManyWays            // equal messages leave it open
+)
+
+// align returns the messages that the old connection has delivered, and that the new one has still
+// to come. In doubt it returns the fewest, so that a message may come twice and none is lost.
+func (o *overlap) align() (repeats []digest, how fit) {
+	size := len(o.onNew)
+	latest := min(len(o.onOld), o.start+size)
+	for pong := latest; pong >= max(o.start, size) && how != fitsManyWays; pong-- {
+		if !slices.Equal(o.onOld[pong-size:pong], o.onNew) {
+			continue
+		}
+		if how == fitsNowhere {
+			repeats = o.onOld[pong:]
+		}
+		how++
+	}
+	return repeats, how
 }
 
 // isRepeat reports whether the link's last connection has already delivered m.

@@ -11,7 +11,7 @@ import (
 
 var _ = Describe("the overlap of a handover", func() {
 	// deliver returns what a consumer gets of stream, if the three pongs come at random places.
-	deliver := func(random *rand.Rand, stream []string) (got []string, isShared bool) {
+	deliver := func(random *rand.Rand, stream []string) (got []string, how fit) {
 		at := make([]int, 5) // the hold, the new connection's first message, and the pongs
 		for i := range at {
 			at[i] = random.IntN(len(stream) + 1)
@@ -26,13 +26,14 @@ var _ = Describe("the overlap of a handover", func() {
 			o.heardOnNew(&Message{Payload: payload})
 		}
 		got = slices.Clone(stream[:at[4]])
-		l := link{repeats: o.repeats()}
+		repeats, how := o.align()
+		l := link{repeats: repeats}
 		for _, payload := range stream[at[3]:] {
 			if !l.isRepeat(&Message{Payload: payload}) {
 				got = append(got, payload)
 			}
 		}
-		return got, o.isShared()
+		return got, how
 	}
 
 	It("delivers messages that differ exactly once", func() {
@@ -42,20 +43,23 @@ var _ = Describe("the overlap of a handover", func() {
 			stream = append(stream, strconv.Itoa(i))
 		}
 		for range 2000 {
-			got, isShared := deliver(random, stream)
+			got, how := deliver(random, stream)
 			Expect(got).To(Equal(stream))
-			Expect(isShared).To(BeTrue())
+			Expect(how).To(Equal(fitsOnce))
 		}
 	})
 
-	It("loses none of messages that are alike", func() {
+	It("loses none of messages that are alike, and repeats none unless it says that it is in doubt", func() {
 		random := rand.New(rand.NewPCG(3, 4))
 		for range 2000 {
 			var stream []string
 			for range 12 {
 				stream = append(stream, strconv.Itoa(random.IntN(2)))
 			}
-			got, _ := deliver(random, stream)
+			got, how := deliver(random, stream)
+			if how != fitsManyWays {
+				Expect(got).To(Equal(stream))
+			}
 			missing := stream
 			for _, payload := range got {
 				if len(missing) > 0 && missing[0] == payload {
@@ -70,6 +74,7 @@ var _ = Describe("the overlap of a handover", func() {
 		var o overlap
 		o.heardOnOld(&Message{Channel: "a", Payload: "1"})
 		o.heardOnNew(&Message{Channel: "b", Payload: "1"})
-		Expect(o.isShared()).To(BeFalse())
+		_, how := o.align()
+		Expect(how).To(Equal(fitsNowhere))
 	})
 })

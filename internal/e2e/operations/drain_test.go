@@ -130,6 +130,15 @@ var _ = onEach("Drain", func(d *deployment) {
 		Expect(count.Result()).To(BeEquivalentTo(1))
 	})
 
+	It("ends a blocking command that is waiting to be tried again", func() {
+		var dials DialLog
+		c := d.connect(redis.Options{Dialer: dials.Dial, RetryFor: time.Hour, MinRetryBackoff: time.Hour, MaxRetryBackoff: time.Hour})
+		popped := Async(func() error { return c.BLPop(ctx, 0, "jobs").Err() })
+		Eventually(dials.All).ShouldNot(BeEmpty())
+		Expect(c.Drain(Within(10 * time.Second))).To(Succeed())
+		Expect(Await(popped)).To(BeIdenticalTo(redis.ErrClosed))
+	})
+
 	It("closes the client when its context ends, and says so", func() {
 		network := d.network()
 		c := d.connect(redis.Options{Dialer: network.dial, ReadTimeout: -1, DialTimeout: time.Minute})

@@ -150,7 +150,35 @@ var _ = Describe("Valkey's REDIRECT", func() {
 		Expect(elsewhere.Accepted()).To(BeZero())
 	})
 
-	It("leaves the client with its own address if the other cannot be reached", func() {
+	DescribeTable("is given up once the client's own address leads to a primary again", func(befall func(*faultproxy.Proxy)) {
+		own := p.master
+		other := faultproxy.Start(GinkgoT(), p.replica.Options().Addr)
+		c := Ready(Connect(redis.Options{
+			Addr: own.Options().Addr, Dialer: network{p.replica.Options().Addr: other}.dial, ReadTimeout: 500 * time.Millisecond,
+		}))
+		p.swap(p.master, "failover")
+		Must(c.Set(ctx, "home", "the other", 0))
+		Must(own.Do(ctx, "replicaof", "no", "one"))
+		Must(own.Set(ctx, "home", "its own", 0))
+		befall(other)
+		Elapse(longSilence)
+		Expect(c.Get(ctx, "home").Result()).To(Equal("its own"))
+	},
+		Entry("and the other has restarted", (*faultproxy.Proxy).CutAll),
+		Entry("and the other hangs", (*faultproxy.Proxy).Freeze),
+	)
+
+	It("still holds once the old primary is gone", func() {
+		own := faultproxy.Start(GinkgoT(), p.master.Options().Addr)
+		c := Ready(Connect(redis.Options{Addr: own.Addr(), ConnMaxLifetime: 100 * time.Millisecond}))
+		p.swap(p.master, "failover")
+		Must(c.Incr(ctx, "n"))
+		takeDown(own)
+		Elapse(longSilence)
+		Expect(c.Incr(ctx, "n").Result()).To(BeEquivalentTo(2))
+	})
+
+	It("is not followed to an address out of reach if the client's own already leads to the primary", func() {
 		name := faultproxy.Start(GinkgoT(), p.master.Options().Addr)
 		closed := faultproxy.Start(GinkgoT(), p.replica.Options().Addr)
 		closed.Refuse()

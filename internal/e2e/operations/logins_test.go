@@ -203,6 +203,34 @@ var _ = on("a Client, credentials that come as a stream", &single, func(d *deplo
 		}
 	})
 
+	It("reach a Conn that has said HELLO without a login", func() {
+		conn := Closing(c.Conn())
+		Must(conn.Hello(ctx, 3, "", "", "name"))
+		secrets.rotate("v2", "pw-v2")
+		Expect(conn.ACLWhoAmI(ctx).Result()).To(Equal("v2"))
+	})
+
+	DescribeTable("do not interrupt a pop that depends on the command before it", func(pop func(*redis.Conn) error) {
+		conn := Closing(c.Conn())
+		Must(conn.Do(ctx, "client", "tracking", "on", "optin"))
+		popped := Async(func() error { return pop(conn) })
+		d.awaitBlocked(1)
+		secrets.rotate("v2", "pw-v2")
+		Expect(Await(popped)).To(MatchError(redis.Nil))
+		d.retire("v1")
+		Must(conn.Ping(ctx))
+	},
+		Entry("in a pipeline", func(conn *redis.Conn) error {
+			pipe := conn.Pipeline()
+			pipe.Select(ctx, 1)
+			pipe.BLPop(ctx, time.Second, "jobs")
+			return ExecErr(pipe.Exec(ctx))
+		}),
+		Entry("in a call of its own", func(conn *redis.Conn) error {
+			return errors.Join(conn.Do(ctx, "client", "caching", "yes").Err(), conn.BLPop(ctx, time.Second, "jobs").Err())
+		}),
+	)
+
 	It("leave a Conn the login that its user gave it", func() {
 		d.addUser("own", "pw")
 		conn := Closing(c.Conn())
@@ -213,6 +241,17 @@ var _ = on("a Client, credentials that come as a stream", &single, func(d *deplo
 
 	It("keep the old login while the server refuses the new one, and then take that", func() {
 		load := startLoad(c, 1)
+		cached := d.connect(redis.Options{StreamingCredentialsProvider: secrets, Cache: &redis.CacheOptions{}})
+		cachedLoad := startLoad(cached, 1)
+		lines := make(chan string)
+		monitor := Must(d.connect(redis.Options{StreamingCredentialsProvider: secrets}).(*redis.Client).Monitor(ctx, lines))
+		monitor.Start()
+		go func() {
+			for range lines { //nolint:revive // only the login matters
+			}
+		}()
+		defer close(lines)
+		defer monitor.Stop()
 		news := startBroadcast(d, c)
 		popped := Async(func() error { return c.BLPop(ctx, 0, "jobs").Err() })
 		d.awaitBlocked(1)
@@ -220,12 +259,14 @@ var _ = on("a Client, credentials that come as a stream", &single, func(d *deplo
 		secrets.rotate("v2", "not-yet")
 		Eventually(log.String).Should(ContainSubstring("cannot log in with new credentials"))
 		load.awaitProgress()
+		cachedLoad.awaitProgress()
 
 		d.do("acl", "setuser", "v2", ">not-yet")
 		d.retire("v1")
 		Must(c.RPush(ctx, "jobs", "job"))
 		Expect(Await(popped)).To(Succeed())
 		Expect(load.stop()).To(BeEmpty())
+		Expect(cachedLoad.stop()).To(BeEmpty())
 		news.expectWhole()
 		Expect(log.String()).NotTo(ContainSubstring("not-yet"))
 	})
@@ -350,6 +391,35 @@ var _ = on("a Client, ConnMaxLifetime", &single, func(d *deployment) {
 			Expect(sub.ReceiveMessage(ctx)).To(HaveField("Payload", strconv.Itoa(i)))
 		}
 		Expect(sub.Receive(ctx)).To(HaveField("Channel", "more"))
+	})
+
+	It("repeats none of messages that are all alike", func() {
+		const ticks = 1000
+		sub := Closing(d.connect(redis.Options{ConnMaxLifetime: 20 * time.Millisecond}).Subscribe(ctx, "news"))
+		Expect(sub.Receive(ctx)).NotTo(BeNil())
+		counted := Async(func() (n int) {
+			for m := range sub.Channel() {
+				if m.Payload != "tick" {
+					break
+				}
+				n++
+			}
+			return n
+		})
+		for range ticks {
+			d.do("publish", "news", "tick")
+			Elapse(500 * time.Microsecond)
+		}
+		d.do("publish", "news", "end")
+		Expect(Await(counted)).To(Equal(ticks))
+	})
+
+	It("signals a gap if the address has come to lead to another server", func() {
+		network := d.network()
+		sub := Closing(d.connect(redis.Options{Dialer: network.dial, ConnMaxLifetime: 50 * time.Millisecond}).Subscribe(ctx, "news"))
+		Expect(sub.Receive(ctx)).NotTo(BeNil())
+		network[d.servers[0].Addr()].Retarget(ring.servers[1].Addr())
+		Eventually(sub.Gaps()).Should(Receive())
 	})
 
 	It("keeps a subscriber's connection while no other can be had", func() {

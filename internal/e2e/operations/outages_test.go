@@ -165,6 +165,17 @@ var _ = Describe("FailFast", func() {
 			Eventually(func() error { return c.Get(Within(20*time.Millisecond), "k").Err() }).Should(beFailedFast())
 		})
 
+		It("goes on with the connections that work while no new one can be made", func() {
+			network := d.network()
+			c := Ready(d.connect(redis.Options{Dialer: network.dial, FailFast: true, MaxRetries: -1})).(*redis.Client)
+			held := Ready(c.Conn())
+			network.each((*faultproxy.Proxy).Refuse)
+			Expect(c.Ping(ctx).Err()).To(beUnavailable())
+			Eventually(func() error { return c.Ping(ctx).Err() }).Should(beFailedFast())
+			Expect(held.Close()).To(Succeed())
+			Eventually(func() error { return c.Ping(ctx).Err() }).Should(Succeed())
+		})
+
 		It("takes neither an error reply nor a refused login for silence", func() {
 			c := d.connect(redis.Options{FailFast: true, Username: "nobody", Password: "wrong"})
 			for range 5 {
