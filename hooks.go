@@ -85,11 +85,11 @@ func (s steps) many(kind command.Kind) ProcessPipelineHook {
 // with returns the chain with other hooks.
 func (c hookChain) with(hooks []Hook) *hookChain {
 	c.hooks = hooks
-	c.steps = c.bare
-	if c.memory != nil && len(hooks) > 0 {
-		c.steps = c.steps.recalling(c.memory)
+	inner := c.bare
+	if c.memory != nil && len(hooks) > 0 { // without hooks, Process looks there itself
+		inner = inner.recalling(c.memory)
 	}
-	c.steps = c.steps.within(hooks)
+	c.steps = inner.within(hooks)
 	if isNode := c.bareForwarded.process != nil; isNode {
 		c.forwarded = c.bareForwarded.within(hooks)
 	}

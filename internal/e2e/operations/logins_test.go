@@ -247,7 +247,7 @@ var _ = on("a Client, credentials that come as a stream", &single, func(d *deplo
 		monitor := Must(d.connect(redis.Options{StreamingCredentialsProvider: secrets}).(*redis.Client).Monitor(ctx, lines))
 		monitor.Start()
 		go func() {
-			for range lines { //nolint:revive // only the login matters
+			for range lines { // only the login matters
 			}
 		}()
 		defer close(lines)
