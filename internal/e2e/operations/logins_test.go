@@ -166,7 +166,7 @@ var _ = onEach("credentials that come as a stream", func(d *deployment) {
 		Expect(secrets.subscribers()).To(BeZero())
 	},
 		Entry("with the cache", redis.Options{Cache: &redis.CacheOptions{}}),
-		Entry("in RESP2, for a user who may not unblock", redis.Options{Protocol: 2}, "-@admin"),
+		Entry("in RESP2, for a user who may not unblock", redis.Options{Protocol: 2}, "-@admin", "+cluster"),
 	)
 })
 
