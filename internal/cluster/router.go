@@ -148,10 +148,14 @@ func (r *Router) View(ctx context.Context, j command.Job) (attempt.Picker, error
 }
 
 // Heard implements attempt.Router.
-func (r *Router) Heard(_ attempt.Server, j command.Job) {
-	if j.Any(func(c *command.State) bool { return c.Blame().DoubtsTopology() }) {
-		r.reloader.Request()
+func (r *Router) Heard(s attempt.Server, j command.Job) {
+	if !j.Any(func(c *command.State) bool { return c.Blame().DoubtsTopology() }) {
+		return
 	}
+	if from, _ := s.(*shard.Shard); from != nil {
+		r.notePromotion(from, j)
+	}
+	r.reloader.Request()
 }
 
 // awaitsReload reports whether c has failed in a way that only a new slot map can cure.

@@ -47,7 +47,8 @@ type guard struct {
 	router  *Router
 	earlier *command.State // what stopped the run before, or nil
 
-	keys   []string // those of the first WATCH
+	node   *shard.Shard // nil until one is chosen
+	keys   []string     // those of the first WATCH
 	slot   int
 	asking bool // the node is only importing the slot
 
@@ -58,6 +59,7 @@ type guard struct {
 // Choose implements shard.Guard.
 func (g *guard) Choose(ctx context.Context, j command.Job) (*shard.Shard, error) {
 	s, err := g.choose(ctx, j)
+	g.node = s
 	if err != nil && !fault.IsFinal(err) {
 		g.obstacle = j.First().Obstacle()
 		g.obstacle.Fail(err)
@@ -113,7 +115,7 @@ func (g *guard) hasOtherKeys(c *command.State) bool {
 
 // After implements shard.Guard.
 func (g *guard) After(j command.Job) {
-	g.router.Heard(nil, j)
+	g.router.Heard(g.node, j)
 	aborted := j.Kind == command.Transaction && j.Last().Err != nil
 	for _, c := range j.Items() {
 		ran := c.WasRun() && !aborted
