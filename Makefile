@@ -26,7 +26,7 @@ test test-matrix lint vet api api-snapshot: export GOFLAGS += -race -gcflags=all
 # Allocations are counted as in a user's program: with inlining, and without the race detector.
 ALLOCS := go test -race=false -gcflags=all=-dwarf=false -count=1 -vet=off ./internal/e2e/client
 
-.PHONY: help demo test test-matrix test-install allocs allocs-build api api-snapshot cross lint vet generate bench soak fuzz
+.PHONY: help demo test test-matrix test-install allocs allocs-build api api-snapshot cross lint vet generate bench drill soak fuzz
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -75,6 +75,9 @@ generate: ## Rebuild the generated code
 
 bench: ## Compare with other clients; ARGS go to the program
 	@$(need_redis); cd bench && go run . $(ARGS)
+
+drill: ## Take a checked service through planned operations; ARGS go to the program
+	@$(need_redis); cd bench && go run ./drill $(ARGS)
 
 soak: ## Run mixed work under random faults for SOAK
 	@$(need_redis); $(GOTEST) ./internal/e2e/soak -v -timeout 0 -ginkgo.timeout 24h -soak $(SOAK) $(ARGS)
