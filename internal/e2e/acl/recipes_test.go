@@ -1,0 +1,98 @@
+package acl_test
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/redwing-go/redis"
+	"github.com/redwing-go/redis/delayqueue"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
+	"github.com/redwing-go/redis/lock"
+	"github.com/redwing-go/redis/ratelimit"
+	"github.com/redwing-go/redis/streamworker"
+)
+
+var errHandler = errors.New("the handler fails")
+
+var _ = feature("lock", "is held and released", func(t *trial) {
+	locker := lock.New(Connect(t.options("")))
+	cycle := func() {
+		held, err := locker.Acquire(ctx, "report", time.Minute)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(locker.TryAcquire(ctx, "report", time.Minute)).Error().To(MatchError(lock.ErrHeld))
+		Expect(held.Release(ctx)).To(Succeed())
+	}
+	cycle()
+	// A token that is ahead of the clock outlives its lock.
+	Must(t.admin().HSet(ctx, "redwing:{lock:report}", "token", time.Now().Add(time.Hour).UnixMicro()))
+	cycle()
+})
+
+func expectLimit(limiter *ratelimit.Limiter) {
+	Expect(limiter.Allow(ctx, "user")).To(HaveField("Allowed", true))
+	Expect(limiter.Allow(ctx, "user")).To(HaveField("Allowed", false))
+}
+
+var _ = feature("ratelimit: GCRA", "limits", func(t *trial) {
+	expectLimit(ratelimit.NewGCRA(Connect(t.options("")), 1, time.Hour))
+})
+
+var _ = feature("ratelimit: sliding window", "limits", func(t *trial) {
+	expectLimit(ratelimit.NewSlidingWindow(Connect(t.options("")), 1, time.Hour))
+})
+
+var _ = feature("delayqueue", "runs, retries, buries and cancels jobs", func(t *trial) {
+	q := delayqueue.New(Connect(t.options("")), "mail", delayqueue.WithLogger(Quiet),
+		delayqueue.WithMaxAttempts(2), delayqueue.WithLease(300*time.Millisecond),
+		delayqueue.WithBackoff(time.Millisecond, time.Millisecond), delayqueue.WithPollInterval(5*time.Millisecond))
+	var done Journal[string]
+	working, stop := Cancellable()
+	ticking := Async(func() error { return q.Every(working, "timer", 20*time.Millisecond, []byte("tick")) })
+	running := Async(func() error {
+		return q.Run(working, func(_ context.Context, job delayqueue.Job) error {
+			if string(job.Payload) == "bad" {
+				return errHandler
+			}
+			done.Add(string(job.Payload))
+			return nil
+		})
+	})
+	Expect(q.AddAfter(ctx, []byte("good"), 0)).NotTo(BeEmpty())
+	bad, err := q.AddAfter(ctx, []byte("bad"), 0)
+	Expect(err).NotTo(HaveOccurred())
+	Eventually(done.All).Should(ContainElements("good", "tick"))
+	Eventually(func() ([]delayqueue.DeadJob, error) { return q.Dead(ctx, 0, 10) }).Should(ContainElement(HaveField("ID", bad)))
+	Eventually(func() int { return TimesRun(t.admin(), "zscore") }).ShouldNot(BeZero(), "the search for stray jobs has not run")
+	stop()
+	Expect(Await(running)).To(Succeed())
+	Expect(Await(ticking)).To(Succeed())
+
+	Expect(q.Requeue(ctx, bad)).To(BeTrue())
+	Expect(q.Cancel(ctx, bad)).To(BeTrue())
+	Expect(q.Stats(ctx)).Error().NotTo(HaveOccurred())
+})
+
+var _ = feature("streamworker", "handles, retries and buries messages", func(t *trial) {
+	t.spare("+xrevrange") // for a dead letter whose reply was lost
+	c := Connect(t.options("", blockingRow))
+	for _, kind := range []string{"good", "bad"} {
+		Must(t.admin().XAdd(ctx, &redis.XAddArgs{Stream: "app:orders", Values: []string{"kind", kind}}))
+	}
+	cfg := streamworker.Config{Stream: "app:orders", Group: "billing", ClaimAfter: 50 * time.Millisecond, MaxAttempts: 2, Logger: Quiet}
+	working, stop := Cancellable()
+	running := Async(func() error {
+		return streamworker.Run(working, c, cfg, func(_ context.Context, msg redis.XMessage) error {
+			if msg.Values["kind"] == "bad" {
+				return errHandler
+			}
+			return nil
+		})
+	})
+	Eventually(func() int64 { return t.admin().XLen(ctx, "app:orders:dead").Val() }).ShouldNot(BeZero())
+	Eventually(func() int64 { return t.admin().XPending(ctx, "app:orders", "billing").Val().Count }).Should(BeZero())
+	stop()
+	Expect(Await(running)).To(Succeed())
+})
