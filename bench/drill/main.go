@@ -97,10 +97,11 @@ func (r *report) measure(sc scenario, lib library) error {
 		if err != nil {
 			return err
 		}
-		r.server = st.version()
-		result, err := st.run(lib)
+		var versionErr error
+		r.server, versionErr = st.version()
+		result, runErr := st.run(lib)
 		st.close()
-		if err != nil {
+		if err := errors.Join(versionErr, runErr); err != nil {
 			return err
 		}
 		log.Printf("%s with %s: %v", sc.name, lib.name, result)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/redwing-go/redis/internal/plainresp"
+	"github.com/redwing-go/redis/internal/proto"
 	"github.com/redwing-go/redis/internal/serverproc"
 	"github.com/redwing-go/redis/redistest"
 )
@@ -46,12 +47,13 @@ func (st *stage) run(lib library) (outcome, error) {
 }
 
 // version returns the servers' program and its version.
-func (st *stage) version() string {
+func (st *stage) version() (string, error) {
 	server := st.masters()[0]
-	if server.IsValkey() {
-		return "Valkey " + server.Version()
+	if !server.IsValkey() {
+		return "Redis " + server.Version(), nil
 	}
-	return "Redis " + server.Version()
+	info, err := do(server, "INFO", "server") // Version is that of the Redis which it passes for
+	return "Valkey " + proto.ParseInfo(info.Text)["Server"]["valkey_version"], err
 }
 
 // storedOn returns the content of all lists.
