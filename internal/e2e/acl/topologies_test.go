@@ -28,15 +28,22 @@ const (
 var _ = feature(valkeyRow, "follows a redirect", func(t *trial) {
 	valkey := testkit.Valkey(GinkgoT())
 	pair := []*redistest.Server{redistest.Start(GinkgoT(), valkey), redistest.Start(GinkgoT(), valkey)}
-	t.grant(pair, "+incr")
-	c := Connect(redis.Options{Addr: pair[0].Addr(), Username: user, Password: password})
+	t.grant(pair, "+incr +eval")
+	opt := redis.Options{Addr: pair[0].Addr(), Username: user, Password: password}
+	c := Connect(opt)
+	scripter := Connect(opt)
 	Must(c.Incr(ctx, "app:before"))
+	Must(scripter.Incr(ctx, "app:before"))
 
 	host, port, _ := net.SplitHostPort(pair[1].Addr())
 	Must(t.admin().Do(ctx, "replicaof", host, port))
 	err := c.Incr(ctx, "app:after").Err()
 	if t.hasOptional {
 		Expect(t.admins[1].Get(ctx, "app:after").Val(), err).To(Equal("1"))
+		script := func() (int, error) {
+			return scripter.Eval(ctx, "return redis.call('INCR', KEYS[1])", []string{"app:after"}).Int()
+		}
+		Eventually(script).Should(Equal(2))
 	} else {
 		Expect(err).To(MatchError(ContainSubstring("READONLY")))
 	}
