@@ -21,6 +21,9 @@ import (
 const (
 	// popSlice is the longest that a pop blocks at a time without CLIENT UNBLOCK.
 	popSlice = 250 * time.Millisecond
+	// longSlice is the longest that a command blocks at a time otherwise. Some balancers
+	// drop a connection after half a minute without data, whatever TCP keep-alive does.
+	longSlice = 25 * time.Second
 	// shortestSlice is not rounded down to 0 by any server.
 	shortestSlice = 2 * time.Millisecond
 	// blockSlack is added to a command's timeout, which the server checks rarely.
@@ -44,11 +47,12 @@ type blockedCall struct {
 	resumes  bool          // another attempt can go on where this one is interrupted
 
 	// The rest describes the current exchange.
-	pops       bool
-	sliced     bool          // a null reply means only that the slice is over
-	left       time.Duration // of a sliced command's own timeout, or 0 if it has none
-	sliceEnded bool          // that reply has come
-	blocked    atomic.Bool   // no byte of the blocking command's reply has arrived
+	pops        bool
+	sliced      bool // a null reply means only that the slice is over
+	sliceEndsAt time.Time
+	left        time.Duration // of a sliced command's own timeout, or 0 if it has none
+	sliceEnded  bool          // that reply has come
+	blocked     atomic.Bool   // no byte of the blocking command's reply has arrived
 }
 
 // sendBlocking runs a job that has blocking commands.
@@ -161,9 +165,14 @@ func (b *blockedCall) runBlocking(stage command.Job) {
 	began := time.Now()
 	b.pops = c.IsWrite()
 	mayBeInterrupted := b.resumes && (b.conn.Login != nil || b.conn.Maintenance != nil)
-	if (b.pops || mayBeInterrupted) && !b.conn.Peer.CanUnblock {
-		b.runInSlices(stage)
-	} else {
+	timeout, _ := c.BlocksFor()
+	isLong := timeout == 0 || timeout > longSlice
+	switch {
+	case (b.pops || mayBeInterrupted) && !b.conn.Peer.CanUnblock:
+		b.runInSlices(stage, popSlice)
+	case isLong && !isTied(c.State) && !b.conn.Peer.IsReserved():
+		b.runInSlices(stage, longSlice)
+	default:
 		b.runInterruptibly(stage)
 	}
 
@@ -181,9 +190,9 @@ func (b *blockedCall) runBlocking(stage command.Job) {
 	}
 }
 
-// runInSlices sends the command again and again with a short timeout, until it has a
+// runInSlices sends the command again and again with slice as its timeout, until it has a
 // result, its own timeout is over or the call is to end.
-func (b *blockedCall) runInSlices(stage command.Job) {
+func (b *blockedCall) runInSlices(stage command.Job, slice time.Duration) {
 	c := stage.Last()
 	given := c.PeekArgs()
 	timeout, _ := c.BlocksFor()
@@ -200,7 +209,7 @@ func (b *blockedCall) runInSlices(stage command.Job) {
 	}()
 	began := time.Now()
 	for {
-		args[pos] = float64(b.nextSlice(timeout, began)) / float64(unit)
+		args[pos] = float64(b.nextSlice(slice, timeout, began)) / float64(unit)
 		b.runInterruptibly(stage)
 		if !b.sliceEnded {
 			return
@@ -214,12 +223,13 @@ func (b *blockedCall) runInSlices(stage command.Job) {
 	}
 }
 
-// nextSlice returns how long a pop with the given timeout is to block next.
-func (b *blockedCall) nextSlice(timeout time.Duration, began time.Time) time.Duration {
+// nextSlice returns how long a command with the given timeout is to block next.
+func (b *blockedCall) nextSlice(slice, timeout time.Duration, began time.Time) time.Duration {
 	b.left = max(timeout-time.Since(began), 0)
-	b.sliced = timeout == 0 || b.left > popSlice
+	b.sliced = timeout == 0 || b.left > slice
 	if b.sliced {
-		return popSlice
+		b.sliceEndsAt = time.Now().Add(slice)
+		return slice
 	}
 	return max(b.left, shortestSlice).Round(time.Millisecond)
 }
@@ -280,7 +290,8 @@ func (b *blockedCall) await(c *command.State) bool {
 	}
 	b.blocked.Store(false)
 	b.conn.Expect(readTimeout)
-	b.sliceEnded = b.sliced && b.conn.Reader.PeekNull()
+	isEarly := time.Until(b.sliceEndsAt) > blockSlack // so a null is the user's own CLIENT UNBLOCK
+	b.sliceEnded = b.sliced && !isEarly && b.conn.Reader.PeekNull()
 	return !b.sliceEnded
 }
 

@@ -19,7 +19,7 @@ var makersOfCauses = []string{
 	"internal/batch/nudge.go", "internal/batch/run.go",
 	"internal/codec",
 	"internal/pubsub/event.go", "internal/pubsub/handover.go",
-	"internal/redisurl/cache.go", "internal/redisurl/values.go",
+	"internal/redisurl/cache.go", "internal/redisurl/params.go", "internal/redisurl/values.go",
 	"internal/sentinel/group.go", "internal/sentinel/verify.go", "internal/sentinel/view.go",
 }
 

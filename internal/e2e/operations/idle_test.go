@@ -93,6 +93,27 @@ var _ = onEach("blocking workers", func(d *deployment) {
 	})
 })
 
+var _ = on("a Client, a command that blocks for long", &single, func(d *deployment) {
+	It("is sent again within half a minute, unseen, and can still be unblocked by the user", func() {
+		c := d.connect(redis.Options{MaxRetries: -1}).(*redis.Client)
+		conn := Closing(c.Conn())
+		id := Must(conn.ClientID(ctx)).Val()
+		unblocked := Async(func() error { return conn.BLPop(ctx, 0, "none").Err() })
+		popped := Async(func() *redis.StringSliceCmd { return c.BLPop(ctx, time.Hour, "jobs") })
+		tailed := Async(func() error { return c.XRead(ctx, &redis.XReadArgs{Streams: []string{"log", "$"}}).Err() })
+		d.awaitBlocked(3)
+		Elapse(27 * time.Second)
+		Expect(d.connections("flags=b")).To(And(HaveLen(3), HaveEach(MatchRegexp(` idle=\d `))))
+
+		Must(c.ClientUnblock(ctx, id))
+		Must(c.RPush(ctx, "jobs", "job"))
+		Must(c.XAdd(ctx, &redis.XAddArgs{Stream: "log", Values: []any{"a", 1}}))
+		Expect(Await(unblocked)).To(Equal(redis.Nil))
+		Expect(Await(popped).String()).To(Equal("blpop jobs 3600: [jobs job]"))
+		Expect(Await(tailed)).To(Succeed())
+	})
+})
+
 var _ = DescribeTable("a server that is full leaves no write in doubt", func(opt redis.Options) {
 	opt.Addr = redistest.Start(GinkgoT(), redistest.WithArgs("--maxclients", "3")).Addr()
 	admin := Ready(Connect(redis.Options{Addr: opt.Addr}))
