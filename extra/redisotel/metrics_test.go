@@ -155,11 +155,11 @@ var _ = Describe("InstrumentMetrics", func() {
 			"get": "-REDIRECT 127.0.0.1:1\r\n", "incr": "*0\r\n", "decr": "-Bad capacity\r\n", "del": "-SEARCH_SYNTAX near x\r\n",
 		}))
 		rdb := instrument(Connect(redis.Options{Addr: fake.Addr(), MaxRetries: -1}))
-		rdb.Get(ctx, "k")
 		rdb.Incr(ctx, "k")
 		rdb.Decr(ctx, "k")
 		rdb.Del(ctx, "k")
 		rdb.Set(ctx, "k", struct{}{}, 0)
+		rdb.Get(ctx, "k") // last, since a later call would follow the redirect
 		uncoded := func(kind string) types.GomegaMatcher {
 			return pointOf(1, HaveKeyWithValue("error.type", kind), Not(HaveKey("db.response.status_code")))
 		}

@@ -46,6 +46,7 @@ func pages() []string {
 var (
 	imports = strings.Fields(`context errors fmt log log/slog net/http os time
 		github.com/redwing-go/redis github.com/redwing-go/redis/redistest
+		github.com/redwing-go/redis/maintnotifications
 		github.com/redwing-go/redis/lock github.com/redwing-go/redis/ratelimit
 		github.com/redwing-go/redis/delayqueue github.com/redwing-go/redis/streamworker
 		github.com/redwing-go/redis/extra/redisotel github.com/redwing-go/redis/extra/redisprometheus
@@ -59,12 +60,13 @@ var (
 		var (
 			ctx context.Context
 			err error
-			rdb interface{ redis.UniversalClient; OnNewNode(func(*redis.Client)) }
+			rdb interface{ redis.UniversalClient; OnNewNode(func(*redis.Client)); Health(context.Context) []redis.NodeHealth }
 			sub *redis.PubSub
 			hook redis.Hook
 			user User
 			cart Cart
 			userID string
+			zones map[string]string
 			handler http.Handler
 			write func(context.Context, int64) error
 			closeOrder func(context.Context, []byte) error
