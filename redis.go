@@ -36,7 +36,7 @@ func (c *baseClient) init(w wiring) cmdable {
 	c.loop = w.loop
 	c.calls = w.calls
 	if w.calls != nil {
-		c.loop.Draining = w.calls.Draining().Done()
+		c.loop.Draining = w.calls.Draining()
 	}
 	bare := wholeCalls(&c.loop)
 	bare.dial = w.dial

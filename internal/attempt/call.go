@@ -7,7 +7,6 @@ import (
 
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
-	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
 )
 
@@ -55,9 +54,7 @@ func (c *call) goOn(ctx context.Context) bool {
 		if pause, again := c.loop.Policy.retry(&c.job, &c.spent); again {
 			c.backOff(ctx, pause)
 			c.retriedAt = time.Now()
-			if c.endWaits() {
-				return true
-			}
+			return true
 		}
 	}
 	if len(c.later) == 0 {
@@ -86,43 +83,11 @@ func (c *call) backOff(ctx context.Context, pause time.Duration) {
 	if pause <= 0 {
 		return
 	}
-	var draining <-chan struct{}
-	if c.waitsForData() {
-		draining = c.loop.Draining
-	}
 	select {
 	case <-time.After(pause):
-	case <-draining:
 	case <-ctx.Done():
 	case <-c.loop.Router.Closing():
 	}
-}
-
-func (c *call) waitsForData() bool {
-	return c.job.Kind != command.Transaction && c.job.Any((*command.State).WaitsForData)
-}
-
-// endWaits takes the blocking commands out of the job if the client is draining, and reports
-// whether any others are left.
-func (c *call) endWaits() bool {
-	select {
-	case <-c.loop.Draining:
-	default:
-		return true
-	}
-	if !c.waitsForData() {
-		return true
-	}
-	var rest []command.Item
-	for _, item := range c.job.Items() {
-		if item.WaitsForData() {
-			item.Reject(pool.ErrClosed)
-		} else {
-			rest = append(rest, item)
-		}
-	}
-	c.job = command.Pipelined(rest)
-	return len(rest) > 0
 }
 
 // makePlan fails the job if the Planner does.

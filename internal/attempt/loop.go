@@ -5,8 +5,10 @@ package attempt
 
 import (
 	"context"
+	"errors"
 
 	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/pool"
 )
 
 // A Server makes one attempt at a job, and leaves each command's error and fate on it.
@@ -60,8 +62,8 @@ type Loop struct {
 	Planner Planner // may be nil
 	Limiter Limiter // may be nil
 	Policy  Policy
-	// Draining, unless it is nil, is closed when blocking commands are not to be tried again.
-	Draining <-chan struct{}
+	// Draining, unless it is nil, ends when a blocking command is to.
+	Draining context.Context
 }
 
 // Run gives every command of j its result, and returns the job's error.
@@ -77,6 +79,10 @@ func (l *Loop) Run(ctx context.Context, j command.Job) error {
 	}
 	j.Prepare()
 	originals = originals.WithBlocking(&j)
+	if j.Kind == command.Single && l.Draining != nil && j.First().WaitsForData() {
+		l.persistUntilDrain(ctx, &j)
+		return l.conclude(&j)
+	}
 	// Most calls need no plan and no retry, and are spared the state of the loop.
 	isTried := l.Planner == nil && ctx.Err() == nil
 	if isTried {
@@ -95,6 +101,19 @@ func (l *Loop) persist(ctx context.Context, j *command.Job, isTried bool) {
 		l.try(ctx, &c.job)
 	}
 	c.finish()
+}
+
+// persistUntilDrain is persist for a blocking command, which ends as if it were cancelled when
+// the client drains, wherever it waits then.
+func (l *Loop) persistUntilDrain(ctx context.Context, j *command.Job) {
+	untilDrain, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(l.Draining, cancel)()
+	l.persist(untilDrain, j, false)
+	c := j.First()
+	if errors.Is(c.Err, context.Canceled) && ctx.Err() == nil && l.Draining.Err() != nil {
+		c.Err = pool.ErrClosed
+	}
 }
 
 // Once is Run with no plan and no retry. It is for a node of a larger client, whose

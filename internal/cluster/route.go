@@ -96,11 +96,22 @@ func (m *slotMap) follow(to redirect) (*shard.Shard, error) {
 	}
 	if !to.asking {
 		r.gainer.Store(s)
+		m.urgeIfPromoted(s)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.redirected[s] = true
 	return s, nil
+}
+
+// urgeIfPromoted has the map reloaded at once if a MOVED has named a replica. Its old master is
+// often stopped next, which would leave the writes in doubt that were still sent there. It does
+// so once for each layout, since the nodes may go on disagreeing.
+func (m *slotMap) urgeIfPromoted(gainer *shard.Shard) {
+	r := m.router
+	if m.isReplica(gainer.Addr) && r.urgedFor.Swap(m.digest) != m.digest {
+		r.reloader.Urge()
+	}
 }
 
 // slotOfJob returns the slot that a single command or a transaction is for, or noSlot.

@@ -3,6 +3,7 @@ package cluster
 import (
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -146,5 +147,32 @@ var _ = Describe("routing", func() {
 			Expect(picked(p, turnedAway("incr a", "ASK 15495 new:1"))).To(Equal("new:1"))
 			Expect(picked(p, turnedAway("incr b", "MOVED 3300 new:1"))).To(Equal("new:1"))
 		})
+	})
+})
+
+var _ = Describe("a MOVED", func() {
+	// reloadsAtOnce returns how often the map is loaded, within its spacing, after replies.
+	reloadsAtOnce := func(replies ...string) int {
+		var loads atomic.Int64
+		r := scripted(Config{}, func(addr, line string) fakemember.Outcome {
+			loads.Add(1)
+			return serving(halves)(addr, line)
+		})
+		defer r.Close()
+		r.Refresh()
+		before := loads.Load()
+		for _, reply := range replies {
+			picked(r.slots.Load(), turnedAway("incr b", reply))
+			bubble.Pass(0)
+		}
+		return int(loads.Load() - before)
+	}
+
+	bubble.It("to a replica has the map reloaded at once, but only once while that stays the same", func() {
+		Expect(reloadsAtOnce("MOVED 3300 low:2", "MOVED 3300 low:2")).To(Equal(1))
+	})
+
+	bubble.It("to a master does not, and neither does an ASK", func() {
+		Expect(reloadsAtOnce("MOVED 3300 high:1", "ASK 3300 low:2")).To(BeZero())
 	})
 })

@@ -64,6 +64,7 @@ type Router struct {
 
 	slots    atomic.Pointer[slotMap]     // nil before the first load, and after Close
 	unlisted atomic.Pointer[unlisted]    // as of the last command for every node
+	urgedFor atomic.Uint64               // the digest of the map that a promotion last outdated
 	gainer   atomic.Pointer[shard.Shard] // of the last MOVED: it is the first to know
 
 	installing    sync.Mutex // held while a slot map is made and put in force; guards readsReplicas
@@ -148,14 +149,10 @@ func (r *Router) View(ctx context.Context, j command.Job) (attempt.Picker, error
 }
 
 // Heard implements attempt.Router.
-func (r *Router) Heard(s attempt.Server, j command.Job) {
-	if !j.Any(func(c *command.State) bool { return c.Blame().DoubtsTopology() }) {
-		return
+func (r *Router) Heard(_ attempt.Server, j command.Job) {
+	if j.Any(func(c *command.State) bool { return c.Blame().DoubtsTopology() }) {
+		r.reloader.Request()
 	}
-	if from, _ := s.(*shard.Shard); from != nil {
-		r.notePromotion(from, j)
-	}
-	r.reloader.Request()
 }
 
 // awaitsReload reports whether c has failed in a way that only a new slot map can cure.

@@ -47,8 +47,7 @@ type guard struct {
 	router  *Router
 	earlier *command.State // what stopped the run before, or nil
 
-	node   *shard.Shard // nil until one is chosen
-	keys   []string     // those of the first WATCH
+	keys   []string // those of the first WATCH
 	slot   int
 	asking bool // the node is only importing the slot
 
@@ -59,7 +58,6 @@ type guard struct {
 // Choose implements shard.Guard.
 func (g *guard) Choose(ctx context.Context, j command.Job) (*shard.Shard, error) {
 	s, err := g.choose(ctx, j)
-	g.node = s
 	if err != nil && !fault.IsFinal(err) {
 		g.obstacle = j.First().Obstacle()
 		g.obstacle.Fail(err)
@@ -115,7 +113,7 @@ func (g *guard) hasOtherKeys(c *command.State) bool {
 
 // After implements shard.Guard.
 func (g *guard) After(j command.Job) {
-	g.router.Heard(g.node, j)
+	g.router.Heard(nil, j)
 	aborted := j.Kind == command.Transaction && j.Last().Err != nil
 	for _, c := range j.Items() {
 		ran := c.WasRun() && !aborted

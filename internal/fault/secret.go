@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -8,6 +9,10 @@ import (
 )
 
 const redacted = "(redacted)"
+
+// ErrLoginUnanswered stands for the reply to a login that has failed while the server had other
+// output for the connection: it then sends none. A PING behind the login shows that.
+var ErrLoginUnanswered = errors.New("redis: the server did not accept AUTH")
 
 // echoes begin the error replies that quote their command's arguments.
 var echoes = []string{

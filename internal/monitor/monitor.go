@@ -9,7 +9,6 @@ import (
 
 	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/pool"
-	"github.com/redwing-go/redis/internal/proto"
 )
 
 var errStopped = errors.New("redis: the monitor was stopped")
@@ -96,9 +95,9 @@ func (f *Feed) relay(line string, lines chan<- string) (err error) {
 	defer f.pool.Discard(cn)
 	defer context.AfterFunc(f.life, func() { cn.Close(pool.ErrClosed) })()
 	defer context.AfterFunc(closing, func() { f.end(context.Cause(closing)) })()
-	refusals := make(chan error, 1)
+	l := listener{conn: cn, refusals: make(chan error, 1), answer: fault.ErrLoginUnanswered}
 	if cn.Login != nil {
-		go f.stayLoggedIn(cn, refusals)
+		go f.stayLoggedIn(cn, l.refusals)
 	}
 	select {
 	case <-f.started:
@@ -109,43 +108,9 @@ func (f *Feed) relay(line string, lines chan<- string) (err error) {
 	for err == nil && !f.Ended() {
 		select {
 		case lines <- line:
-			line, err = nextLine(cn, refusals)
+			line, err = l.nextLine()
 		case <-f.life.Done():
 		}
 	}
 	return err
-}
-
-// nextLine passes over the answers to stayLoggedIn, and tells it of a refusal.
-func nextLine(cn *pool.Conn, refusals chan<- error) (string, error) {
-	for {
-		line, err := proto.Read(cn.Reader, proto.String)
-		isAnswer := line == "OK" || fault.IsAuth(err)
-		if !isAnswer || cn.Login == nil {
-			return line, err
-		}
-		if err != nil && len(refusals) == 0 {
-			refusals <- err
-		}
-	}
-}
-
-// stayLoggedIn sends each new login until the feed ends. It takes one for accepted until it hears
-// otherwise, since the answer comes behind lines that may never be taken.
-func (f *Feed) stayLoggedIn(cn *pool.Conn, refusals <-chan error) {
-	login := cn.Login
-	var command []string
-	answered := func(error) *pool.Login { return login }
-	for {
-		select {
-		case <-f.life.Done():
-			return
-		case err := <-refusals:
-			login = answered(err)
-		case <-login.Current.Done():
-			command, answered = login.Renew()
-			_ = cn.Write(proto.AppendCommand(nil, command...), 0) // a failure reaches the reader too
-			login = answered(nil)
-		}
-	}
 }

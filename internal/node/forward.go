@@ -19,8 +19,8 @@ const (
 	// forwardDialLimit bounds a dial to a forwarding address, which may be one that only the
 	// servers can reach.
 	forwardDialLimit = 2 * time.Second
-	// redirectLife is how long new connections go by a redirect before the node's own address is
-	// asked again. The server that was named may since have restarted as an empty master.
+	// redirectLife is how long new connections go by a redirect before it is reviewed. The server
+	// that was named may since have gone, or restarted as an empty master.
 	redirectLife = time.Second
 	// reviewLimit is how long a nearby server has to answer that.
 	reviewLimit = 500 * time.Millisecond
@@ -33,8 +33,10 @@ type forwarding struct {
 	wasPrimary atomic.Bool             // the node has found a primary
 	isManaged  atomic.Bool             // the client has set its server's role, and so means that very server
 
-	reviewing  sync.Mutex // guards reviewedAt
+	reviewing  sync.Mutex // guards the fields below
 	reviewedAt time.Time
+	reviewed   *forward
+	runID      string // of the process that reviewed led to, or ""
 }
 
 // A forward is immutable.
@@ -81,27 +83,64 @@ func (n *Node) destination(ctx context.Context) *forward {
 	return f.current()
 }
 
-// review asks at the node's own address where the primary is. Without an answer, to stands.
+// review keeps a redirect for as long as it leads to the same process. Otherwise the node's own
+// address decides, if that leads to a primary or names one.
 func (n *Node) review(ctx context.Context, to *forward) {
-	ctx, cancel := context.WithTimeout(ctx, reviewLimit+2*n.connector.distance())
-	defer cancel()
-	cn, err := n.connector.open(ctx, order{isBare: true})
-	if err != nil {
+	f := n.forwarding
+	target, answers := n.visit(ctx, to)
+	hasRestarted := f.reviewed == to && f.runID != "" && target.runID != f.runID
+	if answers {
+		f.reviewed = to
+		f.runID = target.runID
+	}
+	if answers && !hasRestarted {
 		return
+	}
+
+	own, _ := n.visit(ctx, nil)
+	var next *forward
+	if own.role != Master {
+		if own.primary == "" || own.primary == to.addr {
+			return
+		}
+		next = &forward{addr: own.primary}
+		// A replica names the server that it follows, which may be a replica too.
+		if named, _ := n.visit(ctx, next); named.role != Master {
+			return
+		}
+	}
+	if f.to.CompareAndSwap(to, next) {
+		n.Renew()
+	}
+}
+
+// A standing is what a server says of itself. What it will not say is empty.
+type standing struct {
+	role    Role
+	runID   string
+	primary string // that it redirects to
+}
+
+// visit asks the server that to leads to, or with nil the node's own, on a new connection.
+func (n *Node) visit(ctx context.Context, to *forward) (s standing, answers bool) {
+	ctx, cancel := context.WithTimeout(ctx, reviewLimit+4*n.connector.distance())
+	defer cancel()
+	cn, err := n.connector.open(ctx, order{to: to, isBare: true})
+	if err != nil {
+		return s, false
 	}
 	defer cn.Close(pool.ErrClosed)
 	line := n.Line(cn)
 	defer line.CloseOnDone(ctx)()
-	role, _ := line.AskRole() // it is unknown after an error
-	if role == Master {
-		n.forwarding.to.CompareAndSwap(to, nil)
-	} else {
-		_, _ = Ask(line, proto.Any, "client", "capa", "redirect") // if that fails, no redirect follows
-		n.askRedirect(line, "dbsize")
+	// The errors of these questions leave their answers empty, or break the line.
+	s.role, _ = line.AskRole()
+	_ = line.LearnProcess()
+	s.runID = cn.Peer.RunID
+	if s.role != Master {
+		_, _ = Ask(line, proto.Any, "client", "capa", "redirect")
+		s.primary, _ = line.askPrimary("dbsize")
 	}
-	if !n.forwarding.leadsTo(to.addr) {
-		n.Renew()
-	}
+	return s, !line.Broken()
 }
 
 // followsRedirects reports whether nothing else tells the node where its primary has gone.
@@ -161,7 +200,8 @@ func (n *Node) confirms(addr string, script *command.State) bool {
 	return n.forwarding.leadsTo(addr)
 }
 
-// askInPlaceOf is askRedirect on a pooled connection, with a key that the user's ACL allows.
+// askInPlaceOf follows the redirect of a read on a pooled connection. It takes script's key,
+// which the user's ACL allows.
 func (n *Node) askInPlaceOf(script *command.State) {
 	ctx, cancel := context.WithTimeout(context.Background(), ProbeTimeout)
 	defer cancel()
@@ -172,13 +212,13 @@ func (n *Node) askInPlaceOf(script *command.State) {
 	defer n.pool.Put(cn)
 	line := n.Line(cn)
 	defer line.CloseOnDone(ctx)()
-	n.askRedirect(line, "exists", script.FirstKey())
-}
-
-// askRedirect sends a read, and follows the answer if that is a redirect.
-func (n *Node) askRedirect(line Line, read ...string) {
-	_, err := Ask(line, proto.Any, read...)
-	if addr, isRedirect := fault.Primary(err); isRedirect {
+	if addr, ok := line.askPrimary("exists", script.FirstKey()); ok {
 		n.follow(addr)
 	}
+}
+
+// askPrimary sends a read, and returns where the server redirects it.
+func (l Line) askPrimary(read ...string) (addr string, ok bool) {
+	_, err := Ask(l, proto.Any, read...)
+	return fault.Primary(err)
 }

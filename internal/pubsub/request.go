@@ -150,7 +150,7 @@ func (l *link) match(e Event) []Event {
 		return nil
 	case len(head.acks) == 0:
 	case skipsLogin(head, e):
-		l.nextAck().settle(nil, Event{Err: errLoginUnanswered})
+		l.nextAck().settle(nil, Event{Err: fault.ErrLoginUnanswered})
 		return l.match(e)
 	case changesSubscriptions && isRefusal:
 		return l.matchRefusal(head, v, e.Err)

@@ -2,13 +2,10 @@ package pubsub
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	"github.com/redwing-go/redis/internal/pool"
 )
-
-var errLoginUnanswered = errors.New("redis: the server did not accept AUTH")
 
 // tend has cn log in again, or replaced, whenever that is due before ctx ends.
 func (l *link) tend(ctx context.Context, cn *pool.Conn) {
@@ -54,7 +51,7 @@ func (l *link) ask(ctx context.Context, heard func(Event), args ...string) error
 	if ctx.Err() == nil {
 		l.send(r)
 		if r.isLogin() {
-			l.send(hiddenRequest("ping")) // see skipsLogin
+			l.send(hiddenRequest("ping")) // see fault.ErrLoginUnanswered
 		}
 	}
 	l.sub.mu.Unlock()
@@ -68,8 +65,7 @@ func (l *link) ask(ctx context.Context, heard func(Event), args ...string) error
 
 func (r *request) isLogin() bool { return r.args[0] == "auth" }
 
-// skipsLogin reports whether e answers the ping behind the login head. A server that has
-// messages to send gives no reply to a login that fails.
+// skipsLogin reports whether e answers the ping behind the login head.
 func skipsLogin(head *request, e Event) bool {
 	return head.isLogin() && e.Pong != nil && e.Pong.Payload != "OK"
 }

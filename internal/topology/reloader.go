@@ -42,6 +42,13 @@ func (r *Reloader) Request() {
 	r.schedule(false)
 }
 
+// Urge is Request without Spacing.
+func (r *Reloader) Urge() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.schedule(true)
+}
+
 // Refresh waits for a load that starts after this call, without Spacing.
 func (r *Reloader) Refresh(ctx context.Context) error {
 	r.mu.Lock()

@@ -29,6 +29,7 @@ var _ = feature(valkeyRow, "follows a redirect", func(t *trial) {
 	valkey := testkit.Valkey(GinkgoT())
 	pair := []*redistest.Server{redistest.Start(GinkgoT(), valkey), redistest.Start(GinkgoT(), valkey)}
 	t.grant(pair, "+incr +eval")
+	t.unused = []string{"+dbsize"} // for when the new primary is gone too
 	opt := redis.Options{Addr: pair[0].Addr(), Username: user, Password: password}
 	c := Connect(opt)
 	scripter := Connect(opt)

@@ -139,6 +139,19 @@ var _ = onEach("Drain", func(d *deployment) {
 		Expect(Await(popped)).To(BeIdenticalTo(redis.ErrClosed))
 	})
 
+	It("ends one that is waiting for a connection to a server that hangs", func() {
+		network := d.network()
+		network.each((*faultproxy.Proxy).Freeze)
+		c := d.connect(redis.Options{Dialer: network.dial, ReadTimeout: time.Hour})
+		popped := Async(func() error { return c.BLPop(ctx, 0, "jobs").Err() })
+		Eventually(func() (dials int) {
+			network.each(func(p *faultproxy.Proxy) { dials += p.Accepted() })
+			return dials
+		}).ShouldNot(BeZero())
+		Expect(c.Drain(Within(10 * time.Second))).To(Succeed())
+		Expect(Await(popped)).To(BeIdenticalTo(redis.ErrClosed))
+	})
+
 	It("closes the client when its context ends, and says so", func() {
 		network := d.network()
 		c := d.connect(redis.Options{Dialer: network.dial, ReadTimeout: -1, DialTimeout: time.Minute})

@@ -164,19 +164,31 @@ var _ = Describe("Valkey's REDIRECT", func() {
 		Elapse(longSilence)
 		Expect(c.Get(ctx, "home").Result()).To(Equal("its own"))
 	},
-		Entry("and the other has restarted", (*faultproxy.Proxy).CutAll),
+		Entry("and the other is gone", takeDown),
+		Entry("and the other has restarted", func(other *faultproxy.Proxy) {
+			other.Retarget(redistest.Start(GinkgoT(), testkit.Valkey(GinkgoT())).Addr())
+			other.CutAll()
+		}),
 		Entry("and the other hangs", (*faultproxy.Proxy).Freeze),
 	)
 
-	It("still holds once the old primary is gone", func() {
+	DescribeTable("holds while the new primary works", func(befall func(own *faultproxy.Proxy)) {
 		own := faultproxy.Start(GinkgoT(), p.master.Options().Addr)
 		c := Ready(Connect(redis.Options{Addr: own.Addr(), ConnMaxLifetime: 100 * time.Millisecond}))
 		p.swap(p.master, "failover")
 		Must(c.Incr(ctx, "n"))
-		takeDown(own)
+		befall(own)
 		Elapse(longSilence)
 		Expect(c.Incr(ctx, "n").Result()).To(BeEquivalentTo(2))
-	})
+	},
+		Entry("and the old one is gone", takeDown),
+		Entry("and the old one has restarted as an empty master", func(own *faultproxy.Proxy) {
+			own.Retarget(redistest.Start(GinkgoT(), testkit.Valkey(GinkgoT())).Addr())
+		}),
+		Entry("and the old one redirects to somewhere else", func(own *faultproxy.Proxy) {
+			own.Retarget(startPair(testkit.Valkey(GinkgoT())).replica.Options().Addr)
+		}),
+	)
 
 	It("is not followed to an address out of reach if the client's own already leads to the primary", func() {
 		name := faultproxy.Start(GinkgoT(), p.master.Options().Addr)
