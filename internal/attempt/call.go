@@ -54,7 +54,9 @@ func (c *call) goOn(ctx context.Context) bool {
 		if pause, again := c.loop.Policy.retry(&c.job, &c.spent); again {
 			c.backOff(ctx, pause)
 			c.retriedAt = time.Now()
-			return true
+			if c.endWaits() {
+				return true
+			}
 		}
 	}
 	if len(c.later) == 0 {
@@ -78,7 +80,7 @@ func (c *call) hadRecovered() bool {
 	})
 }
 
-// backOff pauses before a retry, unless ctx ends or the client is closed.
+// backOff pauses before a retry, unless ctx ends, a wait is drained or the client is closed.
 func (c *call) backOff(ctx context.Context, pause time.Duration) {
 	if pause <= 0 {
 		return
@@ -86,6 +88,7 @@ func (c *call) backOff(ctx context.Context, pause time.Duration) {
 	select {
 	case <-time.After(pause):
 	case <-ctx.Done():
+	case <-c.draining():
 	case <-c.loop.Router.Closing():
 	}
 }

@@ -5,10 +5,8 @@ package attempt
 
 import (
 	"context"
-	"errors"
 
 	"github.com/redwing-go/redis/internal/command"
-	"github.com/redwing-go/redis/internal/pool"
 )
 
 // A Server makes one attempt at a job, and leaves each command's error and fate on it.
@@ -101,19 +99,6 @@ func (l *Loop) persist(ctx context.Context, j *command.Job, isTried bool) {
 		l.try(ctx, &c.job)
 	}
 	c.finish()
-}
-
-// persistUntilDrain is persist for a blocking command, which ends as if it were cancelled when
-// the client drains, wherever it waits then.
-func (l *Loop) persistUntilDrain(ctx context.Context, j *command.Job) {
-	untilDrain, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(l.Draining, cancel)()
-	l.persist(untilDrain, j, false)
-	c := j.First()
-	if errors.Is(c.Err, context.Canceled) && ctx.Err() == nil && l.Draining.Err() != nil {
-		c.Err = pool.ErrClosed
-	}
 }
 
 // Once is Run with no plan and no retry. It is for a node of a larger client, whose

@@ -1,6 +1,8 @@
 package monitor
 
 import (
+	"cmp"
+
 	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
@@ -8,27 +10,24 @@ import (
 
 // A listener reads a feed's lines, between which come the answers to stayLoggedIn.
 type listener struct {
-	conn     *pool.Conn
-	refusals chan error // of a login
-	answer   error      // to the login before the next PONG
+	conn       *pool.Conn
+	refusals   chan error // of a login
+	isAccepted bool       // the last answer was a login's OK, so the next is to its PING
 }
 
+// nextLine passes over the answers. A feed has no errors of its own, so each is one of them.
 func (l *listener) nextLine() (string, error) {
 	for {
 		line, err := proto.Read(l.conn.Reader, proto.String)
-		switch {
-		case l.conn.Login == nil:
-			return line, err
-		case line == "OK", fault.IsAuth(err):
-			l.answer = err
-		case line == "PONG", fault.IsPermission(err):
-			if l.answer != nil && len(l.refusals) == 0 {
-				l.refusals <- l.answer
-			}
-			l.answer = fault.ErrLoginUnanswered
-		default:
+		isAnswer := line == "OK" || line == "PONG" || fault.Text(err) != ""
+		if !isAnswer || l.conn.Login == nil {
 			return line, err
 		}
+		isRefused := line != "OK" && !l.isAccepted
+		if isRefused && len(l.refusals) == 0 {
+			l.refusals <- cmp.Or(err, fault.ErrLoginUnanswered)
+		}
+		l.isAccepted = line == "OK"
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/pool"
 )
 
@@ -95,7 +94,7 @@ func (f *Feed) relay(line string, lines chan<- string) (err error) {
 	defer f.pool.Discard(cn)
 	defer context.AfterFunc(f.life, func() { cn.Close(pool.ErrClosed) })()
 	defer context.AfterFunc(closing, func() { f.end(context.Cause(closing)) })()
-	l := listener{conn: cn, refusals: make(chan error, 1), answer: fault.ErrLoginUnanswered}
+	l := listener{conn: cn, refusals: make(chan error, 1)}
 	if cn.Login != nil {
 		go f.stayLoggedIn(cn, l.refusals)
 	}

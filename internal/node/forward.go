@@ -4,27 +4,18 @@ import (
 	"context"
 	"log/slog"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
-	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
 )
 
-const (
-	// forwardDialLimit bounds a dial to a forwarding address, which may be one that only the
-	// servers can reach.
-	forwardDialLimit = 2 * time.Second
-	// redirectLife is how long new connections go by a redirect before it is reviewed. The server
-	// that was named may since have gone, or restarted as an empty master.
-	redirectLife = time.Second
-	// reviewLimit is how long a nearby server has to answer that.
-	reviewLimit = 500 * time.Millisecond
-)
+// forwardDialLimit bounds a dial to a forwarding address, which may be one that only the servers
+// can reach.
+const forwardDialLimit = 2 * time.Second
 
 // forwarding is where a server has sent a node's new connections, by Valkey's REDIRECT or by a
 // notice of maintenance.
@@ -32,11 +23,7 @@ type forwarding struct {
 	to         atomic.Pointer[forward] // nil if there is none
 	wasPrimary atomic.Bool             // the node has found a primary
 	isManaged  atomic.Bool             // the client has set its server's role, and so means that very server
-
-	reviewing  sync.Mutex // guards the fields below
-	reviewedAt time.Time
-	reviewed   *forward
-	runID      string // of the process that reviewed led to, or ""
+	record     record
 }
 
 // A forward is immutable.
@@ -66,81 +53,6 @@ func (n *Node) forward(to forward) {
 	n.forwarding.to.Store(&to)
 	n.cfg.Log.Event(context.Background(), slog.LevelInfo, "following the server to another address",
 		slog.String("addr", n.cfg.Addr), slog.String("to", to.addr))
-}
-
-// destination returns where a new connection is to go, or nil for the node's own address.
-func (n *Node) destination(ctx context.Context) *forward {
-	f := n.forwarding
-	if !f.current().isRedirect() {
-		return f.current()
-	}
-	f.reviewing.Lock()
-	defer f.reviewing.Unlock()
-	if to := f.current(); to.isRedirect() && time.Since(f.reviewedAt) >= redirectLife {
-		n.review(ctx, to)
-		f.reviewedAt = time.Now()
-	}
-	return f.current()
-}
-
-// review keeps a redirect for as long as it leads to the same process. Otherwise the node's own
-// address decides, if that leads to a primary or names one.
-func (n *Node) review(ctx context.Context, to *forward) {
-	f := n.forwarding
-	target, answers := n.visit(ctx, to)
-	hasRestarted := f.reviewed == to && f.runID != "" && target.runID != f.runID
-	if answers {
-		f.reviewed = to
-		f.runID = target.runID
-	}
-	if answers && !hasRestarted {
-		return
-	}
-
-	own, _ := n.visit(ctx, nil)
-	var next *forward
-	if own.role != Master {
-		if own.primary == "" || own.primary == to.addr {
-			return
-		}
-		next = &forward{addr: own.primary}
-		// A replica names the server that it follows, which may be a replica too.
-		if named, _ := n.visit(ctx, next); named.role != Master {
-			return
-		}
-	}
-	if f.to.CompareAndSwap(to, next) {
-		n.Renew()
-	}
-}
-
-// A standing is what a server says of itself. What it will not say is empty.
-type standing struct {
-	role    Role
-	runID   string
-	primary string // that it redirects to
-}
-
-// visit asks the server that to leads to, or with nil the node's own, on a new connection.
-func (n *Node) visit(ctx context.Context, to *forward) (s standing, answers bool) {
-	ctx, cancel := context.WithTimeout(ctx, reviewLimit+4*n.connector.distance())
-	defer cancel()
-	cn, err := n.connector.open(ctx, order{to: to, isBare: true})
-	if err != nil {
-		return s, false
-	}
-	defer cn.Close(pool.ErrClosed)
-	line := n.Line(cn)
-	defer line.CloseOnDone(ctx)()
-	// The errors of these questions leave their answers empty, or break the line.
-	s.role, _ = line.AskRole()
-	_ = line.LearnProcess()
-	s.runID = cn.Peer.RunID
-	if s.role != Master {
-		_, _ = Ask(line, proto.Any, "client", "capa", "redirect")
-		s.primary, _ = line.askPrimary("dbsize")
-	}
-	return s, !line.Broken()
 }
 
 // followsRedirects reports whether nothing else tells the node where its primary has gone.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/redwing-go/redis/internal/attempt"
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
@@ -145,7 +146,7 @@ func (n *Node) prepare(ctx context.Context, cn *pool.Conn, x *exchange) error {
 			return err
 		}
 	}
-	mayBeCutShort := x.blocks && (ctx.Done() != nil || x.job.Any(pops) || cn.Login != nil)
+	mayBeCutShort := x.blocks && (attempt.CallerMayCancel(ctx) || x.job.Any(pops) || cn.Login != nil)
 	staysPut := cn.Maintenance == nil // or else the request to unblock may go to another endpoint
 	if mayBeCutShort && staysPut {
 		if err := n.unblocker.prepare(ctx, line); err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/redwing-go/redis"
 	. "github.com/redwing-go/redis/internal/testkit/clientkit"
+	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 )
 
@@ -139,6 +140,17 @@ var _ = onEach("Drain", func(d *deployment) {
 		Expect(Await(popped)).To(BeIdenticalTo(redis.ErrClosed))
 	})
 
+	It("ends one of a pipeline that is waiting to be tried again", func() {
+		var dials DialLog
+		c := d.connect(redis.Options{Dialer: dials.Dial, RetryFor: time.Hour, MinRetryBackoff: time.Hour, MaxRetryBackoff: time.Hour})
+		pipe := c.Pipeline()
+		pipe.BLPop(ctx, 0, "jobs")
+		executed := Async(func() error { return ExecErr(pipe.Exec(ctx)) })
+		Eventually(dials.All).ShouldNot(BeEmpty())
+		Expect(c.Drain(Within(10 * time.Second))).To(Succeed())
+		Expect(Await(executed)).To(BeIdenticalTo(redis.ErrClosed))
+	})
+
 	It("ends one that is waiting for a connection to a server that hangs", func() {
 		network := d.network()
 		network.each((*faultproxy.Proxy).Freeze)
@@ -190,5 +202,26 @@ var _ = on("a Client, Drain", &single, func(d *deployment) {
 		Expect(Await(waited)).To(Succeed())
 		Expect(Await(drained)).To(Succeed())
 		Expect(c.Drain(ctx)).To(BeIdenticalTo(redis.ErrClosed))
+	})
+})
+
+var _ = Describe("a blocking read that only Drain could end", func() {
+	It("asks nothing that a proxy might hang up on", func() {
+		proxy := fakeserver.Start(GinkgoT(), func(c *fakeserver.Conn, args []string) bool {
+			switch args[0] {
+			case "hello":
+				c.Write("-ERR unknown command\r\n")
+			case "xread":
+				c.Write("*-1\r\n")
+			case "client", "info":
+				c.Close()
+			default:
+				return false
+			}
+			return true
+		})
+		c := Connect(redis.Options{Addr: proxy.Addr(), Protocol: 2, DisableIdentity: true, MaxRetries: -1})
+		read := &redis.XReadArgs{Streams: []string{"log", "0"}, Block: time.Millisecond}
+		Expect(c.XRead(context.Background(), read).Err()).To(Equal(redis.Nil))
 	})
 })

@@ -52,6 +52,12 @@ func (p *pair) awaitBlocked(n int) {
 	(&deployment{admins: []*redis.Client{p.master}}).awaitBlocked(n)
 }
 
+// restartEmpty makes an address lead to a new Valkey master.
+func restartEmpty(addr *faultproxy.Proxy) {
+	addr.Retarget(redistest.Start(GinkgoT(), testkit.Valkey(GinkgoT())).Addr())
+	addr.CutAll()
+}
+
 // expectWaitsToSurvive fails unless a pop and a read that are blocked get what comes after failOver.
 func expectWaitsToSurvive(c client, p *pair, failOver func()) {
 	GinkgoHelper()
@@ -165,12 +171,61 @@ var _ = Describe("Valkey's REDIRECT", func() {
 		Expect(c.Get(ctx, "home").Result()).To(Equal("its own"))
 	},
 		Entry("and the other is gone", takeDown),
-		Entry("and the other has restarted", func(other *faultproxy.Proxy) {
-			other.Retarget(redistest.Start(GinkgoT(), testkit.Valkey(GinkgoT())).Addr())
-			other.CutAll()
-		}),
+		Entry("and the other has restarted", restartEmpty),
 		Entry("and the other hangs", (*faultproxy.Proxy).Freeze),
 	)
+
+	DescribeTable("is given up if its target has restarted some time before that", func(acl ...any) {
+		own := p.master
+		other := faultproxy.Start(GinkgoT(), p.replica.Options().Addr)
+		for range 20 { // as a server in use has had
+			Expect(Ready(Connect(*p.replica.Options())).Close()).To(Succeed())
+		}
+		for _, admin := range []*redis.Client{p.master, p.replica} {
+			Must(admin.Do(ctx, append([]any{"acl", "setuser", "default"}, acl...)...))
+		}
+		c := Ready(Connect(redis.Options{
+			Addr: own.Options().Addr, Dialer: network{p.replica.Options().Addr: other}.dial, ConnMaxLifetime: 100 * time.Millisecond,
+		}))
+		Must(own.Do(ctx, "failover"))
+		Eventually(func() any { return own.Do(ctx, "role").Val() }).Should(ContainElement("connected"))
+		Must(c.Set(ctx, "k", "data", 0))
+		Eventually(func() string { return own.Get(ctx, "k").Val() }).Should(Equal("data"))
+		Must(own.ConfigSet(ctx, "masterauth", "wrong"))
+		Must(own.ClientKillByFilter(ctx, "type", "master"))
+		restartEmpty(other)
+		Elapse(longSilence)
+		Expect(c.Get(ctx, "k").Err()).To(Equal(redis.Nil))
+
+		Must(own.Do(ctx, "replicaof", "no", "one"))
+		Elapse(longSilence)
+		Expect(c.Get(ctx, "k").Result()).To(Equal("data"))
+	},
+		Entry("by its run ID", "+info"),
+		Entry("by its client IDs, without INFO", "-info"),
+	)
+
+	It("is given up if the server that a review had found has restarted", func() {
+		own := p.master
+		third := Connect(redis.Options{Addr: redistest.Start(GinkgoT(), testkit.Valkey(GinkgoT())).Addr()})
+		proxies := network{}
+		for _, server := range []*redis.Client{p.replica, third} {
+			proxies[server.Options().Addr] = faultproxy.Start(GinkgoT(), server.Options().Addr)
+		}
+		c := Ready(Connect(redis.Options{Addr: own.Options().Addr, Dialer: proxies.dial}))
+		p.swap(p.master, "failover")
+		Must(c.Set(ctx, "k", "old", 0))
+		host, port, _ := net.SplitHostPort(third.Options().Addr)
+		Must(own.Do(ctx, "replicaof", host, port))
+		(&pair{master: third, replica: own}).awaitLink()
+		takeDown(proxies[p.master.Options().Addr])
+		Elapse(longSilence)
+		Must(c.Set(ctx, "k", "data", 0))
+		Elapse(longSilence)
+		Must(own.Do(ctx, "replicaof", "no", "one"))
+		restartEmpty(proxies[third.Options().Addr])
+		Expect(c.Get(ctx, "k").Result()).To(Equal("data"))
+	})
 
 	DescribeTable("holds while the new primary works", func(befall func(own *faultproxy.Proxy)) {
 		own := faultproxy.Start(GinkgoT(), p.master.Options().Addr)
@@ -182,8 +237,10 @@ var _ = Describe("Valkey's REDIRECT", func() {
 		Expect(c.Incr(ctx, "n").Result()).To(BeEquivalentTo(2))
 	},
 		Entry("and the old one is gone", takeDown),
-		Entry("and the old one has restarted as an empty master", func(own *faultproxy.Proxy) {
-			own.Retarget(redistest.Start(GinkgoT(), testkit.Valkey(GinkgoT())).Addr())
+		Entry("and the old one has restarted as an empty master", restartEmpty),
+		Entry("though it stalls, and the old one has restarted", func(own *faultproxy.Proxy) {
+			restartEmpty(own)
+			Must(p.master.ClientPause(ctx, longSilence+time.Second))
 		}),
 		Entry("and the old one redirects to somewhere else", func(own *faultproxy.Proxy) {
 			own.Retarget(startPair(testkit.Valkey(GinkgoT())).replica.Options().Addr)

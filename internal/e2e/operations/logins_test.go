@@ -15,6 +15,7 @@ import (
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/auth"
 	. "github.com/redwing-go/redis/internal/testkit/clientkit"
+	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -487,4 +488,37 @@ var _ = Describe("sentinels", func() {
 		Expect(c.Close()).To(Succeed())
 		Eventually(secrets.subscribers).Should(BeZero())
 	})
+})
+
+var _ = Describe("a Monitor whose credentials change", func() {
+	DescribeTable("goes on, and tells no password", func(authReply, pingReply string, isRefused bool) {
+		fake := fakeserver.Start(GinkgoT(), func(c *fakeserver.Conn, args []string) bool {
+			switch args[0] {
+			case "monitor":
+				c.Write("+OK\r\n")
+			case "auth":
+				c.Write(authReply)
+			case "ping":
+				c.Write(pingReply + "+a line\r\n")
+			default:
+				return false
+			}
+			return true
+		})
+		secrets := newVault("v1", "pw-v1")
+		log := NewLog()
+		lines := make(chan string, 100)
+		monitor := Must(Connect(redis.Options{Addr: fake.Addr(), StreamingCredentialsProvider: secrets, Logger: log.Logger}).Monitor(ctx, lines))
+		defer monitor.Stop()
+		monitor.Start()
+		Expect(Await(lines)).To(Equal("OK"))
+		secrets.rotate("v2", "pw-v2")
+		Expect(Await(lines)).To(Equal("a line"))
+		Eventually(func() bool { return log.Count("cannot log in") > 0 }).Should(Equal(isRefused))
+		Expect(log.String()).NotTo(ContainSubstring("pw-v2"))
+	},
+		Entry("if the server is busy", "+OK\r\n", "-BUSY Redis is busy running a script\r\n", false),
+		Entry("if AUTH is unknown", "-ERR unknown command 'auth', with args beginning with: 'v2' 'pw-v2'\r\n", "+PONG\r\n", true),
+		Entry("if AUTH gets no answer", "", "+PONG\r\n", true),
+	)
 })
