@@ -52,9 +52,11 @@ func (c *call) goOn(ctx context.Context) bool {
 			c.spent = budget{}
 		}
 		if pause, again := c.loop.Policy.retry(&c.job, &c.spent); again {
+			due := time.Now().Add(pause)
 			c.backOff(ctx, pause)
-			c.retriedAt = time.Now()
 			if c.endWaits() {
+				c.backOff(ctx, time.Until(due)) // Drain does not hurry the other commands
+				c.retriedAt = time.Now()
 				return true
 			}
 		}

@@ -42,6 +42,9 @@ func (c *connector) connect(ctx context.Context, isBare bool) (cn *pool.Conn, er
 		c.cfg.Log.Event(ctx, slog.LevelWarn, "cannot reach the address that the server named", slog.String("addr", to.addr), slog.Any("error", err))
 		cn, err = c.open(ctx, order{terms: terms, isBare: isBare})
 	}
+	if to.isRedirect() && err == nil {
+		c.node.forwarding.record.silentSince.Store(nil)
+	}
 	c.report(ctx, err)
 	return cn, err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redwing-go/redis/internal/fault"
@@ -19,15 +20,18 @@ const (
 	redirectLife = time.Second
 	// reviewLimit is how long a nearby server has to answer a review.
 	reviewLimit = 500 * time.Millisecond
-	// stallLimit is how long a redirect's target has before it is given up, unless ReadTimeout is
-	// shorter. A server that runs a script answers after 5 s.
-	stallLimit = 6 * time.Second
+	// stallLimit is how long a redirect's target may be silent before it is given up for a server
+	// that may be empty. One that runs a script answers after 5 s.
+	stallLimit = 10 * time.Second
 )
 
 // A record is what reviews have found out about a redirect's target.
 type record struct {
+	silentSince atomic.Pointer[time.Time] // nil if it has answered since
+
 	mu           sync.Mutex // is held for a whole review, and guards the fields below
 	of           *forward
+	begunAt      time.Time
 	reviewedAt   time.Time
 	runID        string // the last that the target gave
 	clientID     int64  // likewise
@@ -36,14 +40,22 @@ type record struct {
 
 // begin makes r the record of another redirect.
 func (r *record) begin(to *forward, target standing) {
+	r.silentSince.Store(nil)
 	r.of = to
+	r.begunAt = time.Now()
 	r.runID = target.runID
 	r.clientID = target.clientID
 	r.hasRestarted = false
 }
 
-// holds notes what the target has said, and reports whether it is still the same process.
-func (r *record) holds(target standing) bool {
+// note takes in what the target has said.
+func (r *record) note(target standing) {
+	if target.presence == silent {
+		now := time.Now()
+		r.silentSince.CompareAndSwap(nil, &now)
+	} else {
+		r.silentSince.Store(nil)
+	}
 	switch {
 	case r.runID != "" && target.runID != "":
 		r.hasRestarted = r.hasRestarted || target.runID != r.runID
@@ -52,7 +64,21 @@ func (r *record) holds(target standing) bool {
 	}
 	r.runID = cmp.Or(target.runID, r.runID)
 	r.clientID = cmp.Or(target.clientID, r.clientID)
-	return target.answers && !r.hasRestarted
+}
+
+// prefers reports whether another master is likelier to have the data than a target that is not
+// as it was. Of two masters, the one that has started later may be empty.
+func (r *record) prefers(other, target standing) bool {
+	switch target.presence {
+	case answering:
+		return other.outlives(target)
+	case silent:
+		hasRunThroughout := other.uptime-time.Second >= time.Since(r.begunAt) // uptime is rounded
+		since := r.silentSince.Load()
+		return hasRunThroughout || (since != nil && time.Since(*since) >= stallLimit)
+	default:
+		return true
+	}
 }
 
 // destination returns where a new connection is to go, or nil for the node's own address.
@@ -74,72 +100,93 @@ func (n *Node) destination(ctx context.Context) *forward {
 }
 
 // review keeps a redirect for as long as it leads to the same process. Otherwise the node's own
-// address decides, if that leads to a primary or names one.
+// address may lead to a better primary, or name one.
 func (n *Node) review(ctx context.Context, to *forward) {
 	r := &n.forwarding.record
 	if r.of != to {
 		r.begin(to, standing{})
 	}
-	if r.holds(n.visit(ctx, to, reviewLimit)) {
+	target := n.visit(ctx, to)
+	if ctx.Err() != nil {
+		return
+	}
+	r.note(target)
+	if target.presence == answering && !r.hasRestarted {
 		return
 	}
 
-	found := n.visit(ctx, nil, reviewLimit)
+	other := n.visit(ctx, nil)
 	var next *forward
-	switch found.primary {
-	case "":
-	case to.addr:
-		r.hasRestarted = r.hasRestarted && !found.isLinked // then it has no other data than the target
-		return
-	default:
-		next = &forward{addr: found.primary}
-		found = n.visit(ctx, next, reviewLimit) // a replica may follow another replica
+	if other.primary != "" && other.primary != to.addr {
+		next = &forward{addr: other.primary}
+		other = n.visit(ctx, next) // a replica may follow another replica
 	}
-	if found.role != Master {
-		return
-	}
-	wasOnlySlow := !r.hasRestarted && r.holds(n.visit(ctx, to, stallLimit))
-	if wasOnlySlow || ctx.Err() != nil {
-		return
-	}
-	if n.forwarding.to.CompareAndSwap(to, next) {
-		r.begin(next, found)
+	isBetter := other.presence == answering && other.role == Master && r.prefers(other, target)
+	if isBetter && n.forwarding.to.CompareAndSwap(to, next) {
+		r.begin(next, other)
 		n.Renew()
 	}
 }
 
+// A presence is how a server has taken a visit.
+type presence int
+
+const (
+	absent    presence = iota // it refused the connection or the login, or hung up
+	silent                    // it may be stalled, or its host gone
+	answering                 // if only that it is full or busy
+)
+
 // A standing is what a server says of itself. What it will not say is empty.
 type standing struct {
-	answers  bool // if only that it is full or busy
+	presence presence
 	role     Role
 	runID    string
+	uptime   time.Duration
 	clientID int64
 	primary  string // that it redirects to
-	isLinked bool   // it is in step with that one
+}
+
+// outlives reports whether s has run for at least as long as other. Without INFO it goes by how
+// many clients they have had.
+func (s standing) outlives(other standing) bool {
+	if s.runID != "" && other.runID != "" {
+		return s.uptime >= other.uptime
+	}
+	return other.clientID != 0 && s.clientID > other.clientID
 }
 
 // visit asks the server that to leads to, or with nil the node's own, on a new connection.
-func (n *Node) visit(ctx context.Context, to *forward, limit time.Duration) standing {
-	ctx, cancel := context.WithTimeout(ctx, limit+4*n.connector.distance())
+func (n *Node) visit(ctx context.Context, to *forward) standing {
+	ctx, cancel := context.WithTimeout(ctx, reviewLimit+4*n.connector.distance())
 	defer cancel()
+	s, err := n.interview(ctx, to)
+	switch {
+	case err == nil, fault.IsMaxClients(err), fault.IsBusy(err):
+		s.presence = answering
+	case ctx.Err() != nil, fault.IsTimeout(err):
+		s.presence = silent
+	}
+	return s
+}
+
+func (n *Node) interview(ctx context.Context, to *forward) (s standing, err error) {
 	cn, err := n.connector.open(ctx, order{to: to, isBare: true})
 	if err != nil {
-		return standing{answers: fault.IsMaxClients(err) || fault.IsBusy(err)}
+		return s, err
 	}
 	defer cn.Close(pool.ErrClosed)
 	line := n.Line(cn)
 	defer line.CloseOnDone(ctx)()
+	s.clientID = cn.Peer.ClientID
 	// The errors of these questions leave their answers empty, or break the line.
-	s := standing{clientID: cn.Peer.ClientID}
 	s.role, _ = line.AskRole()
-	_ = line.LearnProcess()
-	s.runID = cn.Peer.RunID
+	server, _ := line.askInfo("Server")
+	s.runID = server["run_id"]
+	s.uptime, _ = time.ParseDuration(server["uptime_in_seconds"] + "s")
 	if s.role != Master && to == nil {
 		_, _ = Ask(line, proto.Any, "client", "capa", "redirect")
 		s.primary, _ = line.askPrimary("dbsize")
-		replication, _ := line.askInfo("Replication")
-		s.isLinked = replication["master_link_status"] == "up"
 	}
-	s.answers = !line.Broken()
-	return s
+	return s, line.Err()
 }

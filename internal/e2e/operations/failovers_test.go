@@ -161,6 +161,7 @@ var _ = Describe("Valkey's REDIRECT", func() {
 		other := faultproxy.Start(GinkgoT(), p.replica.Options().Addr)
 		c := Ready(Connect(redis.Options{
 			Addr: own.Options().Addr, Dialer: network{p.replica.Options().Addr: other}.dial, ReadTimeout: 500 * time.Millisecond,
+			RetryFor: time.Minute,
 		}))
 		p.swap(p.master, "failover")
 		Must(c.Set(ctx, "home", "the other", 0))
@@ -178,10 +179,10 @@ var _ = Describe("Valkey's REDIRECT", func() {
 	DescribeTable("is given up if its target has restarted some time before that", func(acl ...any) {
 		own := p.master
 		other := faultproxy.Start(GinkgoT(), p.replica.Options().Addr)
-		for range 20 { // as a server in use has had
-			Expect(Ready(Connect(*p.replica.Options())).Close()).To(Succeed())
-		}
 		for _, admin := range []*redis.Client{p.master, p.replica} {
+			for range 30 { // as a server in use has had
+				Expect(Ready(Connect(*admin.Options())).Close()).To(Succeed())
+			}
 			Must(admin.Do(ctx, append([]any{"acl", "setuser", "default"}, acl...)...))
 		}
 		c := Ready(Connect(redis.Options{
@@ -238,14 +239,30 @@ var _ = Describe("Valkey's REDIRECT", func() {
 	},
 		Entry("and the old one is gone", takeDown),
 		Entry("and the old one has restarted as an empty master", restartEmpty),
-		Entry("though it stalls, and the old one has restarted", func(own *faultproxy.Proxy) {
+		Entry("though it stalls beyond ReadTimeout, and the old one has restarted", func(own *faultproxy.Proxy) {
 			restartEmpty(own)
-			Must(p.master.ClientPause(ctx, longSilence+time.Second))
+			Must(p.master.ClientPause(ctx, longSilence+4*time.Second))
 		}),
 		Entry("and the old one redirects to somewhere else", func(own *faultproxy.Proxy) {
 			own.Retarget(startPair(testkit.Valkey(GinkgoT())).replica.Options().Addr)
 		}),
 	)
+
+	It("holds if both have restarted, and the old primary last", func() {
+		own := faultproxy.Start(GinkgoT(), p.master.Options().Addr)
+		other := faultproxy.Start(GinkgoT(), p.replica.Options().Addr)
+		c := Ready(Connect(redis.Options{
+			Addr: own.Addr(), Dialer: network{p.replica.Options().Addr: other}.dial, ConnMaxLifetime: 100 * time.Millisecond,
+		}))
+		p.swap(p.master, "failover")
+		Must(c.Incr(ctx, "n"))
+		restartEmpty(other)
+		Elapse(longSilence)
+		Must(c.Set(ctx, "k", "data", 0))
+		Elapse(longSilence)
+		restartEmpty(own)
+		Expect(c.Get(ctx, "k").Result()).To(Equal("data"))
+	})
 
 	It("is not followed to an address out of reach if the client's own already leads to the primary", func() {
 		name := faultproxy.Start(GinkgoT(), p.master.Options().Addr)
