@@ -43,7 +43,7 @@ func (c *connector) connect(ctx context.Context, isBare bool) (cn *pool.Conn, er
 		cn, err = c.open(ctx, order{terms: terms, isBare: isBare})
 	}
 	if to.isRedirect() && err == nil {
-		c.node.forwarding.record.silentSince.Store(nil)
+		c.node.forwarding.record.silence.Store(0)
 	}
 	c.report(ctx, err)
 	return cn, err

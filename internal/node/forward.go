@@ -29,6 +29,7 @@ type forwarding struct {
 // A forward is immutable.
 type forward struct {
 	addr  string
+	since time.Time // zero unless it is a redirect
 	until time.Time // zero for a redirect
 }
 
@@ -100,7 +101,7 @@ func (n *Node) followRedirects(j *command.Job) {
 
 func (n *Node) follow(addr string) {
 	if n.followsRedirects() && !n.forwarding.leadsTo(addr) {
-		n.forward(forward{addr: addr})
+		n.forward(forward{addr: addr, since: time.Now()})
 	}
 }
 

@@ -3,8 +3,10 @@ package node
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/redwing-go/redis/internal/fault"
@@ -23,15 +25,17 @@ const (
 	// stallLimit is how long a redirect's target may be silent before it is given up for a server
 	// that may be empty. One that runs a script answers after 5 s.
 	stallLimit = 10 * time.Second
+	// longestGap is the most that the time between two reviews counts as silence: the client may
+	// have been idle.
+	longestGap = 4 * time.Second
 )
 
 // A record is what reviews have found out about a redirect's target.
 type record struct {
-	silentSince atomic.Pointer[time.Time] // nil if it has answered since
+	silence atomic.Int64 // how long it has not answered for, as a time.Duration
 
 	mu           sync.Mutex // is held for a whole review, and guards the fields below
 	of           *forward
-	begunAt      time.Time
 	reviewedAt   time.Time
 	runID        string // the last that the target gave
 	clientID     int64  // likewise
@@ -40,9 +44,8 @@ type record struct {
 
 // begin makes r the record of another redirect.
 func (r *record) begin(to *forward, target standing) {
-	r.silentSince.Store(nil)
+	r.silence.Store(0)
 	r.of = to
-	r.begunAt = time.Now()
 	r.runID = target.runID
 	r.clientID = target.clientID
 	r.hasRestarted = false
@@ -50,11 +53,13 @@ func (r *record) begin(to *forward, target standing) {
 
 // note takes in what the target has said.
 func (r *record) note(target standing) {
-	if target.presence == silent {
-		now := time.Now()
-		r.silentSince.CompareAndSwap(nil, &now)
-	} else {
-		r.silentSince.Store(nil)
+	switch {
+	case target.presence != silent:
+		r.silence.Store(0)
+	case r.silence.Load() == 0:
+		r.silence.Store(int64(reviewLimit))
+	default:
+		r.silence.Add(int64(min(time.Since(r.reviewedAt), longestGap)))
 	}
 	switch {
 	case r.runID != "" && target.runID != "":
@@ -69,13 +74,12 @@ func (r *record) note(target standing) {
 // prefers reports whether another master is likelier to have the data than a target that is not
 // as it was. Of two masters, the one that has started later may be empty.
 func (r *record) prefers(other, target standing) bool {
+	hasRunThroughout := other.uptime-time.Second >= time.Since(r.of.since) // uptime is rounded
 	switch target.presence {
 	case answering:
-		return other.outlives(target)
+		return hasRunThroughout || other.outlives(target)
 	case silent:
-		hasRunThroughout := other.uptime-time.Second >= time.Since(r.begunAt) // uptime is rounded
-		since := r.silentSince.Load()
-		return hasRunThroughout || (since != nil && time.Since(*since) >= stallLimit)
+		return hasRunThroughout || time.Duration(r.silence.Load()) >= stallLimit
 	default:
 		return true
 	}
@@ -118,11 +122,15 @@ func (n *Node) review(ctx context.Context, to *forward) {
 	other := n.visit(ctx, nil)
 	var next *forward
 	if other.primary != "" && other.primary != to.addr {
-		next = &forward{addr: other.primary}
+		next = &forward{addr: other.primary, since: time.Now()}
 		other = n.visit(ctx, next) // a replica may follow another replica
 	}
 	isBetter := other.presence == answering && other.role == Master && r.prefers(other, target)
-	if isBetter && n.forwarding.to.CompareAndSwap(to, next) {
+	if !isBetter {
+		return
+	}
+	wasPassingFault := target.presence != answering && n.visit(ctx, to).presence != target.presence
+	if !wasPassingFault && ctx.Err() == nil && n.forwarding.to.CompareAndSwap(to, next) {
 		r.begin(next, other)
 		n.Renew()
 	}
@@ -132,8 +140,8 @@ func (n *Node) review(ctx context.Context, to *forward) {
 type presence int
 
 const (
-	absent    presence = iota // it refused the connection or the login, or hung up
-	silent                    // it may be stalled, or its host gone
+	silent    presence = iota // it may be stalled, or out of reach
+	absent                    // it refused the connection or the login, or hung up
 	answering                 // if only that it is full or busy
 )
 
@@ -147,11 +155,11 @@ type standing struct {
 	primary  string // that it redirects to
 }
 
-// outlives reports whether s has run for at least as long as other. Without INFO it goes by how
+// outlives reports whether s has clearly run for longer than other. Without INFO it goes by how
 // many clients they have had.
 func (s standing) outlives(other standing) bool {
 	if s.runID != "" && other.runID != "" {
-		return s.uptime >= other.uptime
+		return s.uptime > other.uptime+time.Second
 	}
 	return other.clientID != 0 && s.clientID > other.clientID
 }
@@ -164,8 +172,8 @@ func (n *Node) visit(ctx context.Context, to *forward) standing {
 	switch {
 	case err == nil, fault.IsMaxClients(err), fault.IsBusy(err):
 		s.presence = answering
-	case ctx.Err() != nil, fault.IsTimeout(err):
-		s.presence = silent
+	case errors.Is(err, syscall.ECONNREFUSED), fault.IsHangUp(err), fault.Text(err) != "":
+		s.presence = absent
 	}
 	return s
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"strings"
+	"syscall"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -50,6 +51,12 @@ func (p *pair) swap(on *redis.Client, args ...any) {
 func (p *pair) awaitBlocked(n int) {
 	GinkgoHelper()
 	(&deployment{admins: []*redis.Client{p.master}}).awaitBlocked(n)
+}
+
+// awaitAge returns once the master is clearly older than any server that starts later.
+func (p *pair) awaitAge() {
+	GinkgoHelper()
+	Eventually(func() string { return p.master.Info(ctx, "server").Val() }).ShouldNot(MatchRegexp(`uptime_in_seconds:[012]\r`))
 }
 
 // restartEmpty makes an address lead to a new Valkey master.
@@ -157,6 +164,7 @@ var _ = Describe("Valkey's REDIRECT", func() {
 	})
 
 	DescribeTable("is given up once the client's own address leads to a primary again", func(befall func(*faultproxy.Proxy)) {
+		p.awaitAge()
 		own := p.master
 		other := faultproxy.Start(GinkgoT(), p.replica.Options().Addr)
 		c := Ready(Connect(redis.Options{
@@ -177,6 +185,7 @@ var _ = Describe("Valkey's REDIRECT", func() {
 	)
 
 	DescribeTable("is given up if its target has restarted some time before that", func(acl ...any) {
+		p.awaitAge()
 		own := p.master
 		other := faultproxy.Start(GinkgoT(), p.replica.Options().Addr)
 		for _, admin := range []*redis.Client{p.master, p.replica} {
@@ -207,6 +216,7 @@ var _ = Describe("Valkey's REDIRECT", func() {
 	)
 
 	It("is given up if the server that a review had found has restarted", func() {
+		p.awaitAge()
 		own := p.master
 		third := Connect(redis.Options{Addr: redistest.Start(GinkgoT(), testkit.Valkey(GinkgoT())).Addr()})
 		proxies := network{}
@@ -256,13 +266,40 @@ var _ = Describe("Valkey's REDIRECT", func() {
 		}))
 		p.swap(p.master, "failover")
 		Must(c.Incr(ctx, "n"))
-		restartEmpty(other)
-		Elapse(longSilence)
-		Must(c.Set(ctx, "k", "data", 0))
-		Elapse(longSilence)
+		restarted := redistest.Start(GinkgoT(), testkit.Valkey(GinkgoT()))
 		restartEmpty(own)
+		Must(Connect(redis.Options{Addr: restarted.Addr()}).Set(ctx, "k", "data", 0))
+		other.Retarget(restarted.Addr())
+		other.CutAll()
+		Elapse(longSilence)
 		Expect(c.Get(ctx, "k").Result()).To(Equal("data"))
 	})
+
+	DescribeTable("holds through a passing fault, when the old primary has restarted", func(fault error) {
+		own := faultproxy.Start(GinkgoT(), p.master.Options().Addr)
+		faults := make(chan error, 1)
+		c := Ready(Connect(redis.Options{
+			Addr: own.Addr(), ConnMaxLifetime: 100 * time.Millisecond, MaxRetries: -1,
+			Dialer: func(ctx context.Context, network, addr string) (net.Conn, error) {
+				select {
+				case err := <-faults:
+					return nil, err
+				default:
+					return new(net.Dialer).DialContext(ctx, network, addr)
+				}
+			},
+		}))
+		p.swap(p.master, "failover")
+		Must(p.master.Set(ctx, "k", "data", 0))
+		Eventually(func() error { return c.Incr(ctx, "n").Err() }).Should(Succeed())
+		restartEmpty(own)
+		Elapse(longSilence)
+		faults <- fault
+		Expect(c.Get(ctx, "k").Result()).To(Equal("data"))
+	},
+		Entry("of the client's own", syscall.EMFILE),
+		Entry("that looks as if the new one were gone", syscall.ECONNREFUSED),
+	)
 
 	It("is not followed to an address out of reach if the client's own already leads to the primary", func() {
 		name := faultproxy.Start(GinkgoT(), p.master.Options().Addr)
