@@ -61,6 +61,11 @@ func (r *record) note(target standing) {
 	default:
 		r.silence.Add(int64(min(time.Since(r.reviewedAt), longestGap)))
 	}
+	r.identify(target)
+}
+
+// identify finds out whether the target is still the same process.
+func (r *record) identify(target standing) {
 	switch {
 	case r.runID != "" && target.runID != "":
 		r.hasRestarted = r.hasRestarted || target.runID != r.runID
@@ -71,13 +76,13 @@ func (r *record) note(target standing) {
 	r.clientID = cmp.Or(target.clientID, r.clientID)
 }
 
-// prefers reports whether another master is likelier to have the data than a target that is not
-// as it was. Of two masters, the one that has started later may be empty.
+// prefers reports whether another master is likelier to have the data than the target. Of two
+// masters, the one that has started later may be empty.
 func (r *record) prefers(other, target standing) bool {
 	hasRunThroughout := other.uptime-time.Second >= time.Since(r.of.since) // uptime is rounded
 	switch target.presence {
 	case answering:
-		return hasRunThroughout || other.outlives(target)
+		return r.hasRestarted && (hasRunThroughout || other.outlives(target))
 	case silent:
 		return hasRunThroughout || time.Duration(r.silence.Load()) >= stallLimit
 	default:
@@ -125,12 +130,14 @@ func (n *Node) review(ctx context.Context, to *forward) {
 		next = &forward{addr: other.primary, since: time.Now()}
 		other = n.visit(ctx, next) // a replica may follow another replica
 	}
-	isBetter := other.presence == answering && other.role == Master && r.prefers(other, target)
-	if !isBetter {
+	if other.presence != answering || other.role != Master || !r.prefers(other, target) {
 		return
 	}
-	wasPassingFault := target.presence != answering && n.visit(ctx, to).presence != target.presence
-	if !wasPassingFault && ctx.Err() == nil && n.forwarding.to.CompareAndSwap(to, next) {
+	if target.presence != answering {
+		target = n.visit(ctx, to) // the fault may have been a passing one
+		r.identify(target)
+	}
+	if ctx.Err() == nil && r.prefers(other, target) && n.forwarding.to.CompareAndSwap(to, next) {
 		r.begin(next, other)
 		n.Renew()
 	}

@@ -65,6 +65,20 @@ func restartEmpty(addr *faultproxy.Proxy) {
 	addr.CutAll()
 }
 
+// dialUnless returns a Dialer that reaches target through a proxy, unless a fault is due.
+func dialUnless(due <-chan error, target string, via *faultproxy.Proxy) func(context.Context, string, string) (net.Conn, error) {
+	return func(ctx context.Context, kind, addr string) (net.Conn, error) {
+		if addr == target {
+			select {
+			case fault := <-due:
+				return nil, fault
+			default:
+			}
+		}
+		return network{target: via}.dial(ctx, kind, addr)
+	}
+}
+
 // expectWaitsToSurvive fails unless a pop and a read that are blocked get what comes after failOver.
 func expectWaitsToSurvive(c client, p *pair, failOver func()) {
 	GinkgoHelper()
@@ -275,31 +289,42 @@ var _ = Describe("Valkey's REDIRECT", func() {
 		Expect(c.Get(ctx, "k").Result()).To(Equal("data"))
 	})
 
-	DescribeTable("holds through a passing fault, when the old primary has restarted", func(fault error) {
+	DescribeTable("holds through a passing fault, when the old primary has restarted", func(faults ...error) {
 		own := faultproxy.Start(GinkgoT(), p.master.Options().Addr)
-		faults := make(chan error, 1)
+		other := faultproxy.Start(GinkgoT(), p.replica.Options().Addr)
+		due := make(chan error, len(faults))
 		c := Ready(Connect(redis.Options{
-			Addr: own.Addr(), ConnMaxLifetime: 100 * time.Millisecond, MaxRetries: -1,
-			Dialer: func(ctx context.Context, network, addr string) (net.Conn, error) {
-				select {
-				case err := <-faults:
-					return nil, err
-				default:
-					return new(net.Dialer).DialContext(ctx, network, addr)
-				}
-			},
+			Addr: own.Addr(), Dialer: dialUnless(due, p.replica.Options().Addr, other), ConnMaxLifetime: 100 * time.Millisecond,
 		}))
 		p.swap(p.master, "failover")
-		Must(p.master.Set(ctx, "k", "data", 0))
-		Eventually(func() error { return c.Incr(ctx, "n").Err() }).Should(Succeed())
+		Must(c.Set(ctx, "k", "data", 0))
 		restartEmpty(own)
 		Elapse(longSilence)
-		faults <- fault
+		for _, fault := range faults {
+			due <- fault
+		}
 		Expect(c.Get(ctx, "k").Result()).To(Equal("data"))
+		Expect(due).To(BeEmpty())
 	},
-		Entry("of the client's own", syscall.EMFILE),
+		Entry("of the client's own", syscall.EMFILE, syscall.EMFILE),
 		Entry("that looks as if the new one were gone", syscall.ECONNREFUSED),
 	)
+
+	It("is given up if its target comes back empty during a review", func() {
+		p.awaitAge()
+		own := p.master
+		other := faultproxy.Start(GinkgoT(), p.replica.Options().Addr)
+		due := make(chan error, 1)
+		c := Ready(Connect(redis.Options{Addr: own.Options().Addr, Dialer: dialUnless(due, p.replica.Options().Addr, other)}))
+		p.swap(p.master, "failover")
+		Must(c.Set(ctx, "k", "data", 0))
+		Elapse(longSilence)
+		Must(own.Do(ctx, "replicaof", "no", "one"))
+		due <- syscall.ECONNREFUSED
+		restartEmpty(other)
+		Expect(c.Get(ctx, "k").Result()).To(Equal("data"))
+		Expect(due).To(BeEmpty())
+	})
 
 	It("is not followed to an address out of reach if the client's own already leads to the primary", func() {
 		name := faultproxy.Start(GinkgoT(), p.master.Options().Addr)
