@@ -19,7 +19,7 @@ type listener struct {
 func (l *listener) nextLine() (string, error) {
 	for {
 		line, err := proto.Read(l.conn.Reader, proto.String)
-		isAnswer := line == "OK" || line == "PONG" || fault.Text(err) != ""
+		isAnswer := line == "OK" || line == "PONG" || fault.IsReply(err)
 		if !isAnswer || l.conn.Login == nil {
 			return line, err
 		}

@@ -118,13 +118,11 @@ func (n *Node) confirms(addr string, script *command.State) bool {
 func (n *Node) askInPlaceOf(script *command.State) {
 	ctx, cancel := context.WithTimeout(context.Background(), ProbeTimeout)
 	defer cancel()
-	cn, err := n.pool.Get(ctx)
+	line, giveBack, err := n.borrow(ctx)
 	if err != nil {
 		return
 	}
-	defer n.pool.Put(cn)
-	line := n.Line(cn)
-	defer line.CloseOnDone(ctx)()
+	defer giveBack()
 	if addr, ok := line.askPrimary("exists", script.FirstKey()); ok {
 		n.follow(addr)
 	}

@@ -44,13 +44,12 @@ func (n *Node) Health(ctx context.Context) Health {
 }
 
 func (n *Node) examine(ctx context.Context, health *Health) error {
-	cn, err := n.pool.Get(ctx)
+	line, giveBack, err := n.borrow(ctx)
 	if err != nil {
 		return err
 	}
-	defer n.pool.Put(cn)
-	line := n.Line(cn).Untimed()
-	defer line.CloseOnDone(ctx)()
+	defer giveBack()
+	line = line.Untimed()
 
 	began := time.Now()
 	_, err = Ask(line, proto.Any, "ping")
@@ -58,7 +57,7 @@ func (n *Node) examine(ctx context.Context, health *Health) error {
 		return line.Err()
 	}
 	health.Latency = time.Since(began)
-	if cn.Peer.TellsRole || !n.cfg.MayBeProxy {
+	if line.Peer.TellsRole || !n.cfg.MayBeProxy {
 		health.Role, _ = line.AskRole() // it stays unknown if the server will not say
 	}
 	if fault.IsPermission(err) {

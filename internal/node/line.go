@@ -21,6 +21,21 @@ func (n *Node) Line(cn *pool.Conn) Line {
 	return Line{Conn: cn, Addr: n.cfg.Addr, Timeouts: n.cfg.Timeouts}
 }
 
+// borrow returns a pooled connection for the client's own questions. It is closed if ctx ends
+// before giveBack is called.
+func (n *Node) borrow(ctx context.Context) (line Line, giveBack func(), err error) {
+	cn, err := n.pool.Get(ctx)
+	if err != nil {
+		return Line{}, nil, err
+	}
+	line = n.Line(cn)
+	stop := line.CloseOnDone(ctx)
+	return line, func() {
+		stop()
+		n.pool.Put(cn)
+	}, nil
+}
+
 // Untimed returns the line without its timeouts, for where CloseOnDone is the limit.
 func (l Line) Untimed() Line {
 	l.Timeouts = Timeouts{}

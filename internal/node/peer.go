@@ -68,9 +68,13 @@ func readRole(r *proto.Reader) (Role, error) {
 
 // ReadHelloRole reads the role from a reply to HELLO.
 func ReadHelloRole(r *proto.Reader) (Role, error) {
-	var role string
-	err := proto.Record(r, proto.Fields{"role": proto.Into(&role, proto.String)})
+	role, err := readHelloField(r, "role")
 	return Role(role), err
+}
+
+func readHelloField(r *proto.Reader, name string) (value string, err error) {
+	err = proto.Record(r, proto.Fields{name: proto.Into(&value, proto.String)})
+	return value, err
 }
 
 // LearnProcess fills in the peer's RunID and version, if the server will say. It fails

@@ -179,7 +179,7 @@ func (n *Node) visit(ctx context.Context, to *forward) standing {
 	switch {
 	case err == nil, fault.IsMaxClients(err), fault.IsBusy(err):
 		s.presence = answering
-	case errors.Is(err, syscall.ECONNREFUSED), fault.IsHangUp(err), fault.Text(err) != "":
+	case errors.Is(err, syscall.ECONNREFUSED), fault.IsHangUp(err), fault.IsReply(err):
 		s.presence = absent
 	}
 	return s

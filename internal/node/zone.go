@@ -14,13 +14,11 @@ const zoneField = "availability_zone"
 func (n *Node) AskZone(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, max(n.cfg.Read, ProbeTimeout))
 	defer cancel()
-	cn, err := n.pool.Get(ctx)
+	line, giveBack, err := n.borrow(ctx)
 	if err != nil {
 		return "", err
 	}
-	defer n.pool.Put(cn)
-	line := n.Line(cn)
-	defer line.CloseOnDone(ctx)()
+	defer giveBack()
 	zone, err := line.askZone()
 	if line.EndedBy(err) || fault.IsBusy(err) {
 		return "", err
@@ -40,7 +38,4 @@ func (l Line) askZone() (string, error) {
 	return Ask(l, readHelloZone, "hello") // without a version, it leaves the protocol as it is
 }
 
-func readHelloZone(r *proto.Reader) (zone string, err error) {
-	err = proto.Record(r, proto.Fields{zoneField: proto.Into(&zone, proto.String)})
-	return zone, err
-}
+func readHelloZone(r *proto.Reader) (string, error) { return readHelloField(r, zoneField) }
