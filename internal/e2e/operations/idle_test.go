@@ -135,3 +135,21 @@ var _ = DescribeTable("a server that is full leaves no write in doubt", func(opt
 	Entry("by default", redis.Options{}),
 	Entry("with the least of handshakes", redis.Options{Protocol: 2, DisableIdentity: true, DisableBatching: true}),
 )
+
+var _ = Describe("a long blocking command", func() {
+	DescribeTable("is sent with a timeout that no balancer takes for idleness", func(timeout time.Duration) {
+		server := redistest.Start(GinkgoT())
+		c := Connect(redis.Options{Addr: server.Addr()})
+		lines := make(chan string, 100)
+		monitor := Must(c.Monitor(ctx, lines))
+		defer monitor.Stop()
+		monitor.Start()
+		popped := Async(func() error { return c.BLPop(ctx, timeout, "jobs").Err() })
+		Eventually(lines).Should(Receive(HaveSuffix(`"blpop" "jobs" "25"`)))
+		Must(c.RPush(ctx, "jobs", "job"))
+		Expect(Await(popped)).To(Succeed())
+	},
+		Entry("if it has none", time.Duration(0)),
+		Entry("if its own is an hour", time.Hour),
+	)
+})
