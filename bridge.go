@@ -53,12 +53,34 @@ var cmderReplies = command.Replies{
 		}
 		return nil
 	},
+	ShowsShapes: showsShapes,
 }
 
-// wholeCalls returns the steps within a client's hooks, which hand their commands to loop.
+func showsShapes(owner any) bool {
+	switch cmd := owner.(type) {
+	case *Cmd, *RawCmd, *RawWriteToCmd, *SliceCmd, *JSONCmd, *JSONSliceCmd,
+		*MapStringInterfaceCmd, *MapStringInterfaceSliceCmd, *MapStringSliceInterfaceCmd, *MapMapStringInterfaceCmd:
+		return true
+	case *engineCmd:
+		return cmd.item.Replies.ShowsShapes(cmd.item.Owner)
+	}
+	return false
+}
+
+// wholeCalls returns the steps within a client's hooks, which hand their commands to loop. The
+// terms of a context are read here, so that a hook can set them.
 func wholeCalls(loop *attempt.Loop) steps {
-	s := pipelinesInto(loop.Run)
-	s.process = func(ctx context.Context, cmd Cmder) error { return loop.Run(ctx, command.One(itemOf(cmd))) }
+	s := pipelinesInto(func(ctx context.Context, j command.Job) error {
+		if terms := command.TermsOf(ctx); terms != nil || j.HasTerms() {
+			defer j.Impose(terms)()
+		}
+		return loop.Run(ctx, j)
+	})
+	s.process = func(ctx context.Context, cmd Cmder) error {
+		c := itemOf(cmd)
+		c.SetTerms(command.TermsOf(ctx))
+		return loop.Run(ctx, command.One(c))
+	}
 	return s
 }
 

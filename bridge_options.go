@@ -151,6 +151,7 @@ func (o *Options) loop(router attempt.Router) attempt.Loop {
 		RetryFor:     o.RetryFor,
 		Backoff:      attempt.Backoff{Min: o.MinRetryBackoff, Max: o.MaxRetryBackoff},
 		ReplayWrites: o.ReplayWrites,
+		ReadTimeout:  max(o.ReadTimeout, 0),
 	}
 	return attempt.Loop{Router: router, Limiter: o.Limiter, Policy: policy}
 }

@@ -27,6 +27,13 @@ var (
 	// applied, and any error that stands for several commands with such a write
 	// among them.
 	ErrOutcomeUnknown = fault.ErrOutcomeUnknown
+	// ErrKeyReused reports that the key given to OnceWithKey has been used for
+	// another write to the same Redis key. Nothing was changed.
+	ErrKeyReused = fault.ErrKeyReused
+	// ErrNotReplicated matches, with errors.Is, the error of a write under
+	// WithReplicas that the master has applied, and that too few replicas have
+	// confirmed. The command keeps its value.
+	ErrNotReplicated = fault.ErrNotReplicated
 )
 
 // Error is an error that the server replied with.

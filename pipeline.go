@@ -64,11 +64,11 @@ func (p *Pipeline) Cmds() []Cmder { return p.cmds }
 func (p *Pipeline) Discard() { p.cmds = nil }
 
 // Process queues cmd.
-func (p *Pipeline) Process(_ context.Context, cmd Cmder) error {
+func (p *Pipeline) Process(ctx context.Context, cmd Cmder) error {
 	if cmd == nil {
 		return errNilCmd
 	}
-	cmd.state().Queue()
+	cmd.state().Queue(command.TermsOf(ctx))
 	p.cmds = append(p.cmds, cmd)
 	return nil
 }
@@ -90,12 +90,12 @@ func (p *Pipeline) Get(_ context.Context, key string) *StringCmd {
 }
 
 // BatchProcess queues cmds.
-func (p *Pipeline) BatchProcess(_ context.Context, cmds ...Cmder) error {
+func (p *Pipeline) BatchProcess(ctx context.Context, cmds ...Cmder) error {
 	if slices.Contains(cmds, nil) {
 		return errNilCmd
 	}
 	for _, cmd := range cmds {
-		cmd.state().Queue()
+		cmd.state().Queue(command.TermsOf(ctx))
 	}
 	p.cmds = append(p.cmds, cmds...)
 	return nil

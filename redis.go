@@ -101,7 +101,7 @@ func (c *Client) hookInto(cfg *node.Config) DialHook {
 			opt := *c.opt
 			opt.Addr = lent.Addr() // which the sentinels may have chosen
 			opt.Limiter = nil      // it has admitted the call that dials
-			return onConnect(ctx, newConn(&opt, lent, wiring{hooks: c.hooks()}))
+			return onConnect(command.WithoutTerms(ctx), newConn(&opt, lent, nil, wiring{hooks: c.hooks()}))
 		}
 	}
 	return bare
@@ -170,12 +170,13 @@ var _ StatefulCmdable = (*Conn)(nil)
 
 // Conn returns a connection of its own, with the client's hooks.
 func (c *Client) Conn() *Conn {
-	return newConn(c.opt, node.Pin(c.backend), wiring{hooks: c.hooks(), calls: c.calls})
+	return newConn(c.opt, node.Pin(c.backend), &c.loop, wiring{hooks: c.hooks(), calls: c.calls})
 }
 
-func newConn(opt *Options, pinned *node.Pinned, w wiring) *Conn {
+func newConn(opt *Options, pinned *node.Pinned, home *attempt.Loop, w wiring) *Conn {
 	c := &Conn{opt: opt, pinned: pinned}
 	w.loop = opt.loop(pinned)
+	w.loop.Home = home
 	c.cmdable = c.init(w)
 	c.statefulCmdable = statefulCmdable(c.cmdable)
 	return c

@@ -30,13 +30,32 @@ type Scripter interface {
 type Script struct {
 	src, hash string
 	// mimicsMiss is set if an error of its own might pass for a cache miss.
-	mimicsMiss bool
+	mimicsMiss   bool
+	isIdempotent bool
 }
 
 // NewScript returns the script with this source. Pass values to it as keys and
 // arguments: the server caches each different source.
 func NewScript(src string) *Script {
 	return &Script{src: src, hash: command.HashOf(src), mimicsMiss: strings.Contains(src, "NOSCRIPT")}
+}
+
+// Idempotent returns the same script, declared harmless to run twice. It is retried as
+// under [Idempotent], unless its context says otherwise. s stays as it is.
+func (s *Script) Idempotent() *Script {
+	declared := *s
+	declared.isIdempotent = true
+	return &declared
+}
+
+var harmlessScript = &command.Terms{Harmless: true}
+
+// declare returns ctx with what the script says of itself.
+func (s *Script) declare(ctx context.Context) context.Context {
+	if !s.isIdempotent {
+		return ctx
+	}
+	return command.WithTerms(ctx, harmlessScript)
 }
 
 // Hash returns the SHA-1 of the source, by which the server knows the script.
@@ -48,7 +67,7 @@ func (s *Script) Hash() string { return s.hash }
 // script keeps its place.
 func (s *Script) Run(ctx context.Context, c Scripter, keys []string, args ...any) *Cmd {
 	if !s.mimicsMiss {
-		cmd := s.EvalSha(s.offer(ctx, c), c, keys, args...)
+		cmd := orRefusing(c).EvalSha(s.offer(s.declare(ctx), c), s.hash, keys, args...)
 		if s.settles(cmd) {
 			return cmd
 		}
@@ -98,7 +117,7 @@ func (s *Script) settles(cmd *Cmd) bool {
 
 // Eval runs the script by sending its source.
 func (s *Script) Eval(ctx context.Context, c Scripter, keys []string, args ...any) *Cmd {
-	return orRefusing(c).Eval(ctx, s.src, keys, args...)
+	return orRefusing(c).Eval(s.declare(ctx), s.src, keys, args...)
 }
 
 // EvalRO is Eval for a script that only reads.
@@ -106,8 +125,13 @@ func (s *Script) EvalRO(ctx context.Context, c Scripter, keys []string, args ...
 	return orRefusing(c).EvalRO(ctx, s.src, keys, args...)
 }
 
-// EvalSha runs the script by its hash, or fails with ErrNoScript.
+// EvalSha runs the script by its hash, or fails with ErrNoScript. Under [Once] it runs
+// whether or not the server has cached it.
 func (s *Script) EvalSha(ctx context.Context, c Scripter, keys []string, args ...any) *Cmd {
+	ctx = s.declare(ctx)
+	if terms := command.TermsOf(ctx); terms != nil && terms.Remedy == command.AskServer {
+		ctx = s.offer(ctx, c)
+	}
 	return orRefusing(c).EvalSha(ctx, s.hash, keys, args...)
 }
 

@@ -39,7 +39,7 @@ func (c *Client) Watch(ctx context.Context, fn func(tx *Tx) error, keys ...strin
 // newTx returns a Tx with the client's hooks and Limiter.
 func (c *baseClient) newTx(conn txConn, policy attempt.Policy, describe func() string) *Tx {
 	tx := &Tx{conn: conn, describe: describe}
-	loop := attempt.Loop{Router: conn, Limiter: c.loop.Limiter, Policy: policy}
+	loop := attempt.Loop{Router: conn, Limiter: c.loop.Limiter, Policy: policy, Home: &c.loop}
 	tx.cmdable = tx.init(wiring{loop: loop, hooks: c.hooks()})
 	tx.statefulCmdable = statefulCmdable(tx.cmdable)
 	return tx

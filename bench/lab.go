@@ -54,6 +54,7 @@ type target func() (endpoint, error)
 type lab struct {
 	server                           *redistest.Server
 	near, far, secure, cluster, ring target
+	replicated                       target
 	closers                          []func()
 }
 
@@ -80,6 +81,7 @@ func newLab() (*lab, error) {
 		return endpoint{addrs: cluster.Addrs()}, fill(redis.NewClusterClient(&redis.ClusterOptions{Addrs: cluster.Addrs()}))
 	})
 	l.secure = sync.OnceValues(l.startSecure)
+	l.replicated = sync.OnceValues(l.startReplicated)
 	l.ring = sync.OnceValues(l.startRing)
 	if err := fill(l.client()); err != nil {
 		l.close()

@@ -13,6 +13,7 @@ import (
 // A call is one run of the loop.
 type call struct {
 	loop      *Loop
+	policy    *Policy     // the loop's, until a write with a receipt needs more patience
 	job       command.Job // what the next attempt is at
 	spent     budget
 	begun     bool
@@ -51,7 +52,10 @@ func (c *call) goOn(ctx context.Context) bool {
 		if c.hadRecovered() {
 			c.spent = budget{}
 		}
-		if pause, again := c.loop.Policy.retry(&c.job, &c.spent); again {
+		if c.job.HasReceipts() {
+			c.settleReceipts(ctx)
+		}
+		if pause, again := c.policy.retry(&c.job, &c.spent); again {
 			due := time.Now().Add(pause)
 			c.backOff(ctx, pause)
 			if c.endWaits() {
@@ -66,6 +70,7 @@ func (c *call) goOn(ctx context.Context) bool {
 	}
 	c.advance()
 	c.spent = budget{} // the next job is for another server
+	c.policy = &c.loop.Policy
 	return true
 }
 
@@ -104,10 +109,12 @@ func (c *call) makePlan(ctx context.Context) {
 	}
 	c.planned = true
 	if plan == nil {
+		c.loop.issueReceipts(&c.job)
 		return
 	}
 	for _, j := range plan.Jobs {
 		j.Prepare()
+		c.loop.issueReceipts(&j)
 	}
 	c.plan = plan
 	c.later = plan.Jobs

@@ -62,6 +62,9 @@ type Loop struct {
 	Policy  Policy
 	// Draining, unless it is nil, ends when a blocking command is to.
 	Draining context.Context
+	// Home is the loop of the client that a pinned connection is from, and otherwise nil. It
+	// asks about the writes that the connection has lost.
+	Home *Loop
 }
 
 // Run gives every command of j its result, and returns the job's error.
@@ -76,6 +79,9 @@ func (l *Loop) Run(ctx context.Context, j command.Job) error {
 		return l.conclude(&j)
 	}
 	j.Prepare()
+	if j.HasTerms() && !l.admitTerms(&j) {
+		return l.conclude(&j)
+	}
 	originals = originals.WithBlocking(&j)
 	if j.Kind == command.Single && l.Draining != nil && j.First().WaitsForData() {
 		l.persistUntilDrain(ctx, &j)
@@ -94,7 +100,7 @@ func (l *Loop) Run(ctx context.Context, j command.Job) error {
 
 // persist makes the attempts at j that are left.
 func (l *Loop) persist(ctx context.Context, j *command.Job, isTried bool) {
-	c := call{loop: l, job: *j, begun: isTried, planned: l.Planner == nil}
+	c := call{loop: l, policy: &l.Policy, job: *j, begun: isTried, planned: l.Planner == nil}
 	for c.next(ctx) {
 		l.try(ctx, &c.job)
 	}
@@ -116,7 +122,7 @@ func (l *Loop) Once(ctx context.Context, j command.Job) error {
 // that stopped it would be sent again. try returns nil when it is not to be repeated.
 // Do returns an error only if ctx has ended.
 func (l *Loop) Do(ctx context.Context, try func() (obstacle *command.State)) error {
-	c := call{loop: l, planned: true}
+	c := call{loop: l, policy: &l.Policy, planned: true}
 	for c.next(ctx) {
 		obstacle := try()
 		if obstacle == nil {

@@ -2,6 +2,7 @@ package attempt
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/redwing-go/redis/internal/command"
@@ -14,7 +15,9 @@ type Policy struct {
 	MaxRetries   int
 	RetryFor     time.Duration // takes the place of MaxRetries, if it is above 0
 	Backoff      Backoff
-	ReplayWrites bool // a write whose reply was lost is sent again
+	ReplayWrites bool // a write whose reply was lost is sent again, unless its terms say otherwise
+	// ReadTimeout is about how long it takes to notice that a reply is lost, or 0.
+	ReadTimeout time.Duration
 
 	FollowsRedirects bool
 	MaxRedirects     int // in a row
@@ -60,7 +63,7 @@ func (p *Policy) allows(c *command.State) bool {
 	case errors.Is(c.Err, pool.ErrClosed):
 		return false
 	case c.Fate() == command.Lost:
-		return p.ReplayWrites || !c.IsWrite()
+		return c.IsRepeatable(p.ReplayWrites)
 	case fault.IsShed(c.Err):
 		return p.isPatient()
 	}
@@ -75,7 +78,8 @@ func (p *Policy) allowsTransaction(j *command.Job) bool {
 	case exec.Err == nil, j.Any((*command.State).IsFinal):
 		return false
 	case exec.Fate() == command.Lost:
-		harmless := p.ReplayWrites || !exec.MayHaveRun()
+		mustNotRepeat := func(c command.Item) bool { return !c.IsRepeatable(p.ReplayWrites) }
+		harmless := !exec.MayHaveRun() || !slices.ContainsFunc(j.Queued(), mustNotRepeat)
 		return harmless && !errors.Is(exec.Err, pool.ErrClosed)
 	case !fault.IsExecAbort(exec.Err):
 		return p.allows(exec.State)

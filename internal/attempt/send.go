@@ -30,7 +30,7 @@ func (l *Loop) try(ctx context.Context, j *command.Job) {
 		return
 	}
 	l.Router.Heard(server, *j)
-	if j.Kind == command.Single && j.First().FallBack() {
+	if j.FallBack() {
 		l.tryInTime(ctx, j) // by a new view, since a failover may have begun meanwhile
 	}
 }

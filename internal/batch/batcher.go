@@ -76,6 +76,9 @@ func (b *Batcher) Stats() Stats {
 	return Stats{Batches: b.traffic.batches.Load(), Calls: b.traffic.calls.Load()}
 }
 
+// Count adds a round trip that the Batcher has not made to its Stats.
+func (b *Batcher) Count(calls int) { b.traffic.count(calls) }
+
 // Do runs c, in a batch if others are calling too. An error means that not all
 // of its replies were read; c.Sent and c.Received say how far it got. Once Do
 // has returned, nothing uses c.

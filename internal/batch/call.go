@@ -82,8 +82,8 @@ func (c *Call) receive(cn *pool.Conn, r *proto.Reader) error {
 // cache while its caller slept.
 var readers = sync.Pool{New: func() any { return new(proto.Reader) }}
 
-// decode is receive for replies that are in memory.
-func (c *Call) decode(cn *pool.Conn, replies []byte) (err error) {
+// Decode has the Receiver read replies that have come over cn, and are in memory.
+func (c *Call) Decode(cn *pool.Conn, replies []byte) (err error) {
 	r := readers.Get().(*proto.Reader)
 	r.Load(replies)
 	for err == nil && r.Buffered() > 0 {

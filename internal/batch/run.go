@@ -236,7 +236,7 @@ func (g *batch) readLarge() error {
 	}
 	earlier := s.replies
 	s.replies = nil
-	if err := s.call.decode(g.conn, earlier); err != nil {
+	if err := s.call.Decode(g.conn, earlier); err != nil {
 		return err
 	}
 	if err := s.call.receive(g.conn, r); err != nil {

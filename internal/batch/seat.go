@@ -103,7 +103,7 @@ func (g *batch) collect(c *Call, seat int) error {
 	case len(s.replies) == 0:
 		return c.err // g may still be looking for a connection
 	}
-	if err := c.decode(g.conn, s.replies); err != nil {
+	if err := c.Decode(g.conn, s.replies); err != nil {
 		c.Garbled = isGarbled(err)
 		return err
 	}

@@ -27,6 +27,8 @@ type Command struct {
 	// KeyedHead is the encoding of a call with one argument, up to that argument.
 	KeyedHead string
 
+	// arity is the length of a call or, if negative, its least. It is 0 if it is not known.
+	arity   int
 	keys    []keySpec
 	options *options
 	timeout timeoutSpec
@@ -34,6 +36,14 @@ type Command struct {
 
 // Is reports whether the command has any of the flags in f.
 func (c *Command) Is(f Flags) bool { return c.Flags&f != 0 }
+
+// Takes reports whether a server would queue a call of this length.
+func (c *Command) Takes(length int) bool {
+	if c.arity > 0 {
+		return length == c.arity
+	}
+	return length >= -c.arity
+}
 
 // Flags is a set of facts about a command.
 type Flags uint64
@@ -109,6 +119,25 @@ const (
 	StopsScript
 	// SetsRole commands make a master a replica, or the other way round.
 	SetsRole
+	// NoScript commands cannot be called by a script.
+	NoScript
+	// Changes marks common writes that change their key whenever they succeed.
+	Changes
+	// Counts marks the commands whose reply is, or begins with, their key's new value.
+	Counts
+	// CountsField marks the commands whose reply is the new value of a hash's field.
+	CountsField
+	// TellsStep marks the commands that Counts does, if the difference follows the value.
+	TellsStep
+	// PacksBits marks BITFIELD and BITFIELD_RO.
+	PacksBits
+	// HasNulls marks the writes whose reply may have nulls within an array. Except for
+	// ByStream, it has the same shape in both protocols.
+	HasNulls
+	// ByStream marks the writes whose reply is a map of streams in RESP3, and pairs in RESP2.
+	ByStream
+	// TakesMap commands have pairs of arguments whose order does not matter.
+	TakesMap
 )
 
 // Fanout tells which nodes of a cluster or a ring a command is for.

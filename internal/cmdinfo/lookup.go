@@ -74,6 +74,14 @@ func Lookup(args []any) *Command {
 	return e.command
 }
 
+// Numbered returns the command with that Number.
+func Numbered(number uint16) *Command {
+	if number == 0 {
+		return unknown
+	}
+	return &table[number-1]
+}
+
 // Named is Lookup for a name such as "get" or "client setname".
 func Named(name string) *Command {
 	name, sub, isSub := strings.Cut(strings.TrimSpace(name), " ")

@@ -10,14 +10,12 @@ import (
 	"github.com/redwing-go/redis/internal/proto"
 )
 
-var unknown = cmdinfo.Named("")
-
 // SetArgs sets the name and the arguments.
 func (s *State) SetArgs(args []any) { s.args = args }
 
 // SetKeyed makes s a command of a name and one key, which needs no slice of arguments.
 func (s *State) SetKeyed(facts *cmdinfo.Command, key string) {
-	s.facts = facts
+	s.facts = facts.Number
 	s.text = key
 }
 
@@ -29,7 +27,7 @@ func (s *State) Keyed() (key string, ok bool) {
 	return s.text, true
 }
 
-func (s *State) isKeyed() bool { return s.args == nil && s.facts != nil }
+func (s *State) isKeyed() bool { return s.args == nil && s.facts != 0 }
 
 // Args returns the name and the arguments. From now on that slice is what gets sent,
 // since a hook may edit it. The engine uses PeekArgs, which keeps a keyed command keyed.
@@ -44,7 +42,7 @@ func (s *State) Args() []any {
 // PeekArgs returns the name and the arguments, which are not to be edited.
 func (s *State) PeekArgs() []any {
 	if s.isKeyed() {
-		return []any{s.facts.Name, s.text}
+		return []any{s.Facts().Name, s.text}
 	}
 	return s.args
 }
@@ -52,7 +50,7 @@ func (s *State) PeekArgs() []any {
 // Name returns the command's name in lower case.
 func (s *State) Name() string {
 	if s.isKeyed() {
-		return s.facts.Name
+		return s.Facts().Name
 	}
 	return strings.ToLower(s.Arg(0))
 }
@@ -70,7 +68,7 @@ func (s *State) Arg(pos int) string {
 // AppendTo appends the command as it goes over the wire.
 func (s *State) AppendTo(dst []byte) ([]byte, error) {
 	if s.isKeyed() {
-		dst = append(dst, s.facts.KeyedHead...)
+		dst = append(dst, s.Facts().KeyedHead...)
 		return proto.AppendString(dst, s.text), nil
 	}
 	if len(s.args) == 0 {
@@ -113,18 +111,13 @@ func (s *State) marshaledArgs() (marshaled []any, err error) {
 // edited. All that follows in this file goes by the last Lookup.
 func (s *State) Lookup() *cmdinfo.Command {
 	if len(s.args) > 0 {
-		s.facts = cmdinfo.Lookup(s.args)
+		s.facts = cmdinfo.Lookup(s.args).Number
 	}
 	return s.Facts()
 }
 
 // Facts returns what the command table says of the command.
-func (s *State) Facts() *cmdinfo.Command {
-	if s.facts == nil {
-		return unknown
-	}
-	return s.facts
-}
+func (s *State) Facts() *cmdinfo.Command { return cmdinfo.Numbered(s.facts) }
 
 // Is reports whether the command has any of flags.
 func (s *State) Is(flags cmdinfo.Flags) bool { return s.Facts().Is(flags) }
@@ -184,7 +177,7 @@ func (s *State) routingPos() int {
 	case s.Is(cmdinfo.Unknown):
 		return 1 // where nearly every command has it
 	}
-	return s.facts.FirstKey(s.args)
+	return s.Facts().FirstKey(s.args)
 }
 
 // HasMoreKeys reports whether the command may have keys other than the one that

@@ -42,6 +42,8 @@ func (s *State) Blame() Blame {
 		return Nobody
 	case s.fate == Answered:
 		return s.blameForReply()
+	case errors.Is(s.Err, ErrSendAgain):
+		return Nobody
 	case s.server == nil, errors.Is(s.Err, context.Canceled), errors.Is(s.Err, pool.ErrClosed), errors.Is(s.Err, fault.ErrInterrupted):
 		return Caller
 	case fault.IsCallersDeadline(s.Err):

@@ -30,6 +30,8 @@ type Replies struct {
 	Page func(owner any) Page
 	// Heir returns nil unless the owner takes over its command's connection.
 	Heir func(owner any) Heir
+	// ShowsShapes reports whether the owner's value may differ between RESP2 and RESP3.
+	ShowsShapes func(owner any) bool
 }
 
 // A Page is what the engine needs to know of the reply to a scan.

@@ -59,6 +59,9 @@ func (j *Job) Last() Item { return j.Items()[j.Len()-1] }
 // IsFrame reports whether the command at i is a transaction's MULTI or EXEC.
 func (j *Job) IsFrame(i int) bool { return j.Kind == Transaction && (i == 0 || i == len(j.Many)-1) }
 
+// Queued returns a transaction's commands without MULTI and EXEC.
+func (j *Job) Queued() []Item { return j.Many[1:max(len(j.Many)-1, 1)] }
+
 // Any reports whether test holds for one of the commands.
 func (j *Job) Any(test func(*State) bool) bool {
 	for _, c := range j.Items() {
@@ -132,7 +135,9 @@ func (j *Job) Conclude() error {
 			continue
 		}
 		c.admitDoubt()
-		if !c.Streams() { // whose value counts the bytes that have been passed on
+		// The value of one that streams counts the bytes that have been passed on.
+		keepsValue := c.Streams() || fault.IsNotReplicated(c.Err)
+		if !keepsValue {
 			c.Drop()
 		}
 	}

@@ -49,6 +49,8 @@ var ownReplies = Replies{
 	Stored: func(owner any, reply []byte) error { return DecodeStored(reply, owner.(Owner).read) },
 	Drop:   func(owner any) { owner.(Owner).drop() },
 	Heir:   func(any) Heir { return nil },
+
+	ShowsShapes: func(any) bool { return false },
 	Page: func(owner any) Page {
 		if scan, ok := owner.(interface{ Page() Page }); ok {
 			return scan.Page()

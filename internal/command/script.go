@@ -3,10 +3,15 @@ package command
 import (
 	"crypto/sha1"
 	"encoding/hex"
+	"errors"
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/recent"
 )
+
+// ErrNoSource is the error of a script that needs a receipt, and of which only the hash is known.
+var ErrNoSource = errors.New("redis: Once cannot cover EVALSHA without the script's source: use Script.Run or Eval")
 
 // HashOf returns the SHA-1 by which a server knows a script.
 func HashOf(source string) string {
@@ -18,7 +23,7 @@ func HashOf(source string) string {
 // source. The server lacks the script, or has stopped it at its first write: only the
 // source shows that it did nothing before that.
 func NeedsSource(err error, source string) bool {
-	if fault.IsNoScript(err) {
+	if fault.IsNoScript(err) || errors.Is(err, ErrNoSource) {
 		return true
 	}
 	return fault.StoppedAtFirstWrite(err) && !fault.IsInDoubt(err) && !cmdinfo.MayPublish(source)
@@ -26,6 +31,37 @@ func NeedsSource(err error, source string) bool {
 
 // SetSource gives an EVALSHA or an EVALSHA_RO the source to fall back on.
 func (s *State) SetSource(source string) { s.text = source }
+
+// Source returns that of the script which the command runs, if it is known.
+func (s *State) Source() (source string, ok bool) {
+	if s.Is(cmdinfo.Inline) {
+		return s.Arg(1), true
+	}
+	// A hook may have put another script in the place of the one that SetSource was given.
+	return s.text, s.text != "" && !s.Is(cmdinfo.Declared) && s.Arg(1) == hashes.of(s.text)
+}
+
+// ScriptHash returns that of the script which the command runs.
+func (s *State) ScriptHash() string {
+	if s.Is(cmdinfo.Inline) {
+		return hashes.of(s.Arg(1))
+	}
+	return s.Arg(1)
+}
+
+// hashBook spares hashing a script's source at each call.
+type hashBook struct{ recent.Map[string, string] }
+
+var hashes hashBook
+
+func (b *hashBook) of(source string) string {
+	hash, ok := b.Get(source)
+	if !ok {
+		hash = HashOf(source)
+		b.Put(source, hash)
+	}
+	return hash
+}
 
 // UseSource turns an EVALSHA or an EVALSHA_RO into the command that sends the source.
 func (s *State) UseSource(source string) {
@@ -38,15 +74,27 @@ func (s *State) UseSource(source string) {
 	s.Lookup()
 }
 
-// FallBack changes a command that has failed into its other form, if it has one that may
-// fare better, and reports whether it did.
-func (s *State) FallBack() bool {
-	source := s.text
-	byHash := s.Is(cmdinfo.Script) && !s.Is(cmdinfo.Inline|cmdinfo.Declared)
-	if !byHash || source == "" || s.fate != Answered || !NeedsSource(s.Err, source) {
+// FallBack changes a job that has failed into its other form, if it has one that may fare
+// better, and reports whether it did.
+func (j *Job) FallBack() bool {
+	c := j.First()
+	switch {
+	case j.Kind == Pipeline:
+		return false
+	case errors.Is(c.Err, ErrSendAgain) && !c.IsFinal():
+		j.Prepare()
+		return true
+	}
+	return j.Kind == Single && c.Receipt() == nil && c.fallBackOnSource()
+}
+
+func (s *State) fallBackOnSource() bool {
+	byHash := s.Is(cmdinfo.Script) && !s.Is(cmdinfo.Inline)
+	if !byHash || s.fate != Answered {
 		return false
 	}
-	if s.Arg(1) != HashOf(source) { // a hook has put another script in its place
+	source, isKnown := s.Source()
+	if !isKnown || !NeedsSource(s.Err, source) {
 		return false
 	}
 	s.UseSource(source)

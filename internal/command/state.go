@@ -51,11 +51,12 @@ type State struct {
 	// A keyed command has only facts and text, which is its key. Any other has args, and
 	// text is then empty, or the source of the script that it runs by hash.
 	args  []any
-	facts *cmdinfo.Command
 	text  string
+	terms *Terms // nil unless its context has set some
 
 	server   *pool.Remote // that was tried last
-	waited   uint32       // microseconds spent waiting for a connection
+	facts    uint16       // its number in the command table
+	waited   shortSpan    // for a connection
 	attempts uint8
 	keyPos   int8
 	fate     Fate
@@ -94,7 +95,9 @@ func (s *State) Prepare() {
 // Tried records an attempt on server.
 func (s *State) Tried(server *pool.Remote, waited time.Duration) {
 	s.server = server
-	s.waited = uint32(min(int64(s.waited)+waited.Microseconds(), math.MaxUint32))
+	if waited > 0 {
+		s.waited = shorten(s.Waited() + waited)
+	}
 	if s.attempts < math.MaxUint8 {
 		s.attempts++
 	}
@@ -139,6 +142,9 @@ func (s *State) Reject(err error) {
 // ForbidRetry makes the last attempt the last of all.
 func (s *State) ForbidRetry() { s.set(final, true) }
 
+// AllowRetry undoes ForbidRetry.
+func (s *State) AllowRetry() { s.set(final, false) }
+
 // MarkCached records that server's cache has the reply.
 func (s *State) MarkCached(server *pool.Remote) {
 	s.server = server
@@ -164,8 +170,10 @@ func (s *State) Adopt(substitute *State) {
 	s.marks |= substitute.marks
 }
 
-// StandFor has a substitute count on from the attempts at the original command.
+// StandFor gives a substitute the terms of the original command, and has it count on from
+// the attempts at that.
 func (s *State) StandFor(original *State) {
+	s.terms = original.terms
 	s.attempts = original.attempts
 	s.waited = original.waited
 }
@@ -192,6 +200,7 @@ func (s *State) Gather(pieces []*State) {
 func (s *State) Obstacle() *State {
 	obstacle := *s
 	obstacle.marks = 0
+	obstacle.terms = nil
 	return &obstacle
 }
 
@@ -221,7 +230,7 @@ func (s *State) Reached() string {
 func (s *State) Attempts() int { return int(s.attempts) }
 
 // Waited returns the time that the command has spent waiting for connections.
-func (s *State) Waited() time.Duration { return time.Duration(s.waited) * time.Microsecond }
+func (s *State) Waited() time.Duration { return s.waited.duration() }
 
 // IsFinal reports whether the last attempt must not be repeated.
 func (s *State) IsFinal() bool { return s.has(final) }
@@ -238,8 +247,11 @@ func (s *State) SetAsking(on bool) { s.set(asking, on) }
 // IsAsking reports whether the command is to be sent after ASKING.
 func (s *State) IsAsking() bool { return s.has(asking) }
 
-// Queue records that the command waits in a pipeline.
-func (s *State) Queue() { s.set(queued, true) }
+// Queue records that the command waits in a pipeline, with the terms of its own context.
+func (s *State) Queue(terms *Terms) {
+	s.set(queued, true)
+	s.terms = terms
+}
 
 // IsQueued reports whether the command waits in a pipeline.
 func (s *State) IsQueued() bool { return s.has(queued) }
@@ -267,7 +279,9 @@ func (s *State) WasRefused() bool { return s.IsRefusedBy(s.Err) }
 // IsRefusedBy is WasRefused for an error that the command has not been given.
 func (s *State) IsRefusedBy(err error) bool {
 	switch {
-	case !s.Is(cmdinfo.Script):
+	case s.hasReplyOnRecord():
+		return false
+	case !s.Is(cmdinfo.Script), s.Receipt() != nil: // a receipt is claimed before a script begins
 		return fault.IsRefusal(err)
 	case fault.StoppedAtFirstWrite(err):
 		return !s.mayHavePublished()
@@ -277,7 +291,8 @@ func (s *State) IsRefusedBy(err error) bool {
 
 // WasTurnedAway reports whether the server has refused or redirected the command.
 func (s *State) WasTurnedAway() bool {
-	return s.fate == Answered && (s.WasRefused() || fault.IsRedirect(s.Err))
+	isRedirected := fault.IsRedirect(s.Err) && !s.hasReplyOnRecord()
+	return s.fate == Answered && (s.WasRefused() || isRedirected)
 }
 
 // WasRun reports whether the server has answered the command without turning it away. Most

@@ -23,6 +23,8 @@ var sentinels = []struct {
 	kind string
 }{
 	{fault.ErrOutcomeUnknown, "outcome_unknown"},
+	{fault.ErrNotReplicated, "not_replicated"},
+	{fault.ErrKeyReused, "key_reused"},
 	{fault.TxFailed, "tx_failed"},
 	{proto.Nil, "nil"},
 	{context.Canceled, "canceled"},

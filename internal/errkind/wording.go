@@ -30,11 +30,12 @@ var wordings = []struct {
 		`^(all ring shards|a ring shard is out|the key's ring shard|\S+ cannot stand in)`,
 	)},
 	{"bad_argument", anyOf(
-		`^(can't scan|buffer too small|invalid argument|at least one metric|the command has no name|Watch)`,
+		`^(can't scan|buffer too small|invalid argument|at least one metric|the command has no name|Watch|OnceWithKey needs|WithReplicas needs)`,
 		`^the \w+ is nil`,
 	)},
 	{"misuse", anyOf(
 		`concerns one connection`,
+		`^(Once|WithReplicas) cannot cover`,
 		`^(after MULTI|a transaction must|Monitor cannot|the pipeline belongs|an iterator needs)`,
 		`^(cannot get the next page|a scan covers|a node's hook)`,
 	)},

@@ -14,6 +14,7 @@ import (
 const (
 	CrossSlot = proto.RedisError("CROSSSLOT Keys in request don't hash to the same slot")
 	Migrating = proto.RedisError("TRYAGAIN Multiple keys request during rehashing of slot")
+	ExecAbort = proto.RedisError("EXECABORT Transaction discarded because of previous errors.")
 	NoScript  = proto.RedisError("NOSCRIPT No matching script. Please use EVAL.")
 )
 

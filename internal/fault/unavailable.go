@@ -68,7 +68,7 @@ func IsShed(err error) bool {
 func IsUnavailable(err error) bool {
 	var opErr *net.OpError
 	switch {
-	case IsInDoubt(err), IsCallersDeadline(err), errors.Is(err, context.Canceled):
+	case IsInDoubt(err), IsNotReplicated(err), IsCallersDeadline(err), errors.Is(err, context.Canceled):
 		return false
 	case errors.As(err, new(unavailableError)), IsShed(err):
 		return true

@@ -106,7 +106,7 @@ func (b *blockedCall) runStages(items []command.Item) {
 
 // isCutOff reports whether a command has lost its reply, and will not be sent again.
 func (b *blockedCall) isCutOff(c *command.State) bool {
-	staysInDoubt := c.MayHaveRun() && !b.node.cfg.ReplayWrites
+	staysInDoubt := c.MayHaveRun() && !c.IsRepeatable(b.node.cfg.ReplayWrites)
 	return c.Fate() == command.Lost && (staysInDoubt || c.IsFinal())
 }
 

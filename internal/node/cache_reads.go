@@ -66,7 +66,9 @@ func (n *Node) sendThroughCache(ctx context.Context, j command.Job) {
 
 // isCacheable reports whether j is only reads that the cache may answer.
 func isCacheable(j *command.Job) bool {
-	needsServer := func(c *command.State) bool { return !c.Is(cmdinfo.Cacheable) || c.IsAsking() || c.Streams() }
+	needsServer := func(c *command.State) bool {
+		return !c.Is(cmdinfo.Cacheable) || c.IsAsking() || c.Streams() || c.HasReceipt()
+	}
 	return j.Kind != command.Transaction && j.Len() <= maxCachedPipeline && !j.Any(needsServer)
 }
 

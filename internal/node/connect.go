@@ -22,6 +22,8 @@ type connector struct {
 	quickest atomic.Int64 // the shortest SetUp so far
 	// hasAnonymous says that a connection was made while the provider had no secret.
 	hasAnonymous atomic.Bool
+	// lacksHello says that the last connection had to go on in RESP2.
+	lacksHello atomic.Bool
 }
 
 // distance returns the time of the quickest dial and handshake so far, or 0.

@@ -34,6 +34,7 @@ type progress struct {
 	job      command.Job
 	flags    cmdinfo.Flags // of any command, MULTI and EXEC of a transaction aside
 	blocks   bool
+	quorum   command.Quorum
 	isPinned bool         // it runs on the connection of a Conn or a Tx
 	waiter   *blockedCall // set while a job that blocks is running
 
@@ -116,6 +117,10 @@ func (x *exchange) makeRoom(encoded, left int) {
 // noteNeeds adds what c needs of its connection.
 func (x *exchange) noteNeeds(c *command.State) {
 	flags := c.Facts().Flags
+	if terms := c.Terms(); terms != nil {
+		x.quorum = x.quorum.Join(c.Quorum())
+		flags |= inheritedFlags(terms.Carries)
+	}
 	x.flags |= flags
 	if flags&cmdinfo.ReadOnly == 0 {
 		x.Kind.ReadOnly = false
@@ -130,6 +135,21 @@ func (x *exchange) noteNeeds(c *command.State) {
 	if c.Streams() {
 		x.flags |= cmdinfo.Solo
 	}
+}
+
+// inheritedFlags returns what holds for the script that runs these commands under a receipt.
+func inheritedFlags(carried []command.Item) (flags cmdinfo.Flags) {
+	if len(carried) == 0 {
+		return 0
+	}
+	flags = cmdinfo.Quick
+	for _, c := range carried {
+		flags |= c.Facts().Flags & cmdinfo.Publishes
+		if !c.Is(cmdinfo.Quick) {
+			flags &^= cmdinfo.Quick
+		}
+	}
+	return flags
 }
 
 // Receive implements batch.Receiver.

@@ -82,6 +82,7 @@ func (h *handshake) hello() error {
 		return h.explainEnd("HELLO", "Protocol 2 and DisableIdentity", err)
 	}
 	h.greeted = !fault.IsReply(err)
+	h.node.connector.lacksHello.Store(!h.greeted)
 	return h.tolerate(err)
 }
 

@@ -20,7 +20,9 @@ func kindOf(items []command.Item) uint64 {
 		if facts != last {
 			id = mix(id, uint64(facts.Number))
 		}
-		if facts.Is(cmdinfo.Script) {
+		if terms := c.Terms(); terms != nil && terms.Carries != nil {
+			id = mix(id, kindOf(terms.Carries))
+		} else if facts.Is(cmdinfo.Script) {
 			script := c.Arg(1) // its source, its hash or the function's name
 			id = mix(id, maphash.String(kindSeed, script))
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
+	"github.com/redwing-go/redis/internal/receipt"
 )
 
 // Why a node may be closed while its client lives on. Unlike after pool.ErrClosed, the
@@ -36,6 +37,8 @@ type Node struct {
 	unblocker   *unblocker
 	tracker     *tracker // nil if the cache is off
 	writes      *writeLog
+	spent       *receipt.Spent
+	parties     *parties
 	nameless    *Refusal // the server will not say which process it is
 	tailless    *Refusal // nor where a stream ends
 	forwarding  *forwarding
@@ -57,6 +60,8 @@ func New(cfg Config) *Node {
 	n.pool = pool.New(cfg.Pool)
 	n.batcher = batch.New(n.pool, cfg.batchConfig())
 	n.unblocker = newUnblocker(n)
+	n.spent = new(receipt.Spent)
+	n.parties = newParties(cfg.Pool.MaxActive)
 	if cfg.Cache != nil {
 		n.tracker = newTracker(n)
 	}

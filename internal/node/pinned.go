@@ -13,6 +13,7 @@ import (
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/pool"
+	"github.com/redwing-go/redis/internal/receipt"
 )
 
 // ErrNoHandOver is the error of a command with an heir, where there is no connection to give it.
@@ -105,25 +106,64 @@ func (p *Pinned) Send(ctx context.Context, j command.Job) {
 		j.Fail(err)
 		return
 	}
-	x := n.newExchange(&j)
+	if err == nil {
+		if refusal := p.refusalOf(&j, cn); refusal != nil {
+			j.Reject(refusal)
+			return
+		}
+		defer n.tracker.beginWrite(&j).end()
+	}
+	if p.exchange(ctx, lease{n, cn, time.Since(started), err}, &j) {
+		p.track(&j, cn)
+		p.writes.track(&j)
+	}
+}
+
+// A lease is the connection for one call, or why its node has not given one.
+type lease struct {
+	node   *Node
+	conn   *pool.Conn
+	waited time.Duration
+	err    error
+}
+
+// exchange makes the attempt at j, and reports whether that has used the connection.
+func (p *Pinned) exchange(ctx context.Context, on lease, j *command.Job) bool {
+	if j.HasReceipts() {
+		target := on.node.receiptTarget()
+		target.IsPinned = true
+		envelope := receipt.Wrap(j, target)
+		defer envelope.Open()
+		j = &envelope.Job
+	}
+	x := on.node.newExchange(j)
 	if x == nil {
-		return
+		return false
 	}
 	defer x.release()
 	x.isPinned = true
-	x.Waited = time.Since(started)
-	if err != nil {
-		x.settle(err) // as an attempt on n, which may be to blame
-		return
+	x.Waited = on.waited
+	if on.err != nil {
+		x.settle(on.err) // as an attempt on the node, which may be to blame
+		return false
 	}
-	if err := p.writes.checkWaits(&j); err != nil {
-		j.Reject(err)
-		return
+	on.node.sendOn(ctx, on.conn, x)
+	return true
+}
+
+// refusalOf returns why j cannot run on the connection as that stands, or nil.
+func (p *Pinned) refusalOf(j *command.Job, cn *pool.Conn) error {
+	for _, c := range j.Items() {
+		if r := c.Receipt(); r != nil && p.changed && !r.Waive() {
+			return receipt.ErrHasState
+		}
 	}
-	defer n.tracker.beginWrite(&j).end()
-	n.sendOn(ctx, cn, x)
-	p.track(&j, cn)
-	p.writes.track(&j)
+	beginsTx := func(c *command.State) bool { return c.Is(cmdinfo.BeginsTx) }
+	mayBeQueued := cn.Peer.InMulti || (j.Kind != command.Transaction && j.Any(beginsTx))
+	if mayBeQueued && j.Quorum().Replicas > 0 {
+		return errQuorumInMulti
+	}
+	return p.writes.checkWaits(j)
 }
 
 // sendBeside sends a job that takes over a connection on another one, which ends with p.
@@ -251,6 +291,9 @@ func (p *Pinned) track(j *command.Job, cn *pool.Conn) {
 		cn.Peer.Primed = j.Last().Is(cmdinfo.Primes)
 	}
 	p.rest(cn)
+	if cn.Broken() && j.HasReceipts() && !p.isLent() {
+		p.release() // the pool may have no other turn for the question of what became of j
+	}
 }
 
 // trackCommand notes what a command that was sent did to the connection. p.mu is held.

@@ -10,6 +10,7 @@ import (
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/pool"
+	"github.com/redwing-go/redis/internal/receipt"
 )
 
 // Send implements attempt.Server.
@@ -35,6 +36,10 @@ func (n *Node) failUnsent(j *command.Job, err error) {
 
 // sendToServer sends j on the kind of connection that its commands need.
 func (n *Node) sendToServer(ctx context.Context, j *command.Job) {
+	if j.HasReceipts() {
+		n.sendWrapped(ctx, j)
+		return
+	}
 	x := n.newExchange(j)
 	if x == nil {
 		return
@@ -55,10 +60,25 @@ func (n *Node) sendToServer(ctx context.Context, j *command.Job) {
 		n.sendLeased(ctx, x)
 	case x.has(cmdinfo.StopsScript) && j.Kind != command.Transaction:
 		x.settle(n.stopScript(ctx, x))
+	case x.quorum.Replicas > 0 && n.mayShareWait(x):
+		n.sendInParty(ctx, x)
+	case x.quorum.Replicas > 0:
+		n.sendLeased(ctx, x)
 	default:
 		x.Alone = x.has(cmdinfo.Solo | cmdinfo.Unknown)
 		x.settle(n.batcher.Do(ctx, &x.Call))
 	}
+}
+
+// sendWrapped sends j with scripts in place of the commands that have receipts.
+func (n *Node) sendWrapped(ctx context.Context, j *command.Job) {
+	envelope := receipt.Wrap(j, n.receiptTarget())
+	n.sendToServer(ctx, &envelope.Job)
+	envelope.Open()
+}
+
+func (n *Node) receiptTarget() receipt.Target {
+	return receipt.Target{RESP3: n.cfg.Protocol == 3 && !n.connector.lacksHello.Load(), Spent: n.spent}
 }
 
 // handOver runs a single command that changes its connection, and leaves that to the
@@ -98,7 +118,7 @@ func (n *Node) stopScript(ctx context.Context, x *exchange) error {
 // sendLeased runs and settles x on a connection that it has to itself.
 func (n *Node) sendLeased(ctx context.Context, x *exchange) {
 	get := n.pool.Get
-	if x.blocks {
+	if x.blocks || x.quorum.Replicas > 0 {
 		get = n.pool.GetExtra
 	}
 	started := time.Now()
@@ -130,6 +150,9 @@ func (n *Node) sendOn(ctx context.Context, cn *pool.Conn, x *exchange) {
 	}
 	if x.has(cmdinfo.Scans) {
 		n.checkOrigins(j, cn)
+	}
+	if x.quorum.Replicas > 0 && awaitsReplicas(j) {
+		vouch(j, n.awaitReplicas(ctx, n.Line(cn), demandOf(x)))
 	}
 	wasSent := j.First().Fate() != command.Unsent
 	if x.has(cmdinfo.Stateful) && j.Kind != command.Single && wasSent {

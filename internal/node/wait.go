@@ -103,13 +103,16 @@ func (n *Node) coverWrites(ctx context.Context, line Line) error {
 
 // writeMarker fails if its SET does. Without the DEL, the marker expires.
 func writeMarker(line Line, key string) error {
-	commands := [][]string{{"set", key, "", "px", markerLife}, {"del", key}}
 	var replyErrs [2]error
-	err := line.RoundTrip(commands, func(i int) error {
+	err := line.RoundTrip(markerCommands(key), func(i int) error {
 		_, replyErrs[i] = line.Reader.Reply()
 		return line.Err()
 	})
 	return cmp.Or(err, replyErrs[0])
+}
+
+func markerCommands(key string) [][]string {
+	return [][]string{{"set", key, "", "px", markerLife}, {"del", key}}
 }
 
 // markerKey returns a key in slot that starts as sample does.

@@ -23,9 +23,10 @@ import (
 const maxWrittenKeys = 1_000_000
 
 var (
-	errValueAway  = fault.Shed(errors.New("redis: the key's ring shard is out, and the command depends on the value there: other shards take only its reads, plain SETs and DELs"))
-	errLeftOver   = fault.Shed(errors.New("redis: the key's ring shard is out, and its stand-in has a value of unknown age: SET or DEL the key"))
-	errLedgerFull = fault.Shed(fmt.Errorf("redis: the key's ring shard is out, and %d keys have been written in its place: bring it back, or remove it with SetAddrs", maxWrittenKeys))
+	errValueAway   = fault.Shed(errors.New("redis: the key's ring shard is out, and the command depends on the value there: other shards take only its reads, plain SETs and DELs"))
+	errReceiptAway = fault.Shed(errors.New("redis: the key's ring shard is out, and with it the receipts that Once needs"))
+	errLeftOver    = fault.Shed(errors.New("redis: the key's ring shard is out, and its stand-in has a value of unknown age: SET or DEL the key"))
+	errLedgerFull  = fault.Shed(fmt.Errorf("redis: the key's ring shard is out, and %d keys have been written in its place: bring it back, or remove it with SetAddrs", maxWrittenKeys))
 )
 
 // An outage is the attempt.Picker for one job, by a view in which shards are out.
@@ -78,6 +79,8 @@ func (o *outage) refusal(j *command.Job) error {
 	isLeftOver := func(key string) bool { return o.leftovers[key] }
 	for _, c := range j.Items() {
 		switch {
+		case o.lacksReceipt(c.State):
+			return errReceiptAway
 		case !o.view.hasDisplacedKeys(c.State), c.Overwrites():
 		case !onlyLooks(c.State):
 			return errValueAway
@@ -86,6 +89,17 @@ func (o *outage) refusal(j *command.Job) error {
 		}
 	}
 	return nil
+}
+
+// lacksReceipt reports whether c needs a receipt that belongs on a shard which is out. One
+// that can go without is made to.
+func (o *outage) lacksReceipt(c *command.State) bool {
+	r := c.Receipt()
+	if r == nil {
+		return false
+	}
+	isDisplaced := o.view.isDisplaced(r.Anchor) || o.view.hasDisplacedKeys(c)
+	return isDisplaced && !r.Waive()
 }
 
 // onlyLooks reports whether c is a read that neither waits for a write nor prepares one.

@@ -24,7 +24,7 @@ func (r *Router) Plan(ctx context.Context, j command.Job) (*attempt.Plan, error)
 	if isEmpty := whole.Len() <= 2; isEmpty || staysTogether(whole.Many) {
 		return spread, nil
 	}
-	parts, err := r.divide(ctx, queuedIn(whole))
+	parts, err := r.divide(ctx, whole.Queued())
 	if err != nil {
 		return nil, err
 	}
@@ -95,16 +95,13 @@ func execErr(parts []command.Job) (err error) {
 	for _, part := range parts {
 		exec := part.Last()
 		err = fault.Graver(err, exec.Err)
-		wrote = wrote || (exec.Err == nil && slices.ContainsFunc(queuedIn(part), command.Item.IsWrite))
+		wrote = wrote || (exec.Err == nil && slices.ContainsFunc(part.Queued(), command.Item.IsWrite))
 	}
 	if wrote {
 		return fault.PartlyApplied(err)
 	}
 	return err
 }
-
-// queuedIn returns a transaction's commands without MULTI and EXEC.
-func queuedIn(tx command.Job) []command.Item { return tx.Many[1 : len(tx.Many)-1] }
 
 // Homes implements shard.Keyspace.
 func (r *Router) Homes(ctx context.Context, c command.Item) (func(string) (shard.Home, error), error) {

@@ -76,7 +76,7 @@ func (h *writeHold) wait(ctx context.Context, j command.Job) error {
 }
 
 // isForMaster reports whether c writes, or begins a transaction that is going to.
-func isForMaster(c *command.State) bool { return c.IsWrite() || c.Is(cmdinfo.Watch) }
+func isForMaster(c *command.State) bool { return c.IsWrite() || c.Is(cmdinfo.Watch) || c.HasReceipt() }
 
 // An announcement is a sentinel's event that it has begun to replace a master.
 type announcement struct {

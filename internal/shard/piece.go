@@ -82,6 +82,11 @@ func (s *spread) finish() {
 		return
 	}
 	s.whole.AnswerWith(reply)
+	for _, p := range s.pieces {
+		if fault.IsNotReplicated(p.Err) {
+			s.whole.Err = p.Err
+		}
+	}
 }
 
 // failure returns the error that the pieces add up to.
@@ -89,8 +94,11 @@ func (s *spread) failure() error {
 	var err error
 	anySucceeded := false
 	for _, p := range s.pieces {
-		err = fault.Graver(err, p.Err)
-		anySucceeded = anySucceeded || p.Err == nil
+		if hasValue := p.Err == nil || fault.IsNotReplicated(p.Err); hasValue {
+			anySucceeded = true
+		} else {
+			err = fault.Graver(err, p.Err)
+		}
 	}
 	switch {
 	case anySucceeded && s.whole.Facts().Merge == cmdinfo.OneSucceeded:

@@ -24,12 +24,14 @@ func HashTag(key string) string {
 }
 
 // Slot returns the hash slot of key.
-func Slot(key string) int {
-	var crc uint16
-	for _, b := range []byte(HashTag(key)) {
+func Slot(key string) int { return int(checksum(0, HashTag(key)) % Slots) }
+
+// checksum goes on from crc.
+func checksum(crc uint16, text string) uint16 {
+	for _, b := range []byte(text) {
 		crc = (crc << 8) ^ crcTable[byte(crc>>8)^b]
 	}
-	return int(crc % Slots)
+	return crc
 }
 
 // TagOf returns a hash tag that puts a key in slot.

@@ -13,6 +13,7 @@ import (
 type command struct {
 	flags                  []string
 	instead, fanout, merge string
+	arity                  int64
 	keys                   []keySpec
 	options, timeout       string
 

@@ -46,6 +46,17 @@ var extraFlags = map[string]string{
 	"SetsRole":    `replicaof slaveof failover`,
 	"TellsSecret": `config|get`,
 	"TakesSlot":   `cluster|countkeysinslot cluster|getkeysinslot cluster|flushslot`,
+
+	"Changes": `incr incrby incrbyfloat decr decrby hincrby hincrbyfloat append lpush rpush
+		setex psetex mset getset hset hmset`,
+	"Counts":      `incr incrby decr decrby increx`,
+	"CountsField": `hincrby`,
+	"TellsStep":   `increx`,
+	"PacksBits":   `bitfield bitfield_ro`,
+	"HasNulls": `hgetdel hgetex bitfield sort xclaim xautoclaim xreadgroup topk.add topk.incrby
+		json.arrappend json.arrinsert json.arrpop json.arrtrim json.strappend json.toggle`,
+	"ByStream": `xreadgroup`,
+	"TakesMap": `hset hmset hsetex mset msetnx msetex xadd`,
 }
 
 // masterOnly lists reads that a replica would answer wrongly. The master decides

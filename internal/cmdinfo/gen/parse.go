@@ -10,6 +10,7 @@ import (
 // Positions in an element of the COMMAND reply.
 const (
 	nameField  = 0
+	arityField = 1
 	flagsField = 2
 	tipsField  = 7
 	keysField  = 8
@@ -37,6 +38,10 @@ func (t table) parse(reply any) error {
 		name := strings.ToLower(str(info[nameField]))
 		c := &command{keys: keyOverrides[name]}
 		t[name] = c
+		c.arity, _ = info[arityField].(int64)
+		if has(info[flagsField], "noscript") {
+			c.flags = append(c.flags, "NoScript")
+		}
 		if has(info[flagsField], "readonly") {
 			c.flags = append(c.flags, "ReadOnly", "ReplicaOK")
 		}

@@ -98,6 +98,7 @@ var _ = describe("inspection", func() {
 	})
 
 	It("finds hot keys", func() {
+		needsPlainCalls()
 		metrics := []redis.HotKeysMetric{redis.HotKeysMetricCPU, redis.HotKeysMetricNET}
 		Expect(rdb.HotKeysStart(ctx, nil).Err()).To(Equal(redis.ErrHotKeysNoMetrics))
 		Expect(rdb.HotKeysStart(ctx, &redis.HotKeysStartArgs{Metrics: metrics, Sample: -1}).Err()).To(MatchError(ContainSubstring("Sample is negative")))

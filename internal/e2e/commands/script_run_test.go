@@ -48,6 +48,7 @@ var _ = describe("Script", func() {
 	})
 
 	It("sends its source only while the server lacks it", func() {
+		needsPlainCalls()
 		for i, name := range []string{"eval", "evalsha"} {
 			cmd := incr.Run(ctx, rdb, keys)
 			Expect(cmd.Int()).To(Equal(i + 1))
@@ -59,6 +60,7 @@ var _ = describe("Script", func() {
 
 	DescribeTable("is one successful call to hooks, in the caller's context, when it has to send its source",
 		func(through func(*redis.Client) redis.Scripter) {
+			needsPlainCalls()
 			var results []error
 			c := rdb.WithTimeout(time.Minute) // which has hooks of its own
 			c.AddHook(Hook{Process: func(given context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
@@ -82,6 +84,7 @@ var _ = describe("Script", func() {
 	})
 
 	It("shows that it sent its source, with the caller's own arguments", func() {
+		needsPlainCalls()
 		ip := netip.MustParseAddr("192.0.2.1")
 		const source = "return #ARGV"
 		Expect(Must(redis.NewScript(source).Run(ctx, rdb, nil, ip)).Args()).To(Equal([]any{"eval", source, 0, ip}))

@@ -13,9 +13,7 @@ import (
 var _ = describe("the server", func() {
 	DescribeTable("flushes",
 		func(flush func() *redis.StatusCmd, leftElsewhere int) {
-			elsewhere := rdb.Conn()
-			defer elsewhere.Close()
-			Must(elsewhere.Select(ctx, 1))
+			elsewhere := Connect(redis.Options{Addr: server.Addr(), DB: 1})
 			Must(elsewhere.Set(ctx, "k", "v", 0))
 			Must(rdb.Set(ctx, "k", "v", 0))
 

@@ -25,6 +25,7 @@ var (
 
 	// Within describe, the spec's protocol and a client of the emptied server.
 	protocol int
+	isPlain  bool
 	rdb      *redis.Client
 )
 
@@ -35,18 +36,22 @@ func TestCommands(t *testing.T) {
 
 var _ = BeforeSuite(func() { server = redistest.Start(GinkgoT()) })
 
-// describe is Describe, once for each protocol, with rdb set up for each spec.
+// describe is Describe for each protocol and each of the ways, with rdb set up for each spec.
 // In body, protocol has its value only while a spec runs.
 func describe(text string, body func()) bool {
 	for _, version := range []int{2, 3} {
-		Describe(fmt.Sprintf("%s, RESP%d", text, version), Offset(1), func() {
-			BeforeEach(func() {
-				protocol = version
-				rdb = onRealServer.watch(Connect(options(server.Addr())))
-				Expect(rdb.FlushAll(ctx).Result()).To(Equal("OK"))
+		for _, way := range ways {
+			Describe(fmt.Sprintf("%s, RESP%d, %s", text, version, way.name), Offset(1), func() {
+				BeforeEach(func() {
+					protocol = version
+					isPlain = way.send == nil
+					rdb = onRealServer.watch(Connect(options(server.Addr())))
+					Expect(rdb.FlushAll(ctx).Result()).To(Equal("OK"))
+					way.install(rdb)
+				})
+				body()
 			})
-			body()
-		})
+		}
 	}
 	return true
 }

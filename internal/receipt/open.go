@@ -1,0 +1,234 @@
+package receipt
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+
+	"github.com/redwing-go/redis/internal/cmdinfo"
+	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/proto"
+)
+
+var (
+	errBarred  = fault.Unavailable(errors.New("redis: the write whose reply was lost has not run"))
+	errNoReply = fault.InDoubt(errors.New("redis: the write was applied, but its receipt cannot hold its reply"))
+	errBadKept = fault.InDoubt(errors.New("redis: bad reply: a receipt holds something else than its write's reply"))
+)
+
+var oneLine = strings.NewReplacer("\r", " ", "\n", " ")
+
+// A refusal is the server's reason not to start one of the commands, which are numbered from 1.
+type refusal struct {
+	number int64
+	text   string
+}
+
+// refusals are a carrier's error.
+type refusals []refusal
+
+func (refusals) Error() string { return "redis: the server refused a command within a script" }
+
+func readRefusal(r *proto.Reader) (found refusal, err error) {
+	err = proto.Tuple(r, 2, proto.Into(&found.number, proto.Int), proto.Into(&found.text, proto.String))
+	return found, err
+}
+
+func readNothing(r *proto.Reader) (struct{}, error) {
+	_, err := proto.Any(r)
+	return struct{}{}, err
+}
+
+// readReply returns the reply that the receipt holds. It fails unless the write has run, so that
+// no replica is waited for then.
+func (k *carrier) readReply(r *proto.Reader) ([]byte, error) {
+	if kind, _ := r.Peek(); kind == proto.KindArray {
+		list, err := proto.Slice(r, readRefusal)
+		if err != nil {
+			return nil, err
+		}
+		return nil, refusals(list)
+	}
+	text, err := proto.String(r)
+	if err != nil {
+		return nil, err
+	}
+	kept := []byte(text)
+	if len(kept) > 0 && kept[0] == barMark {
+		return nil, errBarred
+	}
+	reply, isSameWrite := bytes.CutPrefix(kept, []byte(k.receipt.Stamp))
+	if !isSameWrite {
+		return nil, fault.ErrKeyReused
+	}
+	return reply, nil
+}
+
+// Open gives the original commands their results.
+func (e *Envelope) Open() {
+	for _, k := range e.carriers {
+		all := e.tx
+		if all == nil {
+			all = k.own[:]
+		}
+		k.SetAsking(false)
+		for _, c := range all {
+			c.Adopt(&k.State)
+		}
+		e.open(k, all)
+	}
+}
+
+func (e *Envelope) open(k *carrier, all []command.Item) {
+	r := k.receipt
+	var refused refusals
+	switch {
+	case k.Fate() == command.Lost:
+		r.Strayed = true
+	case k.Fate() != command.Answered:
+	case k.Err == nil, fault.IsNotReplicated(k.Err):
+		e.answer(k, all)
+	case errors.Is(k.Err, fault.ErrKeyReused):
+		conclude(r, all)
+	case errors.Is(k.Err, errBarred):
+		r.Finding = command.Barred
+	case errors.As(k.Err, &refused):
+		e.refuse(k, all, refused)
+	case fault.IsReply(k.Err):
+		e.turnAway(k, all)
+	default: // the reply is none that the script gives
+		r.Strayed = true
+		for _, c := range all {
+			c.Doubt()
+		}
+	}
+}
+
+// conclude records that the server has had its last word on a write.
+func conclude(r *command.Receipt, all []command.Item) {
+	r.Finding = command.Ran
+	for _, c := range all {
+		c.ForbidRetry()
+		if !r.WasInDoubt {
+			c.RuleOut()
+		}
+	}
+}
+
+// answer gives the commands the replies that their receipt holds.
+func (e *Envelope) answer(k *carrier, all []command.Item) {
+	r := k.receipt
+	conclude(r, all)
+	if r.Key == nil && !r.Strayed {
+		e.target.Spent.add(r.Anchor, r.Name)
+	}
+	replies, err := e.repliesIn(k)
+	for _, c := range all {
+		c.Err = err
+	}
+	if err != nil {
+		return
+	}
+	if e.tx != nil {
+		e.tx[0].AnswerWith([]byte("+OK\r\n"))
+	}
+	for i, c := range k.terms.Carries {
+		answerOne(c, replies[i])
+		if k.Err != nil && c.AwaitsReplicas() {
+			c.Err = k.Err
+		}
+	}
+}
+
+// repliesIn returns a reply for each command that k carries.
+func (e *Envelope) repliesIn(k *carrier) ([][]byte, error) {
+	switch {
+	case string(k.Val) == noReply:
+		return nil, errNoReply
+	case e.tx == nil:
+		return [][]byte{k.Val}, nil
+	}
+	replies, err := elementsOf(k.Val)
+	if err != nil || len(replies) != len(k.terms.Carries) {
+		return nil, errBadKept
+	}
+	return replies, nil
+}
+
+func answerOne(c command.Item, reply []byte) {
+	if c.Is(cmdinfo.PacksBits) {
+		_, placings := splitWideFields(textsOf(c.State))
+		joined, err := joinWideFields(reply, placings)
+		if err != nil {
+			c.Err = fault.InDoubt(err)
+			return
+		}
+		reply = joined
+	}
+	c.AnswerWith(reply)
+}
+
+// refuse is for commands that the script has found it may not run.
+func (e *Envelope) refuse(k *carrier, all []command.Item, refused refusals) {
+	e.failAll(all, fault.ExecAbort)
+	for _, found := range refused {
+		if found.number < 1 || found.number > int64(len(k.terms.Carries)) {
+			continue
+		}
+		c := k.terms.Carries[found.number-1]
+		text := found.text
+		if !c.Is(cmdinfo.Script) {
+			text = fault.OutsideScript(text, serversName(c.State), textsOf(c.State))
+		}
+		c.AnswerWith([]byte("-" + oneLine.Replace(text) + "\r\n"))
+	}
+}
+
+// turnAway is for an error in place of the script's reply, which says that nothing was done.
+func (e *Envelope) turnAway(k *carrier, all []command.Item) {
+	r := k.receipt
+	err := k.Err
+	isAboutExec := errors.Is(err, fault.TxFailed) || fault.IsExecAbort(err)
+	if !isAboutExec {
+		err = proto.RedisError(fault.OutsideScript(fault.Text(err), "set", []string{"set"}))
+	}
+	if k.adapt(err) {
+		for _, c := range all {
+			c.Fail(command.ErrSendAgain)
+		}
+		return
+	}
+	e.failAll(all, err)
+	if e.tx != nil && !isAboutExec && !r.Inquires {
+		e.tx[len(e.tx)-1].Err = fault.ExecAbort
+	}
+}
+
+// adapt changes the form that the write is sent in, if another may get past err.
+func (k *carrier) adapt(err error) (changed bool) {
+	r := k.receipt
+	_, isAsk := fault.Ask(err)
+	isDenied := fault.IsPermission(err)
+	switch {
+	case fault.IsNoScript(err):
+		changed = !r.SendsSource
+		r.SendsSource = true
+	case (isDenied && k.hasSpent) || (fault.IsBadSource(err) && k.isEmbedding):
+		changed = !r.IsSuspect
+		r.IsSuspect = true
+	case isDenied, isAsk, fault.IsTryAgain(err), fault.IsOOM(err):
+		changed = r.Waive()
+	}
+	return changed
+}
+
+// failAll gives err to the commands, except to a transaction's MULTI.
+func (e *Envelope) failAll(all []command.Item, err error) {
+	for _, c := range all {
+		c.Err = err
+	}
+	if e.tx != nil {
+		e.tx[0].Err = nil
+	}
+}

@@ -1,0 +1,165 @@
+-- The last part runs the commands, and keeps their replies.
+local function yes() return true end
+local function no() return false end
+
+local protocol = 2
+local function speak(version)
+	if protocol ~= version then redis.setresp(version) end
+	protocol = version
+end
+
+-- minus subtracts two 64-bit integers, as text.
+local function minus(a, b)
+	local function halves(text)
+		local sign, number = string.match(text, '(%-?)(%d+)')
+		local factor = sign == '' and 1 or -1
+		return factor * (tonumber(string.sub(number, 1, -10)) or 0), factor * tonumber(string.sub(number, -9))
+	end
+	local highA, lowA = halves(a)
+	local highB, lowB = halves(b)
+	local high, low = highA - highB, lowA - lowB
+	local sign = high < 0 and -1 or 1
+	high, low = sign * high, sign * low
+	local carry = math.floor(low / 1e9)
+	return string.format('%s%.0f%09d', sign < 0 and '-' or '', high + carry, low - carry * 1e9)
+end
+
+-- counter returns n, or the text that read finds if n has been rounded.
+local function counter(n, ...)
+	if type(n) ~= 'number' or isExact(n) then return n end
+	local text = try(...)
+	return type(text) == 'string' and {integer = text} or n
+end
+
+local function runCommand(traits, from, to)
+	local key, twin, before = ARGV[from + 1], nil, nil
+	speak(2)
+	if has(traits, 'n') then twin = try(unpack(ARGV, from, to)) end
+	if has(traits, 'd') then before = try('get', key) or '0' end
+	hasBooleans = has(traits, '3') and yes or no
+	if hasBooleans() then speak(3) end
+	local reply
+	if first then reply = first[1] else reply = try(unpack(ARGV, from, to)) end
+	isScripts, mayRound = false, has(traits, 'b')
+
+	local isList = type(reply) == 'table' and not reply.err
+	if has(traits, 'f') then
+		reply = counter(reply, 'hget', key, ARGV[from + 2])
+	elseif has(traits, 'd') and isList then
+		reply[1] = counter(reply[1], 'get', key)
+		local isRounded = type(reply[2]) == 'number' and not isExact(reply[2])
+		if isRounded and type(before) == 'string' then reply[2] = {integer = minus(try('get', key), before)} end
+	elseif has(traits, 'k') then
+		reply = counter(reply, 'get', key)
+	elseif has(traits, 'm') and isList then
+		local streams = {}
+		for _, stream in ipairs(reply) do streams[stream[1]] = stream[2] end
+		reply = {map = streams}
+	end
+	return reply, twin
+end
+
+-- explain words a script's failure as the server does.
+local function explain(hash, failure)
+	local line
+	for level = 4, 6 do
+		local _, place = pcall(error, '', level)
+		line = line or string.match(place or '', ':(%d+): ')
+	end
+	local text = type(failure) == 'table' and failure.err
+	if not redis.acl_check_cmd then -- before Redis 7
+		text = string.format('ERR Error running script (call to f_%s): @user_script:%s: %s ', hash, line or 0, text or tostring(failure))
+		return {err = text}
+	end
+	text = text or (type(failure) == 'table' and 'ERR unknown error') or 'ERR ' .. tostring(failure)
+	return {err = string.format('%s script: %s, on @user_script:%s.', text, hash, line or 0)}
+end
+
+-- A script may have chosen either protocol, and shows which only in the form of a null.
+local function scriptHasBooleans()
+	local missing
+	if full then missing = try('get', receipt) else missing = try('set', receipt, unreadable, 'nx', 'px', life) end
+	hasBooleans = missing == nil and yes or no
+	return hasBooleans()
+end
+
+-- A script's arguments are its hash, its source unless that is embedded, and the rest of its EVAL.
+local function runScript(from, to)
+	local hash, count, keys, args = ARGV[from], tonumber(ARGV[from + 2]), {}, {}
+	for i = 1, count do keys[i] = ARGV[from + 2 + i] end
+	for i = from + 3 + count, to do args[#args + 1] = ARGV[i] end
+	hasBooleans, isScripts, mayRound = scriptHasBooleans, true, true
+	local script, problem = embedded, nil
+	if not script then script, problem = loadstring('local KEYS, ARGV = ...; ' .. ARGV[from + 1], '@user_script') end
+	if not script then return {err = 'ERR Error compiling script (new function): ' .. problem} end
+	speak(2)
+	protocol = nil
+	local _, reply = xpcall(
+		function() return (script(keys, args)) end,
+		function(failure) return (explain(hash, failure)) end)
+	if redis.set_repl then pcall(redis.set_repl, redis.REPL_ALL) end
+	return reply
+end
+
+local commands = {}
+local at = 5
+while at <= #ARGV do
+	local command = {traits = ARGV[at], from = at + 2, to = at + 1 + ARGV[at + 1]}
+	commands[#commands + 1] = command
+	at = command.to + 1
+end
+
+-- isRefused reports whether the server would not have queued a command.
+local function isRefused(command)
+	if has(command.traits, 's') then return false end
+	if redis.acl_check_cmd then
+		local isKnown, isAllowed = pcall(redis.acl_check_cmd, unpack(ARGV, command.from, command.to))
+		return not (isKnown and isAllowed)
+	end
+	local info = try('command', 'info', ARGV[command.from])
+	if type(info) ~= 'table' or info.err then return false end
+	if type(info[1]) ~= 'table' then return info[1] == false end
+	local arity, length = info[1][2], command.to - command.from + 1
+	return length < -arity or (arity > 0 and length ~= arity)
+end
+
+-- reject is for a write that the server has refused before it began. That is not kept, since it
+-- may pass. refusals has the number of each such command, and its error.
+local function reject(refusals)
+	if not full then keep(bar .. attempt, math.min(tonumber(life), BAR_LIFE)) end
+	return refusals
+end
+
+local isTransaction = has(modes, 't')
+if isTransaction then
+	local refusals = {}
+	for number, command in ipairs(commands) do
+		if isRefused(command) then
+			refusals[#refusals + 1] = {number, try(unpack(ARGV, command.from, command.to)).err}
+		end
+	end
+	if #refusals > 0 then return reject(refusals) end
+	add('*' .. #commands .. '\r\n')
+end
+
+local isWhole = true
+for _, command in ipairs(commands) do
+	local reply, twin
+	local isScript = has(command.traits, 's')
+	if isScript then
+		reply = runScript(command.from, command.to)
+	else
+		reply, twin = runCommand(command.traits, command.from, command.to)
+	end
+	local failure = not isTransaction and type(reply) == 'table' and field(reply, 'err', 'string')
+	if failure and not isScript and find(failure, ' script') then return reject({{1, failure}}) end
+	-- If a full server still refuses the receipt, nothing has been written.
+	if failure and full and find(failure, 'OOM command', 1, true) and try('set', receipt, unreadable, 'px', life).err then
+		return reject({{1, failure}})
+	end
+	isWhole = pcall(addValue, reply, twin) and isWhole
+end
+
+local value = isWhole and table.concat(out) or unreadable
+keep(value, life)
+return value
