@@ -123,11 +123,7 @@ const (
 	NoScript
 	// Changes marks common writes that change their key whenever they succeed.
 	Changes
-	// Counts marks the commands whose reply is, or begins with, their key's new value.
-	Counts
-	// CountsField marks the commands whose reply is the new value of a hash's field.
-	CountsField
-	// TellsStep marks the commands that Counts does, if the difference follows the value.
+	// TellsStep marks the commands that reply with a counter's new value, and then the difference.
 	TellsStep
 	// PacksBits marks BITFIELD and BITFIELD_RO.
 	PacksBits

@@ -26,6 +26,7 @@ const (
 type Receipt struct {
 	// Anchor is the key that the record is kept beside.
 	Anchor string
+	Slot   int
 	// Life is how long the server keeps it.
 	Life time.Duration
 	// Key is nil unless the caller has named it.
@@ -39,9 +40,11 @@ type Receipt struct {
 
 	// Optional says that the write may go without it, and Waived that it does from now on.
 	Optional, Waived bool
-	// SendsSource says that the server lacks the script. IsSuspect says that it has refused the
-	// usual form for a reason that may not be the caller's.
-	SendsSource, IsSuspect bool
+
+	// These change the form that it is sent in, after the server has refused the usual one.
+	SendsSource  bool // the server lacks the script
+	DeletesNone  bool // the user may have no right to another write's receipt
+	HasBadSource bool // the user's script is compiled by itself, to get the server's exact words
 
 	Attempt
 }

@@ -153,6 +153,8 @@ func whyNot(c *command.State) error {
 		return cannotCover(c, "the client does not know the command, and so not its keys")
 	case c.Is(cmdinfo.Declared):
 		return cannotCover(c, "the script that keeps the receipt cannot call a function")
+	case c.Is(cmdinfo.Script) && !c.IsWrite():
+		return cannotCover(c, "the script that keeps the receipt could not stop it from writing")
 	case c.Is(cmdinfo.Script):
 		return whyNotScript(c)
 	case c.Blocks():

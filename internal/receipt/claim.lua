@@ -3,11 +3,10 @@
 -- the list that reject makes.
 --
 -- KEYS are those of the write, its receipt, and a receipt to delete or else the same again.
--- ARGV is the receipt's life, the stamp, the attempt's ID and the modes. Each command
--- follows as its traits, its length and its arguments. wrap.go names the modes and the traits.
+-- ARGV is a lone command, or what follows the keys of a lone script. In a transaction it is each
+-- command as its traits, its length and its arguments. script.go puts the other inputs in front.
 local try, find = redis.pcall, string.find
 local receipt, spent = KEYS[#KEYS - 1], KEYS[#KEYS]
-local life, stamp, attempt, modes = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
 local unreadable = stamp .. '?'
 local bar, full = '!', false
 
@@ -23,13 +22,24 @@ if not claim or claim.err then
 	if type(kept) == 'table' then return kept end
 	if kept and string.sub(kept, 1, 1) ~= '!' then
 		-- WAIT is about the last write of its connection.
-		if find(modes, 'w', 1, true) then redis.call('pexpire', receipt, redis.call('pttl', receipt)) end
+		if waits then redis.call('pexpire', receipt, redis.call('pttl', receipt)) end
 		return kept
 	end
 	if kept and find(kept, attempt, 1, true) then return kept end
-	if full and find(modes, 'r', 1, true) then return claim end
+	if full and needsRoom then return claim end
 	if kept and not full then try('set', receipt, unreadable, 'px', life) end
 	bar = kept or bar
+end
+
+-- Most writes are one command with a small integer for a reply. They need none of what follows.
+local first
+if isSimple then
+	first = try(unpack(ARGV))
+	if type(first) == 'number' and first >= 0 and first < 2147483648 and not full then
+		try('set', receipt, first, 'keepttl')
+		if spent ~= receipt then try('del', spent) end
+		return first
+	end
 end
 
 -- A full server takes any write of a script that has made one, and DEL is always allowed.
@@ -38,26 +48,7 @@ local function keep(value, ms)
 	return try('set', receipt, value, 'px', ms)
 end
 
--- Lua's numbers hold the integers below this exactly.
-local exact = 9007199254740992
-
--- Most writes are one command with an integer for a reply. They need none of what follows.
-local first
-if ARGV[5] == 'k' or ARGV[5] == '' then
-	if not find(modes, 't', 1, true) then
-		first = {try(unpack(ARGV, 7))}
-		local reply = first[1]
-		if type(reply) == 'number' and reply < 2147483648 and reply > -2147483648 then
-			local value = string.format('%s:%d\r\n', stamp, reply)
-			keep(value, life)
-			return value
-		end
-	end
-end
-
-local function has(letters, letter) return find(letters, letter, 1, true) end
-
-if has(modes, 'i') then
+if inquires then
 	local stored = keep(bar .. attempt, BAR_LIFE)
 	if stored.err then return stored end
 	return bar .. attempt

@@ -1,5 +1,4 @@
 -- The second part turns Lua's values into RESP, as the server would for this client.
-local resp3 = has(modes, '3')
 local null = resp3 and '_\r\n' or '$-1\r\n'
 local out = {stamp}
 
@@ -13,7 +12,8 @@ end
 
 local function addLine(kind, text) add(kind .. string.gsub(text, '[\r\n]', ' ') .. '\r\n') end
 
-local function isExact(n) return n < exact and n > -exact end
+-- Lua's numbers hold the integers below 2^53 exactly.
+local function isExact(n) return n < 9007199254740992 and n > -9007199254740992 end
 
 -- %d has only 32 bits on some servers.
 local function digits(n)

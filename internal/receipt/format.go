@@ -23,28 +23,33 @@ const (
 	// idBytes make 16 characters.
 	idBytes = 12
 
-	// A receipt holds the stamp, and then the reply in RESP or else noReply.
-	noReply = "?"
+	// A receipt holds the stamp, and then the reply in RESP or, for a small integer, its digits.
+	// While the write runs, claimMark stands for the reply, and noReply for one that Lua has spoilt.
+	claimMark = "?"
+	noReply   = "(?\r\n"
 	// Or it holds barMark, and then the ID of each attempt that must not run.
-	barMark = '!'
+	barMark = "!"
 )
 
 // begin starts a new attempt under r.
 func begin(r *command.Receipt) {
-	id := randomID()
 	r.Attempt = command.Attempt{SentAt: time.Now()}
-	if r.Key != nil {
-		r.ID = id
-		id = digest([]byte(strconv.Itoa(r.Rank) + ":" + r.Key.Text))
+	name := append(make([]byte, 0, 128), r.Anchor...)
+	name = append(name, nameInfix...)
+	if r.Key == nil {
+		name = appendRandomID(name)
+	} else {
+		r.ID = string(appendRandomID(nil))
+		name = append(name, digest([]byte(strconv.Itoa(r.Rank)+":"+r.Key.Text))...)
 	}
-	r.Name = topology.Beside(r.Anchor, nameInfix+id)
+	r.Name = string(topology.Steer(name, r.Slot))
 }
 
-func randomID() string {
+func appendRandomID(dst []byte) []byte {
 	var id [16]byte
 	binary.LittleEndian.PutUint64(id[:], rand.Uint64())
 	binary.LittleEndian.PutUint64(id[8:], rand.Uint64())
-	return base64.RawURLEncoding.EncodeToString(id[:idBytes])
+	return base64.RawURLEncoding.AppendEncode(dst, id[:idBytes])
 }
 
 func digest(data []byte) string {

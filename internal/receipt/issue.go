@@ -6,10 +6,11 @@ import (
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
+	"github.com/redwing-go/redis/internal/topology"
 )
 
-// leastLife is that of a receipt under default options.
-const leastLife = time.Minute
+// A receipt's life is a whole number of lifeUnits, since each takes a script of its own.
+const lifeUnit = time.Minute
 
 // Issue gives a receipt to each command of j that is to have one. j has been admitted, or made
 // of a job that has. patience is how long after sending the client may still ask about it.
@@ -114,13 +115,14 @@ func withReceipt(terms *command.Terms, anchor string, commands []command.Item, p
 	r := &both.receipt
 	both.terms.Receipt = r
 	r.Anchor = anchor
+	r.Slot = topology.Slot(anchor)
 	r.Key = terms.Key
 	r.Optional = terms.Optional
 	r.WasInDoubt = commands[0].MayHaveRun()
 	if terms.Quorum != nil {
 		patience = plus(patience, terms.Quorum.Timeout)
 	}
-	r.Life = max(leastLife, plus(patience, patience/2))
+	r.Life = plus(patience, patience/2).Truncate(lifeUnit) + lifeUnit
 	if r.Key != nil {
 		r.Life = r.Key.Keep
 		r.Stamp = stampOf(commands)

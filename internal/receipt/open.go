@@ -1,7 +1,6 @@
 package receipt
 
 import (
-	"bytes"
 	"errors"
 	"strings"
 
@@ -13,7 +12,8 @@ import (
 
 var (
 	errBarred  = fault.Unavailable(errors.New("redis: the write whose reply was lost has not run"))
-	errNoReply = fault.InDoubt(errors.New("redis: the write was applied, but its receipt cannot hold its reply"))
+	errRefused = errors.New("redis: the server refused a command within a script")
+	errNoReply = errors.New("redis: the command has run, but a receipt cannot hold its reply")
 	errBadKept = fault.InDoubt(errors.New("redis: bad reply: a receipt holds something else than its write's reply"))
 )
 
@@ -24,11 +24,6 @@ type refusal struct {
 	number int64
 	text   string
 }
-
-// refusals are a carrier's error.
-type refusals []refusal
-
-func (refusals) Error() string { return "redis: the server refused a command within a script" }
 
 func readRefusal(r *proto.Reader) (found refusal, err error) {
 	err = proto.Tuple(r, 2, proto.Into(&found.number, proto.Int), proto.Into(&found.text, proto.String))
@@ -48,21 +43,25 @@ func (k *carrier) readReply(r *proto.Reader) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		return nil, refusals(list)
+		k.refusals = list
+		return nil, errRefused
 	}
-	text, err := proto.String(r)
+	kept, err := proto.String(r)
 	if err != nil {
 		return nil, err
 	}
-	kept := []byte(text)
-	if len(kept) > 0 && kept[0] == barMark {
+	reply, isSameWrite := strings.CutPrefix(kept, k.receipt.Stamp)
+	switch {
+	case strings.HasPrefix(kept, barMark):
 		return nil, errBarred
-	}
-	reply, isSameWrite := bytes.CutPrefix(kept, []byte(k.receipt.Stamp))
-	if !isSameWrite {
+	case !isSameWrite:
 		return nil, fault.ErrKeyReused
+	case reply == claimMark:
+		return []byte(noReply), nil
+	case reply != "" && reply[0] >= '0' && reply[0] <= '9':
+		return append(append(append(k.buffer[:0], byte(proto.KindInt)), reply...), "\r\n"...), nil
 	}
-	return reply, nil
+	return []byte(reply), nil
 }
 
 // Open gives the original commands their results.
@@ -82,7 +81,6 @@ func (e *Envelope) Open() {
 
 func (e *Envelope) open(k *carrier, all []command.Item) {
 	r := k.receipt
-	var refused refusals
 	switch {
 	case k.Fate() == command.Lost:
 		r.Strayed = true
@@ -93,8 +91,8 @@ func (e *Envelope) open(k *carrier, all []command.Item) {
 		conclude(r, all)
 	case errors.Is(k.Err, errBarred):
 		r.Finding = command.Barred
-	case errors.As(k.Err, &refused):
-		e.refuse(k, all, refused)
+	case k.refusals != nil:
+		e.refuse(k, all)
 	case fault.IsReply(k.Err):
 		e.turnAway(k, all)
 	default: // the reply is none that the script gives
@@ -121,9 +119,9 @@ func (e *Envelope) answer(k *carrier, all []command.Item) {
 	r := k.receipt
 	conclude(r, all)
 	if r.Key == nil && !r.Strayed {
-		e.target.Spent.add(r.Anchor, r.Name)
+		e.target.Spent.add(r.Slot, k.name)
 	}
-	replies, err := e.repliesIn(k)
+	replies, err := e.repliesIn(k, make([][]byte, 0, 1))
 	for _, c := range all {
 		c.Err = err
 	}
@@ -142,12 +140,12 @@ func (e *Envelope) answer(k *carrier, all []command.Item) {
 }
 
 // repliesIn returns a reply for each command that k carries.
-func (e *Envelope) repliesIn(k *carrier) ([][]byte, error) {
+func (e *Envelope) repliesIn(k *carrier, buffer [][]byte) ([][]byte, error) {
 	switch {
-	case string(k.Val) == noReply:
-		return nil, errNoReply
 	case e.tx == nil:
-		return [][]byte{k.Val}, nil
+		return append(buffer, k.Val), nil
+	case string(k.Val) == noReply:
+		return nil, fault.InDoubt(errNoReply)
 	}
 	replies, err := elementsOf(k.Val)
 	if err != nil || len(replies) != len(k.terms.Carries) {
@@ -157,6 +155,13 @@ func (e *Envelope) repliesIn(k *carrier) ([][]byte, error) {
 }
 
 func answerOne(c command.Item, reply []byte) {
+	if string(reply) == noReply {
+		c.Err = errNoReply
+		if c.IsWrite() {
+			c.Err = fault.InDoubt(errNoReply) // any other error would say that nothing was written
+		}
+		return
+	}
 	if c.Is(cmdinfo.PacksBits) {
 		_, placings := splitWideFields(textsOf(c.State))
 		joined, err := joinWideFields(reply, placings)
@@ -170,9 +175,9 @@ func answerOne(c command.Item, reply []byte) {
 }
 
 // refuse is for commands that the script has found it may not run.
-func (e *Envelope) refuse(k *carrier, all []command.Item, refused refusals) {
+func (e *Envelope) refuse(k *carrier, all []command.Item) {
 	e.failAll(all, fault.ExecAbort)
-	for _, found := range refused {
+	for _, found := range k.refusals {
 		if found.number < 1 || found.number > int64(len(k.terms.Carries)) {
 			continue
 		}
@@ -214,9 +219,12 @@ func (k *carrier) adapt(err error) (changed bool) {
 	case fault.IsNoScript(err):
 		changed = !r.SendsSource
 		r.SendsSource = true
-	case (isDenied && k.hasSpent) || (fault.IsBadSource(err) && k.isEmbedding):
-		changed = !r.IsSuspect
-		r.IsSuspect = true
+	case isDenied && k.hasSpent:
+		changed = true
+		r.DeletesNone = true
+	case fault.IsBadSource(err) && k.isEmbedding && !strings.HasPrefix(k.Arg(1), "#!"):
+		changed = true
+		r.HasBadSource = true
 	case isDenied, isAsk, fault.IsTryAgain(err), fault.IsOOM(err):
 		changed = r.Waive()
 	}

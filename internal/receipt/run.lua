@@ -1,4 +1,5 @@
 -- The last part runs the commands, and keeps their replies.
+local function has(traits, trait) return find(traits, trait, 1, true) end
 local function yes() return true end
 local function no() return false end
 
@@ -24,11 +25,12 @@ local function minus(a, b)
 	return string.format('%s%.0f%09d', sign < 0 and '-' or '', high + carry, low - carry * 1e9)
 end
 
--- counter returns n, or the text that read finds if n has been rounded.
-local function counter(n, ...)
+-- unrounded returns n or, if Lua has rounded the value of a counter, that as it is stored.
+local function unrounded(n, key, name)
 	if type(n) ~= 'number' or isExact(n) then return n end
-	local text = try(...)
-	return type(text) == 'string' and {integer = text} or n
+	local text = try('get', key)
+	if type(text) ~= 'string' and name then text = try('hget', key, name) end
+	return type(text) == 'string' and tonumber(text) == n and {integer = text} or n
 end
 
 local function runCommand(traits, from, to)
@@ -38,25 +40,21 @@ local function runCommand(traits, from, to)
 	if has(traits, 'd') then before = try('get', key) or '0' end
 	hasBooleans = has(traits, '3') and yes or no
 	if hasBooleans() then speak(3) end
-	local reply
-	if first then reply = first[1] else reply = try(unpack(ARGV, from, to)) end
+	local reply = first
+	if not isSimple then reply = try(unpack(ARGV, from, to)) end
 	isScripts, mayRound = false, has(traits, 'b')
 
 	local isList = type(reply) == 'table' and not reply.err
-	if has(traits, 'f') then
-		reply = counter(reply, 'hget', key, ARGV[from + 2])
-	elseif has(traits, 'd') and isList then
-		reply[1] = counter(reply[1], 'get', key)
+	if has(traits, 'd') and isList then
+		reply[1] = unrounded(reply[1], key)
 		local isRounded = type(reply[2]) == 'number' and not isExact(reply[2])
 		if isRounded and type(before) == 'string' then reply[2] = {integer = minus(try('get', key), before)} end
-	elseif has(traits, 'k') then
-		reply = counter(reply, 'get', key)
 	elseif has(traits, 'm') and isList then
 		local streams = {}
 		for _, stream in ipairs(reply) do streams[stream[1]] = stream[2] end
 		reply = {map = streams}
 	end
-	return reply, twin
+	return unrounded(reply, key, ARGV[from + 2]), twin
 end
 
 -- explain words a script's failure as the server does.
@@ -83,14 +81,24 @@ local function scriptHasBooleans()
 	return hasBooleans()
 end
 
--- A script's arguments are its hash, its source unless that is embedded, and the rest of its EVAL.
-local function runScript(from, to)
-	local hash, count, keys, args = ARGV[from], tonumber(ARGV[from + 2]), {}, {}
+-- scriptAt returns a script, or else why it does not compile, and its hash, its keys and its arguments.
+-- In ARGV it stands as its hash, its source, and the rest of its EVAL.
+local function scriptAt(from, to)
+	if embedded then
+		KEYS[#KEYS] = nil
+		KEYS[#KEYS] = nil
+		return embedded, nil, embeddedHash, KEYS, ARGV
+	end
+	local count, keys, args = tonumber(ARGV[from + 2]), {}, {}
 	for i = 1, count do keys[i] = ARGV[from + 2 + i] end
 	for i = from + 3 + count, to do args[#args + 1] = ARGV[i] end
+	local script, problem = loadstring('local KEYS, ARGV = ...; ' .. ARGV[from + 1], '@user_script')
+	return script, problem, ARGV[from], keys, args
+end
+
+local function runScript(from, to)
+	local script, problem, hash, keys, args = scriptAt(from, to)
 	hasBooleans, isScripts, mayRound = scriptHasBooleans, true, true
-	local script, problem = embedded, nil
-	if not script then script, problem = loadstring('local KEYS, ARGV = ...; ' .. ARGV[from + 1], '@user_script') end
 	if not script then return {err = 'ERR Error compiling script (new function): ' .. problem} end
 	speak(2)
 	protocol = nil
@@ -102,8 +110,9 @@ local function runScript(from, to)
 end
 
 local commands = {}
-local at = 5
-while at <= #ARGV do
+if loneTraits then commands[1] = {traits = loneTraits, from = 1, to = #ARGV} end
+local at = 1
+while not loneTraits and at <= #ARGV do
 	local command = {traits = ARGV[at], from = at + 2, to = at + 1 + ARGV[at + 1]}
 	commands[#commands + 1] = command
 	at = command.to + 1
@@ -130,7 +139,7 @@ local function reject(refusals)
 	return refusals
 end
 
-local isTransaction = has(modes, 't')
+local isTransaction = not loneTraits
 if isTransaction then
 	local refusals = {}
 	for number, command in ipairs(commands) do
@@ -142,7 +151,6 @@ if isTransaction then
 	add('*' .. #commands .. '\r\n')
 end
 
-local isWhole = true
 for _, command in ipairs(commands) do
 	local reply, twin
 	local isScript = has(command.traits, 's')
@@ -157,9 +165,13 @@ for _, command in ipairs(commands) do
 	if failure and full and find(failure, 'OOM command', 1, true) and try('set', receipt, unreadable, 'px', life).err then
 		return reject({{1, failure}})
 	end
-	isWhole = pcall(addValue, reply, twin) and isWhole
+	local before = #out
+	if not pcall(addValue, reply, twin) then
+		for i = #out, before + 1, -1 do out[i] = nil end
+		add(NO_REPLY)
+	end
 end
 
-local value = isWhole and table.concat(out) or unreadable
+local value = table.concat(out)
 keep(value, life)
 return value

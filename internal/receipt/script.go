@@ -2,6 +2,7 @@ package receipt
 
 import (
 	_ "embed"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -36,33 +37,68 @@ var body = sync.OnceValue(func() string {
 			lines = append(lines, code)
 		}
 	}
-	return strings.ReplaceAll(strings.Join(lines, "\n"), "BAR_LIFE", strconv.FormatInt(barLife.Milliseconds(), 10))
+	constants := strings.NewReplacer("BAR_LIFE", strconv.FormatInt(barLife.Milliseconds(), 10), "NO_REPLY", strconv.Quote(noReply))
+	return constants.Replace(strings.Join(lines, "\n"))
 })
 
-// A script is what is sent in a write's place.
-type script struct {
-	source, hash any  // strings, ready to be arguments
-	mayPublish   bool // the user's script within it may
+// A form is the inputs that are written into the script. Each argument costs the server about as
+// much as the write does, so only what differs from call to call is one.
+type form struct {
+	// life is in milliseconds. If it is 0, the last arguments are the life, the stamp and the attempt's ID.
+	life int64
+	// traits are those of a lone command, or traitNone.
+	traits string
+	// source is that of a lone script, whose lines keep their numbers: its errors quote them.
+	source string
+	embeds bool
+
+	resp3     bool
+	inquires  bool // only find the reply, or bar the attempt
+	waits     bool // a WAIT follows
+	needsRoom bool // do nothing over maxmemory
 }
 
-func newScript(source string) *script { return &script{source: source, hash: command.HashOf(source)} }
+// A script is what is sent in a write's place. Its fields are strings, ready to be arguments.
+type script struct{ source, hash any }
 
-// general runs any commands. It compiles the scripts among them at each call.
-var general = sync.OnceValue(func() *script { return newScript("local embedded\n" + body()) })
+var scripts recent.Map[form, *script]
 
-var embeddings recent.Map[string, *script]
-
-// embedding returns the script that runs just the user's script with this source. The lines
-// of that keep their numbers, which its errors quote.
-func embedding(source string) *script {
-	if s, ok := embeddings.Get(source); ok {
-		return s
+func (f form) script() *script {
+	s, ok := scripts.Get(f)
+	if !ok {
+		source := f.inputs() + body()
+		s = &script{source: source, hash: command.HashOf(source)}
+		scripts.Put(f, s)
 	}
-	head := shebang.FindString(source)
-	s := newScript(head + "local embedded = function(KEYS, ARGV) " + source[len(head):] + "\nend\n" + body())
-	s.mayPublish = cmdinfo.MayPublish(source)
-	embeddings.Put(source, s)
 	return s
+}
+
+// inputs returns the Lua that goes in front of the body.
+func (f form) inputs() string {
+	var lua strings.Builder
+	line := func(format string, a ...any) { fmt.Fprintf(&lua, format+"\n", a...) }
+	if f.embeds {
+		head := shebang.FindString(f.source)
+		line("%slocal embedded = function(KEYS, ARGV) %s\nend", head, f.source[len(head):])
+		line("local embeddedHash = '%s'", command.HashOf(f.source))
+	} else {
+		line("local embedded, embeddedHash")
+	}
+	if f.life > 0 {
+		line("local life, stamp, attempt = '%d', '', ''", f.life)
+	} else {
+		line("local attempt = table.remove(ARGV) local stamp = table.remove(ARGV) local life = table.remove(ARGV)")
+	}
+	if f.traits == traitNone {
+		line("local loneTraits")
+	} else {
+		line("local loneTraits = '%s'", f.traits)
+	}
+	// A script that has published cannot take that back when a full server refuses its write.
+	needsRoom := f.needsRoom || cmdinfo.MayPublish(f.source)
+	isSimple := f.life > 0 && f.traits == ""
+	line("local resp3, inquires, waits, needsRoom, isSimple = %t, %t, %t, %t, %t", f.resp3, f.inquires, f.waits, needsRoom, isSimple)
+	return lua.String()
 }
 
 // shebang matches the line on which a script declares its flags.
@@ -71,5 +107,5 @@ var shebang = regexp.MustCompile(`^#![^\n]*\n`)
 // declaresNoWrites reports whether a script has the server refuse every write of it, and so a
 // receipt too.
 func declaresNoWrites(source string) bool {
-	return strings.Contains(shebang.FindString(source), "no-writes")
+	return strings.HasPrefix(source, "#!") && strings.Contains(shebang.FindString(source), "no-writes")
 }

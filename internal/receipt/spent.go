@@ -1,9 +1,8 @@
 package receipt
 
 import (
+	"slices"
 	"sync"
-
-	"github.com/redwing-go/redis/internal/topology"
 )
 
 // maxSpentBytes bounds the names that wait to be deleted. Those that are forgotten expire.
@@ -14,35 +13,33 @@ const maxSpentBytes = 4 << 20
 // round trip is made for them. Its zero value is empty, and it is safe for concurrent use.
 type Spent struct {
 	mu     sync.Mutex // guards the fields below
-	bySlot map[int][]string
+	bySlot map[int][]any
 	bytes  int
 }
 
-func (s *Spent) add(anchor, name string) {
-	slot := topology.Slot(anchor)
+// add takes a name as an argument, which is a string.
+func (s *Spent) add(slot int, name any) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.bySlot == nil || s.bytes > maxSpentBytes {
-		s.bySlot = map[int][]string{}
+		s.bySlot = map[int][]any{}
 		s.bytes = 0
 	}
 	s.bySlot[slot] = append(s.bySlot[slot], name)
-	s.bytes += len(name)
+	s.bytes += len(name.(string))
 }
 
-// take returns a receipt in the slot of anchor, or "".
-func (s *Spent) take(anchor string) string {
-	slot := topology.Slot(anchor)
+// take returns the name of a receipt in slot, or nil.
+func (s *Spent) take(slot int) any {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	names := s.bySlot[slot]
 	if len(names) == 0 {
-		return ""
+		return nil
 	}
 	last := len(names) - 1
 	name := names[last]
-	names[last] = ""
-	s.bySlot[slot] = names[:last]
-	s.bytes -= len(name)
+	s.bySlot[slot] = slices.Delete(names, last, last+1)
+	s.bytes -= len(name.(string))
 	return name
 }

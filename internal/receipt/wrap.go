@@ -3,30 +3,21 @@ package receipt
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
 )
 
-// The modes of the script.
-const (
-	modeInquiry     = "i" // only find the reply, or bar the attempt
-	modeTransaction = "t" // run all the commands or none, and reply with an array
-	modeNeedsRoom   = "r" // do nothing over maxmemory
-	modeWait        = "w" // a WAIT follows
-	modeRESP3       = "3"
-)
-
 // The traits of a command in the script.
 const (
+	traitNone    = "-" // there is no lone command
 	traitScript  = "s"
 	traitRESP3   = "3" // call it in RESP3
 	traitNulls   = "n" // and in RESP2 too, to see its nulls
 	traitStreams = "m" // make a map of its reply
-	traitCounter = "k" // see cmdinfo.Counts
-	traitField   = "f"
-	traitStep    = "d"
+	traitStep    = "d" // see cmdinfo.TellsStep
 	traitBits    = "b" // its wide integers are not used
 )
 
@@ -46,7 +37,11 @@ type Envelope struct {
 	target   Target
 	tx       []command.Item // all of the original, if that is a transaction
 	carriers []*carrier
-	loaded   []*script // by an earlier command of Job
+
+	// Most envelopes have one carrier, which these spare its allocations.
+	first     carrier
+	firstOnly [1]*carrier
+	loaded    []*script // by an earlier command of Job
 }
 
 // A carrier is the call of the script for one receipt.
@@ -54,14 +49,19 @@ type carrier struct {
 	command.Query[[]byte]
 	terms   command.Terms
 	receipt *command.Receipt
+	name    any             // the receipt's, as an argument
 	own     [1]command.Item // backs terms.Carries, if that is one command
 
 	hasSpent, isEmbedding bool
+	args                  [10]any // backs its arguments, if they are few
+	refusals              []refusal
+	buffer                [16]byte // backs Val, if that is a small integer
 }
 
 // Wrap returns the attempt at j. Once its Job has been sent, call Open.
 func Wrap(j *command.Job, to Target) *Envelope {
 	e := &Envelope{target: to}
+	e.carriers = e.firstOnly[:0]
 	switch j.Kind {
 	case command.Single:
 		e.Job = command.One(e.carry(j.First(), nil))
@@ -102,7 +102,12 @@ func (e *Envelope) carry(head command.Item, queued []command.Item) command.Item 
 	if !r.Strayed {
 		begin(r)
 	}
-	k := &carrier{receipt: r, own: [1]command.Item{head}}
+	k := &e.first
+	if len(e.carriers) > 0 {
+		k = new(carrier)
+	}
+	k.receipt = r
+	k.own[0] = head
 	k.Decode = k.readReply
 	// If the wait for replicas is cut, that counts as a lost reply.
 	k.terms = command.Terms{Remedy: command.SendAgain, Quorum: head.Terms().Quorum, Carries: queued}
@@ -118,45 +123,67 @@ func (e *Envelope) carry(head command.Item, queued []command.Item) command.Item 
 	return k.Item()
 }
 
-// argsOf returns the call of the script, in the form that claim.lua describes.
+// argsOf returns the call of the script, as claim.lua describes it.
 func (e *Envelope) argsOf(k *carrier) []any {
 	r := k.receipt
 	commands := k.terms.Carries
 	if r.Inquires {
 		commands = nil // so it has one key, and works while the slot is migrating
 	}
-	var keys []string
+	f := e.formOf(k, commands)
+	k.isEmbedding = f.embeds
+	args := e.appendCall(k.args[:0], f.script(), r)
+	args = appendKeys(append(args, 0), commands)
+	k.name = r.Name
+	args = append(args, k.name, cmp.Or(e.spentFor(k), k.name))
+	args[2] = len(args) - 3
 	for _, c := range commands {
-		keys = c.AppendKeys(keys)
+		own := argsInScript(c.State, f.embeds)
+		if f.traits == traitNone {
+			args = append(args, e.traitsOf(c), len(own))
+		}
+		args = append(args, own...)
 	}
-	args := make([]any, 0, 16+len(keys))
-	args = e.appendCall(args, e.scriptFor(k, commands), r)
-	args = append(args, len(keys)+2)
-	for _, key := range keys {
-		args = append(args, key)
-	}
-	name := any(r.Name)
-	args = append(args, name, cmp.Or(e.spentFor(k), name), milliseconds(r.Life), r.Stamp, r.ID, e.modesOf(k))
-	for _, c := range commands {
-		args = e.appendCommand(args, c, k.isEmbedding)
+	if f.life == 0 {
+		args = append(args, milliseconds(r.Life), r.Stamp, r.ID)
 	}
 	return args
+}
+
+func (e *Envelope) formOf(k *carrier, commands []command.Item) form {
+	r := k.receipt
+	f := form{traits: traitNone, resp3: e.target.RESP3, inquires: r.Inquires}
+	f.waits = k.terms.Quorum != nil && k.terms.Quorum.Replicas > 0
+	if r.Key == nil {
+		f.life = milliseconds(r.Life)
+	}
+	switch {
+	case r.Inquires:
+	case e.tx != nil:
+		f.needsRoom = true
+	case commands[0].Is(cmdinfo.Script):
+		f.traits = traitScript
+		f.embeds = !r.HasBadSource
+		if f.embeds {
+			f.source, _ = commands[0].Source()
+		}
+	default:
+		f.traits = e.traitsOf(commands[0])
+	}
+	return f
 }
 
 // milliseconds rounds up.
 func milliseconds(d time.Duration) int64 { return int64((d-1)/time.Millisecond) + 1 }
 
-func (e *Envelope) scriptFor(k *carrier, commands []command.Item) *script {
-	isLoneScript := e.tx == nil && len(commands) == 1 && commands[0].Is(cmdinfo.Script)
-	if !isLoneScript {
-		return general()
+func appendKeys(args []any, commands []command.Item) []any {
+	for _, c := range commands {
+		own := c.Args()
+		for _, pos := range c.Facts().AppendKeys(make([]int, 0, 4), own) {
+			args = append(args, own[pos])
+		}
 	}
-	source, _ := commands[0].Source()
-	if k.receipt.IsSuspect && !shebang.MatchString(source) {
-		return general()
-	}
-	k.isEmbedding = true
-	return embedding(source)
+	return args
 }
 
 // appendCall sends the source where a NOSCRIPT would cost more than a round trip: the order of
@@ -179,67 +206,39 @@ const maxLoaded = 100
 // none, so that it does not have to wait for a migration.
 func (e *Envelope) spentFor(k *carrier) any {
 	r := k.receipt
-	if r.Key != nil || r.Inquires || r.IsSuspect {
+	if r.Key != nil || r.Inquires || r.DeletesNone {
 		return nil
 	}
-	name := e.target.Spent.take(r.Anchor)
-	if name == "" {
-		return nil
-	}
-	k.hasSpent = true
+	name := e.target.Spent.take(r.Slot)
+	k.hasSpent = name != nil
 	return name
 }
 
-func (e *Envelope) modesOf(k *carrier) (modes string) {
-	if e.target.RESP3 {
-		modes = modeRESP3
-	}
-	if k.terms.Quorum != nil && k.terms.Quorum.Replicas > 0 {
-		modes += modeWait
-	}
-	switch {
-	case k.receipt.Inquires:
-		modes += modeInquiry
-	case e.tx != nil:
-		modes += modeTransaction + modeNeedsRoom
-	case mayPublish(k.terms.Carries[0].State): // before the write that a full server would refuse
-		modes += modeNeedsRoom
-	}
-	return modes
-}
-
-func mayPublish(c *command.State) bool {
-	if !c.Is(cmdinfo.Script) {
-		return false
-	}
-	source, _ := c.Source()
-	return embedding(source).mayPublish
-}
-
-func (e *Envelope) appendCommand(args []any, c command.Item, isEmbedded bool) []any {
+// argsInScript returns c as the script takes it.
+func argsInScript(c *command.State, isEmbedded bool) []any {
 	own := c.PeekArgs()
 	switch {
+	case isEmbedded:
+		keys, _ := strconv.Atoi(c.Arg(2)) // whyNotScript has checked it
+		return own[3+keys:]
 	case c.Is(cmdinfo.Script):
 		source, _ := c.Source()
-		if isEmbedded {
-			source = ""
-		}
-		return append(append(args, traitScript, len(own), c.ScriptHash(), source), own[2:]...)
+		return append([]any{c.ScriptHash(), source}, own[2:]...)
 	case c.Is(cmdinfo.PacksBits):
-		sent, _ := splitWideFields(textsOf(c.State))
-		return append(args, command.Strings(sent, traitBits, len(sent))...)
+		sent, _ := splitWideFields(textsOf(c))
+		return command.Strings(sent)
 	}
-	return append(append(args, e.traitsOf(c), len(own)), own...)
+	return own
 }
 
 func (e *Envelope) traitsOf(c command.Item) (traits string) {
 	switch {
+	case c.Is(cmdinfo.Script):
+		return traitScript
+	case c.Is(cmdinfo.PacksBits):
+		return traitBits
 	case c.Is(cmdinfo.TellsStep):
 		traits = traitStep
-	case c.Is(cmdinfo.Counts):
-		return traitCounter
-	case c.Is(cmdinfo.CountsField):
-		return traitField
 	}
 	// Lua keeps all of a reply in RESP2, and a typed command makes the same of either protocol.
 	needsRESP3 := e.target.RESP3 && c.Replies.ShowsShapes(c.Owner)

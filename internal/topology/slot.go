@@ -27,9 +27,9 @@ func HashTag(key string) string {
 func Slot(key string) int { return int(checksum(0, HashTag(key)) % Slots) }
 
 // checksum goes on from crc.
-func checksum(crc uint16, text string) uint16 {
-	for _, b := range []byte(text) {
-		crc = (crc << 8) ^ crcTable[byte(crc>>8)^b]
+func checksum[T string | []byte](crc uint16, text T) uint16 {
+	for i := range len(text) {
+		crc = (crc << 8) ^ crcTable[byte(crc>>8)^text[i]]
 	}
 	return crc
 }

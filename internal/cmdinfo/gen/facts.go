@@ -49,10 +49,8 @@ var extraFlags = map[string]string{
 
 	"Changes": `incr incrby incrbyfloat decr decrby hincrby hincrbyfloat append lpush rpush
 		setex psetex mset getset hset hmset`,
-	"Counts":      `incr incrby decr decrby increx`,
-	"CountsField": `hincrby`,
-	"TellsStep":   `increx`,
-	"PacksBits":   `bitfield bitfield_ro`,
+	"TellsStep": `increx`,
+	"PacksBits": `bitfield bitfield_ro`,
 	"HasNulls": `hgetdel hgetex bitfield sort xclaim xautoclaim xreadgroup topk.add topk.incrby
 		json.arrappend json.arrinsert json.arrpop json.arrtrim json.strappend json.toggle`,
 	"ByStream": `xreadgroup`,

@@ -49,6 +49,7 @@ var _ = describe("ACL", func() {
 	})
 
 	It("logs denials", func() {
+		needsPlainCalls()
 		Expect(rdb.ACLLogReset(ctx).Result()).To(Equal("OK"))
 		conn := rdb.Conn()
 		defer conn.Close()

@@ -16,7 +16,8 @@ import (
 type way struct {
 	name string
 	// send is nil for plain calls. other is a client without hooks.
-	send func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook, other *redis.Client) error
+	send       func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook, other *redis.Client) error
+	keepsReads bool
 	// uncovered matches the commands that Once may refuse.
 	uncovered *regexp.Regexp
 }
@@ -37,8 +38,9 @@ var ways = []way{
 		},
 	},
 	{
-		name:      "in a transaction under Once", // whose receipt holds the replies of reads too
-		uncovered: regexp.MustCompile(`^(` + blockingOrFunctions + `|` + withoutKeys + `|.?scan|xread|fcall_ro|evalsha_ro)$`),
+		name:       "in a transaction under Once",
+		keepsReads: true,
+		uncovered:  regexp.MustCompile(`^(` + blockingOrFunctions + `|` + withoutKeys + `|.?scan|xread|\w+_ro)$`),
 		send: func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook, other *redis.Client) error {
 			if !isAboutKeys(cmd, other) {
 				return next(ctx, cmd)
@@ -98,7 +100,14 @@ func isRefusal(err error) bool {
 
 // needsPlainCalls skips a spec that is about what is sent, and not about the reply.
 func needsPlainCalls() {
-	if !isPlain {
+	if currentWay.send != nil {
 		Skip("Once sends something else", 1)
+	}
+}
+
+// needsPlainReads skips a spec that reads an integer which no receipt can hold.
+func needsPlainReads() {
+	if currentWay.keepsReads {
+		Skip("a receipt cannot hold the reply", 1)
 	}
 }

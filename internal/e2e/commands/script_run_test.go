@@ -91,6 +91,7 @@ var _ = describe("Script", func() {
 	})
 
 	It("does not send its source in place of a hash that a hook has chosen", func() {
+		needsPlainCalls()
 		c := rdb.WithTimeout(time.Minute)
 		c.AddHook(Hook{Process: func(ctx context.Context, cmd redis.Cmder, next redis.ProcessHook) error {
 			if cmd.Name() == "eval" {

@@ -146,6 +146,7 @@ var _ = describe("consumer groups", func() {
 	})
 
 	It("releases entries", func() {
+		needsPlainReads() // XPENDING gives a count of 2^63-1
 		needsCommand("xnack")
 		seven := uint64(7)
 		for _, args := range []redis.XNackArgs{

@@ -24,9 +24,9 @@ var (
 	server *redistest.Server
 
 	// Within describe, the spec's protocol and a client of the emptied server.
-	protocol int
-	isPlain  bool
-	rdb      *redis.Client
+	protocol   int
+	currentWay way
+	rdb        *redis.Client
 )
 
 func TestCommands(t *testing.T) {
@@ -44,7 +44,7 @@ func describe(text string, body func()) bool {
 			Describe(fmt.Sprintf("%s, RESP%d, %s", text, version, way.name), Offset(1), func() {
 				BeforeEach(func() {
 					protocol = version
-					isPlain = way.send == nil
+					currentWay = way
 					rdb = onRealServer.watch(Connect(options(server.Addr())))
 					Expect(rdb.FlushAll(ctx).Result()).To(Equal("OK"))
 					way.install(rdb)

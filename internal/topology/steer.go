@@ -7,18 +7,13 @@ const (
 	endingLetters = "0123456789abcdefghijklmnopqrstuvwxyz"
 )
 
-// Beside returns a name in the slot of key: key, then suffix, which has no braces, and four
-// letters or digits. Those steer a name without a hash tag, so any key can begin it. Its
-// results are part of a stored format.
-func Beside(key, suffix string) string {
-	if hasTag := len(HashTag(key)) < len(key); hasTag {
-		return key + suffix + "0000"
-	}
-	// The checksum is linear: that of the name is that of its ending, XOR that of the
-	// name with zeros for an ending.
-	wanted := checksum(0, key)
-	unsteered := checksum(checksum(wanted, suffix), "\x00\x00\x00\x00")
-	return key + suffix + string(endings()[(wanted^unsteered)%Slots][:])
+// Steer appends four letters or digits to name, which put it in slot unless it has a hash tag.
+// Unlike a tag of its own, that works whatever braces it has. The result is part of a stored format.
+func Steer(name []byte, slot int) []byte {
+	// The checksum is linear: that of the whole is that of its ending, XOR that of the
+	// whole with zeros for an ending.
+	unsteered := checksum(checksum(0, name), "\x00\x00\x00\x00")
+	return append(name, endings()[(int(unsteered)^slot)%Slots][:]...)
 }
 
 // endings holds, for each slot, the first ending in alphabetical order that hashes to it.
