@@ -111,7 +111,7 @@ func (s *Script) settles(cmd *Cmd) bool {
 	if c.IsQueued() && c.Arg(1) == s.hash {
 		c.UseSource(s.src)
 	}
-	hasSource := c.Is(cmdinfo.Inline)
+	hasSource := c.Is(cmdinfo.Inline) || c.HasReceipt()
 	return hasSource || !command.NeedsSource(c.Err, s.src)
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/redwing-go/redis"
+	"github.com/redwing-go/redis/internal/recipe"
 )
 
 // maxPage keeps one call from holding up the server.
@@ -36,6 +37,7 @@ func (q *Queue) Dead(ctx context.Context, offset, count int) ([]DeadJob, error) 
 	case count < 1 || count > maxPage:
 		return nil, fmt.Errorf("delayqueue: the count must be from 1 to %d, not %d", maxPage, count)
 	}
+	ctx = recipe.Own(ctx)
 	cmd, _ := q.resolve(ctx, deadScript, offset, offset+count-1)
 	for cmd.Err() == redis.Nil { // it removed ids that had no data, which shifted the ranks
 		cmd, _ = q.resolve(ctx, deadScript, offset, offset+count-1)

@@ -78,8 +78,8 @@ func New(rdb redis.UniversalClient, name string, opts ...Option) *Queue {
 // Add stores a job that is due at the given time, at the latest in the year 9999,
 // and returns its id. Equal payloads are separate jobs.
 //
-// If the reply is lost, Add asks again with the same id. If that fails too, the error
-// matches redis.ErrOutcomeUnknown and comes with the id, to Cancel the job by.
+// If the reply is lost, the job is still added once (see [redis.PreferOnce]). If the server stays
+// out of reach, the error matches redis.ErrOutcomeUnknown and comes with the id, to Cancel the job by.
 func (q *Queue) Add(ctx context.Context, payload []byte, at time.Time) (id string, err error) {
 	if at.After(lastTime) {
 		return "", fmt.Errorf("delayqueue: the time %v is after the year 9999", at)
@@ -104,9 +104,8 @@ func (q *Queue) add(ctx context.Context, payload []byte, when int64, relative bo
 		return "", q.err
 	}
 	id := rand.Text()
-	cmd, _ := q.resolve(ctx, addScript, id, payload, when, relative)
-	mayBeStored := cmd.Err() == nil || errors.Is(cmd.Err(), redis.ErrOutcomeUnknown)
-	if !mayBeStored {
+	cmd, _ := q.resolve(redis.PreferOnce(ctx), addScript, id, payload, when, relative)
+	if !recipe.MayHaveRun(cmd.Err()) {
 		id = ""
 	}
 	return id, wrap("add", cmd.Err())
@@ -119,13 +118,13 @@ func (q *Queue) Cancel(ctx context.Context, id string) (bool, error) {
 	return q.change(ctx, "cancel", cancelScript, id)
 }
 
-// change runs a script that answers yes only the first time. So after a lost reply, a no
-// says nothing.
+// change runs a script that answers yes only the first time. So if a reply is lost and no
+// receipt tells, a no says nothing.
 func (q *Queue) change(ctx context.Context, op string, script *redis.Script, id string) (bool, error) {
 	if q.err != nil {
 		return false, q.err
 	}
-	cmd, doubt := q.resolve(ctx, script, id)
+	cmd, doubt := q.resolve(redis.PreferOnce(ctx), script, id)
 	changed, err := cmd.Bool()
 	if err == nil && !changed && doubt != nil {
 		err = fmt.Errorf("done, but what became of the job before is not known: %w", doubt)
@@ -147,7 +146,7 @@ func (q *Queue) Stats(ctx context.Context) (Stats, error) {
 	if q.err != nil {
 		return Stats{}, q.err
 	}
-	cmd, _ := q.resolve(ctx, statsScript)
+	cmd, _ := q.resolve(recipe.Own(ctx), statsScript)
 	counts, err := cmd.Int64Slice()
 	if err != nil || len(counts) != 3 {
 		return Stats{}, wrap("stats", cmp.Or(err, errReply))

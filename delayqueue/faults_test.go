@@ -93,6 +93,26 @@ var _ = Describe("Under faults, a queue", func() {
 		Expect(started).To(HaveLen(30))
 	})
 
+	It("knows what Add and Cancel did, when their replies are lost", func() {
+		rdb, dropNext := recipetest.Dropping(env.Server.Addr())
+		q := queue(rdb)
+		Expect(q.Cancel(ctx, add(q, "first"))).To(BeTrue())
+
+		dropNext()
+		id := add(q, "second")
+		Expect(q.Stats(ctx)).To(Equal(delayqueue.Stats{Waiting: 1}))
+		dropNext()
+		Expect(q.Cancel(ctx, id)).To(BeTrue())
+		dropNext()
+		Expect(q.Cancel(ctx, id)).To(BeFalse())
+	})
+
+	It("returns the id of a job that too few replicas have", func() {
+		id, err := queue(env.Client).AddAfter(redis.WithReplicas(ctx, 1, time.Millisecond), nil, time.Hour)
+		Expect(err).To(MatchError(redis.ErrNotReplicated))
+		Expect(queue(env.Client).Cancel(ctx, id)).To(BeTrue())
+	})
+
 	It("says what it does not know, with the id", func() {
 		id, err := queue(recipetest.Lossy(env.Server.Addr(), func(redis.Cmder) bool { return true })).Add(ctx, nil, time.Now())
 		Expect(err).To(MatchError(redis.ErrOutcomeUnknown))

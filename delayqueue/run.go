@@ -46,7 +46,7 @@ type claimer struct {
 
 func (c *claimer) fetch(ctx context.Context, n int) ([]recipe.Task, time.Duration, error) {
 	// A claim that is cut short would strand its jobs for the length of a lease.
-	ctx, cancel := recipe.Linger(ctx, recipe.StopGrace)
+	ctx, cancel := recipe.Linger(recipe.Own(ctx), recipe.StopGrace)
 	defer cancel()
 	c.sweep(ctx)
 	q := c.q
@@ -149,5 +149,5 @@ func (a *attempt) Finish(ctx context.Context, failure error) (bool, error) {
 func (a *attempt) GiveBack(ctx context.Context) (bool, error) { return a.run(ctx, giveBackScript) }
 
 func (a *attempt) run(ctx context.Context, script *redis.Script, args ...any) (bool, error) {
-	return script.Run(ctx, a.q.rdb, a.q.keys, append([]any{a.lease}, args...)...).Bool()
+	return script.Run(recipe.Own(ctx), a.q.rdb, a.q.keys, append([]any{a.lease}, args...)...).Bool()
 }

@@ -27,5 +27,5 @@ var _ = DescribeTable("Run outlasts a late secret, at its start and when it reco
 	secret.Arrive()
 	Eventually(env.Logs).Should(gbytes.Say("recording a result failed.*(WRONGPASS|sealed)"))
 	secret.Arrive()
-	Eventually(func() ([]string, error) { return secret.Client.Keys(ctx, "*").Result() }).Should(BeEmpty())
+	Eventually(recipetest.Keys).WithArguments(secret.Client).Should(BeEmpty())
 }, recipetest.LateSecrets())

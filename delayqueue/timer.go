@@ -37,7 +37,7 @@ func (q *Queue) Every(ctx context.Context, timer string, interval time.Duration,
 	var awaited int64
 	var wait time.Duration
 	tick := func() error {
-		reply, err := tickScript.Run(ctx, q.rdb, keys, timer, micros(interval), payload, awaited).Int64Slice()
+		reply, err := tickScript.Run(recipe.Own(ctx), q.rdb, keys, timer, micros(interval), payload, awaited).Int64Slice()
 		if err != nil || len(reply) != 2 {
 			return cmp.Or(err, errReply)
 		}

@@ -109,6 +109,36 @@ var _ = Describe("A lock", func() {
 		Expect(recipetest.Keys(env.Client)).To(BeEmpty())
 	})
 
+	It("knows whether it still held the lock, when the reply to its release is lost", func() {
+		rdb, dropNext := recipetest.Dropping(env.Server.Addr())
+		l := locker(rdb)
+		Expect(acquire(l, "k", time.Hour).Release(ctx)).To(Succeed())
+
+		held := acquire(l, "k", time.Hour)
+		dropNext()
+		Expect(held.Release(ctx)).To(Succeed())
+
+		lost := acquire(l, "k", time.Hour)
+		Must(env.Client.Del(ctx, key))
+		dropNext()
+		Expect(lost.Release(ctx)).To(MatchError(lock.ErrNotHeld))
+	})
+
+	It("is taken anew under a caller's idempotency key", func() {
+		keyed := redis.OnceWithKey(ctx, "request", time.Hour)
+		for range 2 {
+			held, err := locker(env.Client).TryAcquire(keyed, "k", time.Hour)
+			Expect(err).NotTo(HaveOccurred())
+			Expect(held.Release(keyed)).To(Succeed())
+		}
+	})
+
+	It("frees what too few replicas have", func() {
+		_, err := locker(env.Client).TryAcquire(redis.WithReplicas(ctx, 1, time.Millisecond), "k", time.Hour)
+		Expect(err).To(MatchError(redis.ErrNotReplicated))
+		Eventually(recipetest.Keys).WithArguments(env.Client).Should(BeEmpty())
+	})
+
 	It("frees what it may have taken when no reply comes", func() {
 		l := locker(recipetest.Lossy(env.Server.Addr(), func(redis.Cmder) bool { return true }))
 		Expect(l.TryAcquire(ctx, "k", time.Hour)).Error().To(MatchError(redis.ErrOutcomeUnknown))

@@ -2,7 +2,6 @@ package lock
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/redwing-go/redis"
@@ -79,13 +78,13 @@ func (s *seat) extend(ctx context.Context, token int64) vote { return s.hold(ctx
 
 func (s *seat) hold(ctx context.Context, leastToken int64, mayTake bool) vote {
 	cmd, _ := recipe.Resolve(ctx, func() *redis.Cmd {
-		return holdScript.Run(ctx, s.rdb, s.keys, s.owner, recipe.Ceil(s.ttl, time.Millisecond), leastToken, mayTake)
+		return holdScript.Run(recipe.Own(ctx), s.rdb, s.keys, s.owner, recipe.Ceil(s.ttl, time.Millisecond), leastToken, mayTake)
 	})
 	token, err := cmd.Int64()
 	if err == nil {
 		s.claimed = token > 0
 		s.denied = token == 0
-	} else if errors.Is(err, redis.ErrOutcomeUnknown) {
+	} else if recipe.MayHaveRun(err) {
 		s.claimed = true
 	}
 	return vote{yes: token > 0, token: token, err: err}
@@ -95,9 +94,9 @@ func release(ctx context.Context, s *seat) vote {
 	if !s.claimed {
 		return vote{}
 	}
-	cmd, doubt := recipe.Resolve(ctx, func() *redis.Cmd { return releaseScript.Run(ctx, s.rdb, s.keys, s.owner) })
+	cmd, doubt := recipe.Resolve(ctx, func() *redis.Cmd { return releaseScript.Run(redis.PreferOnce(ctx), s.rdb, s.keys, s.owner) })
 	freed, err := cmd.Bool()
 	s.claimed = err != nil
-	// If a reply was lost, an earlier try may be what freed the lock.
+	// If no receipt has told, an earlier try may be what freed the lock.
 	return vote{yes: freed || doubt != nil, err: err}
 }

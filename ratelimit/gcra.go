@@ -87,7 +87,7 @@ func (g *gcra) decide(ctx context.Context, key string, n int) (Result, error) {
 	cost := g.cost * int64(n)
 	room := g.capacity - cost
 	keys := []string{recipe.Key("ratelimit", key) + g.suffix}
-	debt, err := gcraScript.Run(ctx, g.rdb, keys, g.rateArg, cost, room).Int64()
+	debt, err := gcraScript.Run(redis.PreferOnce(ctx), g.rdb, keys, g.rateArg, cost, room).Int64()
 	if err != nil {
 		return Result{}, err
 	}

@@ -9,10 +9,10 @@
 //
 // # Lost replies
 //
-// A sliding window asks again, and counts the call once. GCRA cannot tell one call
-// from another, so it fails with [redis.ErrOutcomeUnknown]: the call may have
-// counted, but is not allowed. Neither admits more than its limit, unless the server
-// loses data.
+// A call whose reply is lost counts once, and gets its answer: a sliding window asks again,
+// and GCRA goes by a receipt (see [redis.PreferOnce]). If the server stays out of reach, the
+// error matches [redis.ErrOutcomeUnknown]: the call may have counted, but is not allowed.
+// Neither admits more than its limit, unless the server loses data.
 //
 // # Keys
 //

@@ -213,12 +213,24 @@ var _ = Describe("On a clock that the spec moves", func() {
 	})
 })
 
-var _ = It("A lost reply counts once in a window, and is reported by GCRA", func() {
-	rdb := recipetest.Lossy(env.Server.Addr(), recipetest.FirstOfEach())
-	Expect(ratelimit.NewSlidingWindow(rdb, 3, year).AllowN(ctx, "k", 3)).To(allowed(0))
-	l := ratelimit.NewGCRA(rdb, 3, year)
-	Expect(l.Allow(ctx, "k")).Error().To(MatchError(redis.ErrOutcomeUnknown))
-	Expect(l.Allow(ctx, "k")).To(allowed(1))
+var _ = It("A lost reply counts once, and gets its answer", func() {
+	for _, newLimiter := range kinds {
+		rdb, dropNext := recipetest.Dropping(env.Server.Addr())
+		l := newLimiter(rdb, 3, year)
+		Expect(l.Allow(ctx, "k")).To(allowed(2))
+		dropNext()
+		Expect(l.Allow(ctx, "k")).To(allowed(1))
+		Expect(l.Allow(ctx, "k")).To(allowed(0))
+	}
+})
+
+var _ = It("A caller's idempotency key does not make two calls one", func() {
+	keyed := redis.OnceWithKey(ctx, "request", time.Hour)
+	for _, newLimiter := range kinds {
+		l := newLimiter(env.Client, 3, year)
+		Expect(l.Allow(keyed, "k")).To(allowed(2))
+		Expect(l.Allow(keyed, "k")).To(allowed(1))
+	}
 })
 
 var _ = It("Settings and calls past the documented limits are refused", func() {

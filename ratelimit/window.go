@@ -51,7 +51,7 @@ func NewSlidingWindow(rdb redis.UniversalClient, limit int, window time.Duration
 	l.decide = func(ctx context.Context, key string, n int) (Result, error) {
 		keys := []string{recipe.Key("ratelimit", key) + suffix}
 		id := rand.Text()
-		cmd, _ := recipe.Resolve(ctx, func() *redis.Cmd { return windowScript.Run(ctx, rdb, keys, limit, micros, n, id) })
+		cmd, _ := recipe.Resolve(ctx, func() *redis.Cmd { return windowScript.Run(recipe.Own(ctx), rdb, keys, limit, micros, n, id) })
 		reply, err := cmd.Int64Slice()
 		if err != nil {
 			return Result{}, err

@@ -142,7 +142,7 @@ func (a *attempt) bury(ctx context.Context, failure error) error {
 		"redwing:error", fmt.Sprint(failure),
 	)
 	a.maybeBuried = true
-	return c.rdb.XAdd(ctx, &redis.XAddArgs{Stream: c.DeadLetterStream, Values: fields}).Err()
+	return c.rdb.XAdd(redis.PreferOnce(ctx), &redis.XAddArgs{Stream: c.DeadLetterStream, Values: fields}).Err()
 }
 
 func (a *attempt) isOwnLetter(letter redis.XMessage) bool {

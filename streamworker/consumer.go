@@ -51,7 +51,7 @@ func (c *consumer) createGroup(ctx context.Context) error {
 	if c.joined {
 		c.Logger.WarnContext(ctx, "the group has vanished, and is created again", "start", c.StartID)
 	}
-	err := c.rdb.XGroupCreateMkStream(ctx, c.Stream, c.Group, c.StartID).Err()
+	err := c.rdb.XGroupCreateMkStream(recipe.Own(ctx), c.Stream, c.Group, c.StartID).Err()
 	if redis.HasErrorPrefix(err, "BUSYGROUP") {
 		return nil
 	}
@@ -60,7 +60,7 @@ func (c *consumer) createGroup(ctx context.Context) error {
 
 // read waits for new messages, until it is time to claim.
 func (c *consumer) read(ctx context.Context, n int) (tasks []recipe.Task, err error) {
-	streams, err := c.rdb.XReadGroup(ctx, &redis.XReadGroupArgs{
+	streams, err := c.rdb.XReadGroup(recipe.Own(ctx), &redis.XReadGroupArgs{
 		Group:    c.Group,
 		Consumer: c.Consumer,
 		Streams:  []string{c.Stream, ">"},
@@ -167,5 +167,5 @@ func (c *consumer) appendActive(args []any) []any {
 
 func (c *consumer) run(ctx context.Context, script *redis.Script, args ...any) *redis.Cmd {
 	common := []any{c.Group, c.Consumer, recipe.Ceil(c.ClaimAfter, time.Millisecond)}
-	return script.Run(ctx, c.rdb, []string{c.Stream}, append(common, args...)...)
+	return script.Run(recipe.Own(ctx), c.rdb, []string{c.Stream}, append(common, args...)...)
 }

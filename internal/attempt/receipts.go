@@ -19,7 +19,7 @@ import (
 const (
 	// usualPatience is how long the server is asked without RetryFor. It outlasts a failover.
 	usualPatience = 30 * time.Second
-	// briefPatience is for the writes whose receipts are optional.
+	// briefPatience is for the writes whose receipts are optional, if their caller has set no limit.
 	briefPatience = 2 * time.Second
 )
 
@@ -53,11 +53,13 @@ func (p *Policy) patience() time.Duration {
 }
 
 // patientFor returns p with the time that the receipts of j deserve in place of MaxRetries.
-func (p Policy) patientFor(j *command.Job) *Policy {
+func (p Policy) patientFor(ctx context.Context, j *command.Job) *Policy {
 	insists := func(c *command.State) bool { return c.HasReceipt() && !c.Receipt().Optional }
-	p.RetryFor = p.patience()
-	if !j.Any(insists) {
-		p.RetryFor = min(p.RetryFor, briefPatience)
+	_, hasDeadline := ctx.Deadline()
+	if hasDeadline || p.isPatient() || j.Any(insists) {
+		p.RetryFor = p.patience()
+	} else {
+		p.RetryFor = briefPatience
 	}
 	return &p
 }
@@ -76,7 +78,7 @@ func (c *call) settleReceipts(ctx context.Context) {
 	anyStrayed := c.job.Any(hasStrayed)
 	needsPatience := anyStrayed || (c.policy.FollowsRedirects && c.job.Any(awaitsMigration))
 	if needsPatience && c.policy == &c.loop.Policy {
-		c.policy = c.loop.Policy.patientFor(&c.job)
+		c.policy = c.loop.Policy.patientFor(ctx, &c.job)
 	}
 	if !anyStrayed {
 		return
@@ -85,7 +87,7 @@ func (c *call) settleReceipts(ctx context.Context) {
 		c.spent.failedAt = time.Now()
 	}
 	home := c.loop.home()
-	q := inquiry{loop: home, policy: home.Policy.patientFor(&c.job), since: c.spent.failedAt, isPinned: home != c.loop}
+	q := inquiry{loop: home, policy: home.Policy.patientFor(ctx, &c.job), since: c.spent.failedAt, isPinned: home != c.loop}
 	q.run(ctx, c.job)
 }
 
@@ -148,7 +150,7 @@ func (q *inquiry) ask(ctx context.Context, j command.Job) {
 		if j.Len() == 0 {
 			return
 		}
-		c := call{loop: q.loop}
+		c := call{loop: q.loop, job: j}
 		c.backOff(ctx, spent.charge(q.policy, q.policy.setbackOf(&j)))
 	}
 }

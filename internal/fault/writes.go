@@ -35,6 +35,11 @@ func IsNotMaster(err error) bool {
 // IsBadSource reports whether the server could not compile a script.
 func IsBadSource(err error) bool { return HasPrefix(err, "Error compiling script") }
 
+// ScriptCrashed reports whether a script has stopped midway, rather than returned an error.
+func ScriptCrashed(err error) bool {
+	return HasPrefix(err, "Error running script") || strings.Contains(Text(err), " on @user_script:")
+}
+
 // scriptPlace is what Redis 6.2 puts in front of the errors that it makes within a script.
 var scriptPlace = regexp.MustCompile(`^(ERR )?@user_script: \d+: -?`)
 
@@ -55,7 +60,7 @@ func OutsideScript(text, name string, args []string) string {
 		return "NOPERM this user has no permissions to access one of the keys or channels used as arguments"
 	case strings.Contains(text, "Wrong number of args calling"):
 		return WrongLength(name)
-	case strings.Contains(text, "command called from script"):
+	case strings.Contains(text, "command called from "):
 		return unknownCommand(args, isOld)
 	}
 	return text

@@ -116,7 +116,7 @@ func appendField(dst []byte, values [][]byte, where placing) []byte {
 		own = values[2]
 		halves = values[:2]
 	}
-	if where == noHalves || proto.IsNull(own) { // OVERFLOW FAIL gives a null
+	if where == noHalves || proto.Kind(own[0]) != proto.KindInt { // OVERFLOW FAIL gives a null
 		return append(dst, own...)
 	}
 	high, _ := proto.Decode(halves[0], proto.Int) // a GET gives nothing else
@@ -124,6 +124,3 @@ func appendField(dst []byte, values [][]byte, where placing) []byte {
 	dst = strconv.AppendInt(append(dst, byte(proto.KindInt)), high<<lowBits|low, 10)
 	return append(dst, "\r\n"...)
 }
-
-// elementsOf returns the replies within an array, undecoded.
-func elementsOf(reply []byte) ([][]byte, error) { return proto.Decode(reply, proto.SliceOf(proto.Raw)) }

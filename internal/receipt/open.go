@@ -93,9 +93,9 @@ func (e *Envelope) open(k *carrier, all []command.Item) {
 		r.Finding = command.Barred
 	case k.refusals != nil:
 		e.refuse(k, all)
-	case fault.IsReply(k.Err):
+	case fault.IsReply(k.Err) && !fault.ScriptCrashed(k.Err):
 		e.turnAway(k, all)
-	default: // the reply is none that the script gives
+	default: // the script has failed, perhaps after the write
 		r.Strayed = true
 		for _, c := range all {
 			c.Doubt()
@@ -152,6 +152,19 @@ func (e *Envelope) repliesIn(k *carrier, buffer [][]byte) ([][]byte, error) {
 		return nil, errBadKept
 	}
 	return replies, nil
+}
+
+// elementsOf returns the replies within an array, undecoded.
+func elementsOf(reply []byte) ([][]byte, error) {
+	return proto.Decode(reply, func(r *proto.Reader) (elements [][]byte, err error) {
+		count, err := proto.Len(r)
+		for err == nil && len(elements) < count {
+			var element []byte
+			element, err = proto.Raw(r)
+			elements = append(elements, element)
+		}
+		return elements, err
+	})
 }
 
 func answerOne(c command.Item, reply []byte) {

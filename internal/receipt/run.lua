@@ -59,18 +59,20 @@ end
 
 -- explain words a script's failure as the server does.
 local function explain(hash, failure)
-	local line
+	local place
 	for level = 4, 6 do
-		local _, place = pcall(error, '', level)
-		line = line or string.match(place or '', ':(%d+): ')
+		local _, found = pcall(error, '', level)
+		place = place or string.match(found or '', '^(.+:%d+): ')
 	end
+	place = place or 'user_script:0'
 	local text = type(failure) == 'table' and failure.err
 	if not redis.acl_check_cmd then -- before Redis 7
-		text = string.format('ERR Error running script (call to f_%s): @user_script:%s: %s ', hash, line or 0, text or tostring(failure))
-		return {err = text}
+		text = string.match(text or tostring(failure), '^(.-)[\r\n]*$')
+		return {err = string.format('ERR Error running script (call to f_%s): @%s: ', hash, place) .. text}
 	end
 	text = text or (type(failure) == 'table' and 'ERR unknown error') or 'ERR ' .. tostring(failure)
-	return {err = string.format('%s script: %s, on @user_script:%s.', text, hash, line or 0)}
+	local omitsHash = redis.VALKEY_VERSION == '9.1.0'
+	return {err = text .. string.format(' script: %son @%s.', omitsHash and '' or hash .. ', ', place)}
 end
 
 -- A script may have chosen either protocol, and shows which only in the form of a null.
@@ -125,8 +127,8 @@ local function isRefused(command)
 		local isKnown, isAllowed = pcall(redis.acl_check_cmd, unpack(ARGV, command.from, command.to))
 		return not (isKnown and isAllowed)
 	end
-	local info = try('command', 'info', ARGV[command.from])
-	if type(info) ~= 'table' or info.err then return false end
+	local _, info = pcall(try, 'command', 'info', ARGV[command.from])
+	if type(info) ~= 'table' or #info ~= 1 then return false end -- the server will not say
 	if type(info[1]) ~= 'table' then return info[1] == false end
 	local arity, length = info[1][2], command.to - command.from + 1
 	return length < -arity or (arity > 0 and length ~= arity)

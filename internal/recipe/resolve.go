@@ -18,7 +18,16 @@ const (
 
 var resolveBackoff = Backoff{Min: time.Millisecond, Max: 100 * time.Millisecond}
 
-// Resolve runs an idempotent step, and again for a while if its reply is lost.
+// Own returns the context for a recipe's own commands. A caller's idempotency key is for
+// the caller's writes: a renewal under it would be taken for a repeat. WithReplicas still holds.
+func Own(ctx context.Context) context.Context { return redis.AtMostOnce(ctx) }
+
+// MayHaveRun reports whether a write with this error has been applied, or may have.
+func MayHaveRun(err error) bool {
+	return err == nil || errors.Is(err, redis.ErrOutcomeUnknown) || errors.Is(err, redis.ErrNotReplicated)
+}
+
+// Resolve runs an idempotent step, and again for a while if its outcome is unknown.
 // It returns the last command, and the error of an earlier one that may have run
 // as doubt. If the command failed and there is doubt, its error wraps that too.
 func Resolve(ctx context.Context, step func() *redis.Cmd) (cmd *redis.Cmd, doubt error) {

@@ -23,6 +23,7 @@ var layers = [][]string{
 	{"internal/pubsub", "internal/monitor"},
 	{"internal/node"},
 	{"internal/attempt"},
+	{"internal/receipt"},
 	{"internal/batch", "internal/cache", "internal/topology"},
 	{"internal/command", "internal/redisurl", "internal/errkind"},
 	{"internal/cmdinfo", "internal/fault"},

@@ -2,6 +2,7 @@ package acl_test
 
 import (
 	"context"
+	"net"
 	"sync"
 	"time"
 
@@ -11,7 +12,9 @@ import (
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/auth"
 	. "github.com/redwing-go/redis/internal/testkit/clientkit"
+	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 	"github.com/redwing-go/redis/maintnotifications"
+	"github.com/redwing-go/redis/redistest"
 )
 
 const blockingRow = "Blocking commands"
@@ -167,6 +170,38 @@ var _ = feature("Wait", "covers a write on another connection", func(t *trial) {
 	Must(first.Incr(ctx, "app:n"))
 	Must(second.Incr(ctx, "app:n"))
 	Expect(c.Wait(ctx, 0, time.Second).Result()).To(BeZero())
+})
+
+// expectOnce loses the reply to an INCR under terms.
+func expectOnce(t *trial, terms context.Context) {
+	opt := t.options("+incr")
+	proxy := faultproxy.Start(GinkgoT(), opt.Addr)
+	opt.Addr = proxy.Addr()
+	c := Connect(opt)
+	Expect(c.Incr(terms, "app:n").Result()).To(BeEquivalentTo(1))
+	proxy.DropNextReply()
+	Expect(c.Incr(terms, "app:n").Result()).To(BeEquivalentTo(2))
+	Expect(t.admin().Get(ctx, "app:n").Int()).To(Equal(2))
+}
+
+var _ = feature("Once", "finds a lost reply", func(t *trial) { expectOnce(t, redis.Once(ctx)) })
+
+// addReplica gives the single server one.
+func addReplica() {
+	host, port, _ := net.SplitHostPort(server.Addr())
+	Must(Connect(redis.Options{Addr: server.Addr()}).ConfigSet(ctx, "repl-diskless-sync-delay", "0"))
+	redistest.Start(GinkgoT(), redistest.WithArgs("--replicaof", host, port))
+}
+
+var _ = feature("WithReplicas", "waits", func(t *trial) {
+	addReplica()
+	c := Connect(t.options("+sadd"))
+	Expect(c.SAdd(redis.WithReplicas(ctx, 1, time.Minute), "app:s", "a").Result()).To(BeEquivalentTo(1))
+})
+
+var _ = feature("Once with WithReplicas", "finds a lost reply, and waits", func(t *trial) {
+	addReplica()
+	expectOnce(t, redis.WithReplicas(redis.Once(ctx), 1, time.Minute))
 })
 
 var _ = feature("Scans", "find the keys", func(t *trial) {

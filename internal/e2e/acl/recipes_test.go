@@ -18,6 +18,7 @@ import (
 var errHandler = errors.New("the handler fails")
 
 var _ = feature("lock", "is held and released", func(t *trial) {
+	t.spare("+get") // for a release whose reply was lost
 	locker := lock.New(Connect(t.options("")))
 	cycle := func() {
 		held, err := locker.Acquire(ctx, "report", time.Minute)
@@ -76,7 +77,7 @@ var _ = feature("delayqueue", "runs, retries, buries and cancels jobs", func(t *
 })
 
 var _ = feature("streamworker", "handles, retries and buries messages", func(t *trial) {
-	t.spare("+xrevrange") // for a dead letter whose reply was lost
+	t.spare("+xrevrange +get +del") // for a dead letter whose reply was lost, and for a second one
 	c := Connect(t.options("", blockingRow))
 	for _, kind := range []string{"good", "bad"} {
 		Must(t.admin().XAdd(ctx, &redis.XAddArgs{Stream: "app:orders", Values: []string{"kind", kind}}))

@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -18,6 +20,7 @@ import (
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/internal/testkit"
 	"github.com/redwing-go/redis/internal/testkit/clientkit"
+	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 	"github.com/redwing-go/redis/redistest"
 )
 
@@ -85,12 +88,12 @@ func Cluster() *redis.ClusterClient {
 	return clientkit.ConnectCluster(redis.ClusterOptions{Addrs: redistest.StartCluster(GinkgoT(), 3, 0).Addrs()})
 }
 
-// Keys returns all of a server's keys.
+// Keys returns all of a server's keys, except the receipts of Once.
 func Keys(rdb redis.Cmdable) []string {
 	GinkgoHelper()
 	keys, err := rdb.Keys(context.Background(), "*").Result()
 	Expect(err).NotTo(HaveOccurred())
-	return keys
+	return slices.DeleteFunc(keys, func(key string) bool { return strings.Contains(key, ":redwing-once:") })
 }
 
 // Background calls run in a goroutine. The returned stop, which is also called after
@@ -121,6 +124,13 @@ func Lossy(addr string, lose func(redis.Cmder) bool) *redis.Client {
 		return fmt.Errorf("%w: %w", redis.ErrOutcomeUnknown, io.EOF)
 	}})
 	return rdb
+}
+
+// Dropping returns a client, and what makes the network lose the reply to its next request.
+// Make a call of the same kind first, or that request is a handshake or gets NOSCRIPT.
+func Dropping(addr string) (rdb *redis.Client, dropNext func()) {
+	proxy := faultproxy.Start(GinkgoT(), addr)
+	return clientkit.Connect(redis.Options{Addr: proxy.Addr()}), proxy.DropNextReply
 }
 
 // FirstOfEach makes Lossy lose the first reply to each distinct request.

@@ -1,0 +1,103 @@
+package writes_test
+
+import (
+	"context"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
+	"github.com/redwing-go/redis/redistest"
+)
+
+var _ = Describe("Once", func() {
+	Context("over maxmemory", func() {
+		var full, c *redis.Client
+		BeforeEach(func() {
+			s := redistest.Start(GinkgoT())
+			full = direct(s)
+			c = connect(redis.Options{Addr: s.Addr()})
+			Must(c.RPush(once, "jobs", "a", "b"))
+			Must(full.Del(ctx, receiptsOn(full)...))
+			Must(full.ConfigSet(ctx, "maxmemory", "1"))
+		})
+
+		DescribeTable("leaves neither write nor receipt of", func(count counting) {
+			for _, terms := range []context.Context{once, redis.OnceWithKey(ctx, "id", time.Hour)} {
+				_, plain := count(ctx, c, "n")
+				_, err := count(terms, c, "n")
+				Expect(err).To(And(HaveOccurred(), Equal(plain)))
+				Expect(full.Keys(ctx, "*").Result()).To(ConsistOf("jobs"))
+			}
+			Must(full.ConfigSet(ctx, "maxmemory", "0"))
+			Expect(count(redis.OnceWithKey(ctx, "id", time.Hour), c, "n")).To(BeEquivalentTo(1))
+		}, countings)
+
+		It("keeps the receipt of a write that frees memory", func() {
+			faulty.loseReply(receiptText)
+			Expect(c.LPop(once, "jobs").Result()).To(Equal("a"))
+			Expect(full.LRange(ctx, "jobs", 0, -1).Result()).To(Equal([]string{"b"}))
+		})
+
+		It("bars a late attempt, which would find room", func() {
+			deliver := faulty.holdRequest(receiptText)
+			err := c.RPush(once, "jobs", "c").Err()
+			Expect(err).To(Satisfy(redis.IsOOMError))
+			Expect(err).NotTo(MatchError(redis.ErrOutcomeUnknown))
+			Must(full.ConfigSet(ctx, "maxmemory", "0"))
+			Expect(deliver()).To(ContainSubstring("!"))
+			Expect(full.LLen(ctx, "jobs").Result()).To(BeEquivalentTo(2))
+		})
+	})
+
+	Context("with an ACL", func() {
+		var owner *redis.Client
+		limited := func(rules ...any) *redis.Client {
+			s := redistest.Start(GinkgoT())
+			owner = direct(s)
+			Must(owner.Do(ctx, append([]any{"acl", "setuser", "app", "on", ">secret", "~app:*", "+@all"}, rules...)...))
+			return connect(redis.Options{Addr: s.Addr(), Username: "app", Password: "secret"})
+		}
+
+		DescribeTable("needs only the user's own keys for", func(count counting) {
+			c := limited("-@dangerous")
+			for _, key := range []string{"app:n", "app:{tag}", "app:{"} {
+				faulty.loseReply(receiptText)
+				Expect(count(once, c, key)).To(BeEquivalentTo(1))
+			}
+		}, countings)
+
+		DescribeTable("makes no write whose receipt is forbidden by", func(rules ...any) {
+			c := limited(rules...)
+			Expect(c.Incr(once, "app:n").Err()).To(Satisfy(redis.IsPermissionError))
+			Expect(owner.DBSize(ctx).Result()).To(BeZero())
+			Expect(c.Incr(redis.PreferOnce(ctx), "app:n").Result()).To(BeEquivalentTo(1))
+		}, Entry("its command", "-set"), Entry("its key", "resetkeys", "~app:n"), Entry("a ban on scripts", "-@scripting"))
+
+		It("refuses a command in the server's words, and does not keep that", func() {
+			c := limited("-incr")
+			keyed := redis.OnceWithKey(ctx, "id", time.Hour)
+			Expect(c.Incr(keyed, "app:n").Err()).To(Equal(c.Incr(ctx, "app:n").Err()))
+			Must(owner.Do(ctx, "acl", "setuser", "app", "+incr"))
+			Expect(c.Incr(keyed, "app:n").Result()).To(BeEquivalentTo(1))
+		})
+
+		It("discards a transaction with a forbidden command", func() {
+			if !server.AtLeast("7") {
+				Skip("a script cannot ask what its user may do")
+			}
+			_, err := countIn(once, limited("-decrby").TxPipeline(), "app:n")
+			Expect(err).To(Satisfy(redis.IsExecAbortError))
+			Expect(owner.Exists(ctx, "app:n").Result()).To(BeZero())
+		})
+
+		It("goes on when the user loses the right to an earlier write's receipt", func() {
+			c := limited("~old:*")
+			Must(c.Incr(once, "old:{a}"))
+			Must(owner.Do(ctx, "acl", "setuser", "app", "resetkeys", "~app:*"))
+			Expect(c.Incr(once, "app:{a}").Result()).To(BeEquivalentTo(1))
+		})
+	})
+})

@@ -1,0 +1,148 @@
+package writes_test
+
+import (
+	"context"
+	"net"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/redwing-go/redis"
+	. "github.com/redwing-go/redis/internal/testkit/clientkit"
+	"github.com/redwing-go/redis/internal/testkit/faultproxy"
+	"github.com/redwing-go/redis/redistest"
+)
+
+var _ = Describe("in a cluster", func() {
+	var (
+		c        *redis.ClusterClient
+		slot     int
+		from, to *redistest.Server
+	)
+	BeforeEach(func() {
+		c = ConnectCluster(with(redis.Options{}, redis.ClusterOptions{Addrs: cluster.Addrs()}))
+		Must(c.FlushAll(ctx))
+		slot = int(Must(c.ClusterKeySlot(ctx, "n")).Val())
+		from = cluster.Masters()[0]
+		to = cluster.Masters()[1]
+		if cluster.MasterOf(slot) != from {
+			from, to = to, from
+		}
+	})
+	open := func() {
+		Must(direct(to).Do(ctx, "cluster", "setslot", slot, "importing", direct(from).ClusterMyID(ctx).Val()))
+		Must(direct(from).Do(ctx, "cluster", "setslot", slot, "migrating", direct(to).ClusterMyID(ctx).Val()))
+	}
+	move := func(keys ...string) {
+		host, port, _ := net.SplitHostPort(to.Addr())
+		for _, key := range keys {
+			Must(direct(from).Migrate(ctx, host, port, key, 0, time.Minute))
+		}
+	}
+	finish := func() { Expect(cluster.MigrateSlot(slot, to)).To(Succeed()) }
+
+	DescribeTable("Once finds a lost reply after a migration has moved", func(migrate func()) {
+		faulty.loseReply(receiptText, open, migrate)
+		Expect(c.Incr(once, "n").Result()).To(BeEquivalentTo(1))
+		finish()
+		Expect(c.Get(ctx, "n").Int()).To(Equal(1))
+	},
+		Entry("nothing yet", func() {}),
+		Entry("only the key", func() { move("n") }),
+		Entry("only the receipt", func() { move(receiptsOn(direct(from))...) }),
+		Entry("the whole slot", finish),
+	)
+
+	It("Once waits for a migration to end, and bars a late attempt meanwhile", func() {
+		Must(c.Incr(once, "n"))
+		deliver := faulty.holdRequest(receiptText, open)
+		sum := Async(func() *redis.IntCmd { return c.Incr(once, "n") })
+		Eventually(receiptsOn).WithArguments(direct(to)).ShouldNot(BeEmpty())
+		Expect(deliver()).To(HavePrefix("-"))
+		Consistently(sum).ShouldNot(Receive())
+		finish()
+		Expect(Await(sum).Result()).To(BeEquivalentTo(2))
+	})
+
+	It("PreferOnce and WithReplicas do not wait for it", func() {
+		Must(c.SAdd(ctx, "n", "a"))
+		open()
+		Expect(c.SAdd(redis.PreferOnce(ctx), "n", "b").Result()).To(BeEquivalentTo(1))
+		Expect(c.SAdd(replicated, "n", "b").Result()).To(BeZero())
+		move("n")
+		Expect(c.SAdd(redis.PreferOnce(ctx), "n", "c").Result()).To(BeEquivalentTo(1))
+		finish()
+	})
+
+	It("WithReplicas asks the key's own master", func() {
+		for i := range 10 {
+			Must(c.Incr(replicated, Key(i)))
+			Expect(c.Incr(redis.WithReplicas(ctx, 2, time.Millisecond), Key(i)).Err()).To(MatchError(redis.ErrNotReplicated))
+		}
+	})
+
+	It("Once fails as a plain call does on keys in two slots, and refuses a script without one", func() {
+		Expect(c.Rename(once, "a", "b").Err()).To(Equal(c.Rename(ctx, "a", "b").Err()))
+		Expect(c.Eval(once, "return 1", nil).Err()).To(MatchError(ContainSubstring("has no key")))
+	})
+})
+
+var _ = Describe("after a failover", func() {
+	var (
+		master, replica *redistest.Server
+		address         *faultproxy.Proxy
+		c               *redis.Client
+	)
+	BeforeEach(func() {
+		var replicas []*redistest.Server
+		master, replicas = startReplicated(1)
+		replica = replicas[0]
+		address = faultproxy.Start(GinkgoT(), master.Addr())
+		c = connect(redis.Options{Addr: address.Addr()})
+	})
+	// promote gives the replica the address, and a replica of its own.
+	promote := func() {
+		Must(direct(replica).Do(ctx, "replicaof", "no", "one"))
+		Must(direct(replica).ConfigSet(ctx, "repl-diskless-sync-delay", "0"))
+		host, port, _ := net.SplitHostPort(replica.Addr())
+		redistest.Start(GinkgoT(), redistest.WithArgs("--replicaof", host, port))
+		address.Retarget(replica.Addr())
+		master.Kill()
+	}
+
+	It("Once finds the receipt on the promoted replica", func() {
+		reached := func() { Eventually(receiptsOn).WithArguments(direct(replica)).ShouldNot(BeEmpty()) }
+		faulty.loseReply(receiptText, reached, promote)
+		Expect(c.Incr(redis.Once(replicated), "n").Result()).To(BeEquivalentTo(1))
+		Expect(direct(replica).Get(ctx, "n").Int()).To(Equal(1))
+	})
+
+	It("Once with WithReplicas applies there what only the dead master had", func() {
+		Must(direct(replica).Do(ctx, "replicaof", "no", "one"))
+		owner := direct(master)
+		Eventually(func() string { return owner.Info(ctx, "replication").Val() }).Should(ContainSubstring("connected_slaves:0"))
+		sum := Async(func() *redis.IntCmd { return c.Incr(redis.Once(replicated), "n") })
+		Eventually(func() string { return owner.Get(ctx, "n").Val() }).Should(Equal("1"))
+		promote()
+		Expect(Await(sum).Result()).To(BeEquivalentTo(1))
+		Expect(direct(replica).Get(ctx, "n").Int()).To(Equal(1))
+	})
+})
+
+var _ = It("Once lets no other shard of a Ring stand in", func() {
+	proxy := faultproxy.Start(GinkgoT(), second.Addr())
+	ring := ConnectRing(redis.RingOptions{Addrs: map[string]string{"a": server.Addr(), "b": proxy.Addr()}, HeartbeatFrequency: 20 * time.Millisecond})
+	key := ""
+	for i := 0; key == ""; i++ {
+		if shard, _ := ring.GetShardClientForKey(Key(i)); shard.Options().Addr == proxy.Addr() {
+			key = Key(i)
+		}
+	}
+	proxy.Refuse()
+	proxy.CutAll()
+	set := func(terms context.Context) error { return ring.Set(terms, key, "v", 0).Err() }
+	Eventually(set).WithArguments(ctx).Should(Succeed())
+	Expect(set(once)).To(And(MatchError(ContainSubstring("the receipts that Once needs")), Satisfy(redis.IsUnavailable)))
+	Expect(set(redis.PreferOnce(ctx))).To(Succeed())
+})
