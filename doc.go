@@ -67,13 +67,12 @@
 //
 // A call is tried again only when that is safe: it was never sent, the server
 // refused it without running it, or it only reads. If a write's reply is lost, the
-// error matches [ErrOutcomeUnknown], and it is for the caller to find out whether
-// the write happened, or to repeat one that is idempotent.
+// error matches [ErrOutcomeUnknown]: it was applied once, or not at all. A context can
+// choose otherwise. With [Idempotent] the write is sent again, and with [Once] or
+// [OnceWithKey] it is applied exactly once, and returns the reply of that time.
+// [WithReplicas] makes it outlive its master.
 //
-//	err := rdb.IncrBy(ctx, "balance", 10).Err()
-//	if errors.Is(err, redis.ErrOutcomeUnknown) {
-//		// It was applied once, or not at all.
-//	}
+//	balance, err := rdb.IncrBy(redis.Once(ctx), "balance", 10).Result()
 //
 // An error from the server is an [Error], with the server's text. [IsUnavailable]
 // tells a failure that had no effect and may pass. [Client.Health] is for readiness

@@ -22,7 +22,8 @@ type Execution struct {
 	Peer string
 	// Attempts counts the first try, retries and redirects. It is 0 for a cache hit.
 	Attempts int
-	// Waited is the time spent waiting for a connection, dials included.
+	// Waited is the time spent waiting for a connection, dials included. It is in whole
+	// milliseconds from 16 ms on, and in whole seconds from 32 s.
 	Waited time.Duration
 	// Cached is true if the client-side cache gave the result.
 	Cached bool
@@ -60,8 +61,8 @@ func OperationOf(cmd Cmder) string {
 // "TSDB", "CMS", "TOPK" or "TDIGEST". Any other, such as a script's own, is "reply".
 // The client's errors are:
 //
-//   - "nil", "tx_failed", "outcome_unknown", "closed", "pool_timeout", "pool_exhausted":
-//     Nil, TxFailedErr, and the variables of those names.
+//   - "nil", "tx_failed", "outcome_unknown", "not_replicated", "key_reused", "closed",
+//     "pool_timeout", "pool_exhausted": Nil, TxFailedErr, and the variables of those names.
 //   - "canceled", "timeout", "network", "tls".
 //   - "unavailable": no server can take the call for now; see IsUnavailable.
 //   - "topology": the servers are not the ones, or not in the roles, that the options say.

@@ -80,7 +80,8 @@ type Options struct {
 	// until a probe finds that it answers again.
 	FailFast bool
 	// ReplayWrites sends a write again when its reply is lost, which may apply it
-	// twice. Without it, such a call fails with ErrOutcomeUnknown.
+	// twice. Without it, such a call fails with ErrOutcomeUnknown. A context can choose
+	// for each call: see Idempotent and Once.
 	ReplayWrites bool
 
 	// DialTimeout limits the opening of a connection: 5 s by default.

@@ -83,6 +83,13 @@ func As[T any](cmd Cmder) (T, error) {
 	return redwing.As[T](cmd)
 }
 
+// AtMostOnce returns a context whose writes are never repeated: if a reply is lost, the error
+// matches ErrOutcomeUnknown. That is the default, so it is for undoing ReplayWrites, or an
+// outer Once or Idempotent.
+func AtMostOnce(ctx context.Context) context.Context {
+	return redwing.AtMostOnce(ctx)
+}
+
 // BFInfo describes a Bloom filter.
 type BFInfo = redwing.BFInfo
 
@@ -328,6 +335,13 @@ var (
 	// applied, and any error that stands for several commands with such a write
 	// among them.
 	ErrOutcomeUnknown = redwing.ErrOutcomeUnknown
+	// ErrKeyReused reports that the key given to OnceWithKey has been used for
+	// another write to the same Redis key. Nothing was changed.
+	ErrKeyReused = redwing.ErrKeyReused
+	// ErrNotReplicated matches, with errors.Is, the error of a write under
+	// WithReplicas that the master has applied, and that too few replicas have
+	// confirmed. The command keeps its value.
+	ErrNotReplicated = redwing.ErrNotReplicated
 )
 
 // ErrCrossSlot matches, with errors.Is, the error of a command or a transaction whose
@@ -351,8 +365,8 @@ type Error = redwing.Error
 // "TSDB", "CMS", "TOPK" or "TDIGEST". Any other, such as a script's own, is "reply".
 // The client's errors are:
 //
-//   - "nil", "tx_failed", "outcome_unknown", "closed", "pool_timeout", "pool_exhausted":
-//     Nil, TxFailedErr, and the variables of those names.
+//   - "nil", "tx_failed", "outcome_unknown", "not_replicated", "key_reused", "closed",
+//     "pool_timeout", "pool_exhausted": Nil, TxFailedErr, and the variables of those names.
 //   - "canceled", "timeout", "network", "tls".
 //   - "unavailable": no server can take the call for now; see IsUnavailable.
 //   - "topology": the servers are not the ones, or not in the roles, that the options say.
@@ -562,6 +576,15 @@ type HotKeysStartArgs = redwing.HotKeysStartArgs
 // HyperLogLogCmdable is the commands on HyperLogLogs, which estimate
 // how many distinct elements they were given.
 type HyperLogLogCmdable = redwing.HyperLogLogCmdable
+
+// Idempotent returns a context whose writes are harmless to repeat. If a reply is lost,
+// they are retried as reads are, and return the reply of the last time.
+//
+// Of Idempotent, Once, OnceWithKey, PreferOnce and AtMostOnce, the innermost counts. In a
+// pipeline, the context of a command comes before that of Exec. Reads ignore them all.
+func Idempotent(ctx context.Context) context.Context {
+	return redwing.Idempotent(ctx)
+}
 
 // IncrEXFloatArgs is the options of IncrEXFloat.
 type IncrEXFloatArgs = redwing.IncrEXFloatArgs
@@ -1412,6 +1435,29 @@ type Node = redwing.Node
 // NodeHealth is how one server has just answered.
 type NodeHealth = redwing.NodeHealth
 
+// Once returns a context whose writes are each applied exactly once, and return the reply
+// of that time. The server keeps a short-lived receipt beside the write's first key. If a
+// reply is lost, the client asks for that until ctx ends, for at most RetryFor or else 30 s.
+// Only if it gets no answer does the error match ErrOutcomeUnknown.
+//
+// It covers commands, scripts, pipelines and transactions. What a script cannot run, such
+// as a blocking pop or FCALL, is refused before anything is sent.
+func Once(ctx context.Context) context.Context {
+	return redwing.Once(ctx)
+}
+
+// OnceWithKey is Once with the caller's idempotency key, such as a request's ID. The same
+// write with the same key, from any process and within keep, gets the first reply and
+// changes nothing.
+//
+// The key covers one call for each Redis key, which is the call's first. So under one context,
+// calls on different Redis keys are each applied, the same call made twice is applied once,
+// and another call on the same Redis key fails with ErrKeyReused. To write one Redis key
+// several times, use one pipeline or transaction, or an idempotency key for each step.
+func OnceWithKey(ctx context.Context, key string, keep time.Duration) context.Context {
+	return redwing.OnceWithKey(ctx, key, keep)
+}
+
 // OperationOf returns the name of cmd in lower case, with its subcommand: "get",
 // "client list". The names are a fixed set, fit for a metric's label; it returns
 // "" for a command that this library does not know.
@@ -1505,6 +1551,14 @@ type PoolLimits = redwing.PoolLimits
 
 // PoolStats describes a client's connections. Counters start with the client.
 type PoolStats = redwing.PoolStats
+
+// PreferOnce is Once for a call that must not wait or fail for the sake of a receipt, such as
+// a library's. Where Once would be refused, or wait for a slot to migrate, the write goes as
+// under AtMostOnce. Unless ctx has a deadline or RetryFor is set, the client asks about a
+// lost reply for only 2 s.
+func PreferOnce(ctx context.Context) context.Context {
+	return redwing.PreferOnce(ctx)
+}
 
 // PubSub is a set of subscriptions, on connections of its own, which it checks
 // and replaces until it or its client is closed. It is safe for concurrent use.
@@ -1816,6 +1870,17 @@ func WithLibraryName(libName string) LibraryInfo {
 // WithLibraryVersion returns the LibraryInfo that sets the version.
 func WithLibraryVersion(libVer string) LibraryInfo {
 	return redwing.WithLibraryVersion(libVer)
+}
+
+// WithReplicas returns a context whose writes succeed only once n replicas of their own
+// master have them. If that takes longer than timeout from the master's reply, or ctx ends
+// first, the error matches ErrNotReplicated. A timeout of 0 is no limit, and an n of 0 undoes an
+// outer WithReplicas.
+//
+// Concurrent calls share one WAIT, and hold up no other call. With Once, a write whose master
+// fails meanwhile is found on the promoted replica, or else applied there.
+func WithReplicas(ctx context.Context, n int, timeout time.Duration) context.Context {
+	return redwing.WithReplicas(ctx, n, timeout)
 }
 
 // WithoutCache returns a context whose reads go to the server, and are not kept.

@@ -25,6 +25,7 @@ var _ = Describe("the tour", func() {
 		var out strings.Builder
 		Expect(run(ctx, &out, 20*time.Millisecond)).To(Succeed())
 		Expect(out.String()).To(MatchRegexp(`(?s)^Using ` + server + `.*\{Name:Ada Visits:42\}.*hello ex 60: OK.*took "wash".*leaves 70.*batching off`))
+		Expect(out.String()).To(MatchRegexp(`outcome unknown.* has 1\n.*\(2, <nil>\).* has 2\n.*\(1, <nil>\).* has 1\n.* 30 and 30\n`))
 	}
 	BeforeEach(func() { GinkgoT().Setenv("REDIS_URL", "") })
 

@@ -54,6 +54,7 @@ func run(ctx context.Context, out io.Writer, race time.Duration) (err error) {
 		{"A hook", t.hook},
 		{"A pipeline", t.pipeline},
 		{"A WATCH transaction", t.transaction},
+		{"A write whose reply is lost", t.once},
 		{"64 goroutines, with batching and without", t.batching},
 	}
 	for i, stop := range stops {

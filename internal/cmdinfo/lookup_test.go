@@ -66,10 +66,33 @@ var _ = Describe("Lookup", func() {
 var _ = Describe("The table", func() {
 	const read = ReadOnly | ReplicaOK
 
-	DescribeTable("has exactly these flags, Quick aside",
+	const checkedApart = Quick | NoScript | Changes | TellsStep | PacksBits | HasNulls | ByStream | TakesMap
+
+	DescribeTable("knows what a receipt or a quorum needs to",
+		func(flag Flags, with, without string) {
+			Expect(Named(with).Is(flag)).To(BeTrue())
+			Expect(Named(without).Is(flag)).To(BeFalse())
+		},
+		Entry(nil, NoScript, "config set", "blpop"),
+		Entry(nil, Changes, "incr", "sadd"),
+		Entry(nil, TellsStep, "increx", "incrby"),
+		Entry(nil, PacksBits, "bitfield_ro", "setbit"),
+		Entry(nil, HasNulls, "hgetdel", "zpopmin"),
+		Entry(nil, ByStream, "xreadgroup", "xclaim"),
+		Entry(nil, TakesMap, "xadd", "zadd"),
+	)
+
+	DescribeTable("knows the lengths that a server queues",
+		func(name string, length int, takes bool) { Expect(Named(name).Takes(length)).To(Equal(takes)) },
+		Entry(nil, "incr", 2, true), Entry(nil, "incr", 3, false),
+		Entry(nil, "lpush", 2, false), Entry(nil, "lpush", 9, true),
+		Entry(nil, "bf.add", 1, true),
+	)
+
+	DescribeTable("has exactly these other flags",
 		func(names string, flags Flags, instead string) {
 			for name := range strings.SplitSeq(names, ",") {
-				Expect(Named(name).Flags&^Quick).To(Equal(flags), name)
+				Expect(Named(name).Flags&^checkedApart).To(Equal(flags), name)
 				Expect(Named(name).Instead).To(Equal(instead), name)
 			}
 		},

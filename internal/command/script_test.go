@@ -17,18 +17,23 @@ var _ = Describe("FallBack", func() {
 		return q
 	}
 
+	fallBack := func(q *query) bool {
+		j := command.One(q.Item())
+		return j.FallBack()
+	}
+
 	It("knows a script by its SHA-1", func() {
 		Expect(command.HashOf("return 1")).To(Equal("e0e1f9fabfc9d4800c877a703b823ac0578ff8db"))
 	})
 
 	DescribeTable("turns to the source, once",
 		func(q *query, name string) {
-			Expect(q.FallBack()).To(BeTrue())
+			Expect(fallBack(q)).To(BeTrue())
 			Expect(q.Args()).To(Equal([]any{name, writes, "1", "k"}))
 			Expect(q.Is(cmdinfo.Inline)).To(BeTrue())
 			Expect(q.Err).To(Succeed())
 			answerWith(fault.NoScript)(q)
-			Expect(q.FallBack()).To(BeFalse())
+			Expect(fallBack(q)).To(BeFalse())
 		},
 		Entry("for a missing script", byHash("evalsha", writes, fault.NoScript), "eval"),
 		Entry("for a read-only one", byHash("evalsha_ro", writes, fault.NoScript), "eval_ro"),
@@ -40,7 +45,7 @@ var _ = Describe("FallBack", func() {
 			q := byHash("evalsha", publishes, fault.NoScript)
 			change(q)
 			before := append([]any{q.Err}, q.Args()...)
-			Expect(q.FallBack()).To(BeFalse())
+			Expect(fallBack(q)).To(BeFalse())
 			Expect(append([]any{q.Err}, q.Args()...)).To(Equal(before))
 		},
 		Entry("if a hook has changed its hash", func(q *query) { q.Args()[1] = command.HashOf(writes) }),

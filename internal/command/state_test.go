@@ -39,8 +39,20 @@ var _ = Describe("a State", func() {
 			q.Tried(at(addr), time.Hour)
 		}
 		Expect(q.Attempts()).To(Equal(math.MaxUint8))
-		Expect(q.Waited()).To(Equal(math.MaxUint32 * time.Microsecond))
+		Expect(q.Waited()).To(Equal(16383 * time.Second))
 	})
+
+	DescribeTable("rounds a wait down",
+		func(waited, kept time.Duration) {
+			q := prepared("get k")
+			q.Tried(at(addr), waited)
+			Expect(q.Waited()).To(Equal(kept))
+		},
+		Entry(nil, 16383900*time.Nanosecond, 16383*time.Microsecond),
+		Entry(nil, 16384*time.Microsecond, 16*time.Millisecond),
+		Entry(nil, 32767900*time.Microsecond, 32767*time.Millisecond),
+		Entry(nil, 32768*time.Millisecond, 32*time.Second),
+	)
 
 	It("remembers a doubt within a call, and forgets it with the next", func() {
 		q := lost("incr k", io.EOF)

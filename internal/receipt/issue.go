@@ -95,7 +95,7 @@ func (o Office) issueForAll(tx *command.Job, patience time.Duration) {
 	quorum := tx.Quorum()
 	terms.Quorum = &quorum
 	anchor, _ := anchorOfAll(queued)
-	shared := withReceipt(&terms, anchor, queued, patience)
+	shared := withReceipt(&terms, anchor, tx.Many, patience)
 	for _, c := range tx.Many {
 		c.SetTerms(shared)
 	}

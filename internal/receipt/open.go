@@ -40,13 +40,16 @@ func readNothing(r *proto.Reader) (struct{}, error) {
 func (k *carrier) readReply(r *proto.Reader) ([]byte, error) {
 	if kind, _ := r.Peek(); kind == proto.KindArray {
 		list, err := proto.Slice(r, readRefusal)
-		if err != nil {
-			return nil, err
+		if err != nil || len(list) == 0 {
+			return nil, errBadKept
 		}
 		k.refusals = list
 		return nil, errRefused
 	}
 	kept, err := proto.String(r)
+	if errors.Is(err, proto.Nil) {
+		return nil, errBadKept
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -65,7 +65,7 @@ var (
 			hook redis.Hook
 			user User
 			cart Cart
-			userID string
+			userID, requestID string
 			zones map[string]string
 			handler http.Handler
 			write func(context.Context, int64) error

@@ -34,6 +34,8 @@ var _ = onEach("OnceWithKey", func(connect connector) {
 		Expect(c.IncrBy(request, "a", 6).Err()).To(MatchError(redis.ErrKeyReused))
 		Expect(c.Expire(request, "a", time.Hour).Err()).To(MatchError(redis.ErrKeyReused))
 		Expect(countIn(request, c.TxPipeline(), "a")).Error().To(MatchError(redis.ErrKeyReused))
+		alone := func(p redis.Pipeliner) error { return p.IncrBy(ctx, "a", 5).Err() }
+		Expect(ExecErr(c.TxPipelined(request, alone))).To(MatchError(redis.ErrKeyReused))
 		Expect(c.Get(ctx, "a").Int()).To(Equal(5))
 		Expect(c.TTL(ctx, "a").Result()).To(BeEquivalentTo(-1))
 	})
