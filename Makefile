@@ -79,7 +79,7 @@ bench: ## Compare with other clients; ARGS go to the program
 drill: ## Take a checked service through planned operations; ARGS go to the program
 	@$(need_redis); cd bench && go run ./drill $(ARGS)
 
-soak: ## Run mixed work under random faults for SOAK
+soak: ## Run mixed work and checked histories under random faults for SOAK
 	@$(need_redis); $(GOTEST) ./internal/e2e/soak -v -timeout 0 -ginkgo.timeout 24h -soak $(SOAK) $(ARGS)
 
 fuzz: ## Run each fuzz target for FUZZTIME

@@ -1,5 +1,5 @@
-// Package soak_test runs mixed work under random faults: for a moment in make test,
-// and for ten minutes in make soak.
+// Package soak_test runs mixed work and checked histories under random faults: for a moment
+// in make test, and for ten minutes in make soak.
 package soak_test
 
 import (
@@ -23,7 +23,13 @@ import (
 	"github.com/redwing-go/redis/redistest"
 )
 
-var length = flag.Duration("soak", 3*time.Second, "how long the soak runs")
+var length = flag.Duration("soak", 15*time.Second, "how long the soak runs")
+
+// share returns how long one spec runs, if that is enough to meet each of its faults.
+func share() time.Duration {
+	const timedSpecs = 5 // the one below, and those in guarantees_test.go
+	return *length / timedSpecs
+}
 
 func TestSoak(t *testing.T) {
 	RegisterFailHandler(Fail)
@@ -70,9 +76,9 @@ var _ = It("gives no wrong reply, doubles no write and stays flat, under cuts an
 
 	var heap, goroutines []int
 	random, faults, started := seeded(0), 0, time.Now()
-	goesOn := func() bool { return time.Since(started) < *length && !CurrentSpecReport().Failed() }
+	goesOn := func() bool { return time.Since(started) < share() && !CurrentSpecReport().Failed() }
 	for ; faults < len(faultKinds) || goesOn(); faults++ {
-		Elapse(time.Duration(random.Int64N(int64(min(*length/8, 2*time.Second)))))
+		Elapse(time.Duration(random.Int64N(int64(min(share()/8, 2*time.Second)))))
 		heap = append(heap, int(testkit.LiveHeap()))
 		goroutines = append(goroutines, runtime.NumGoroutine())
 		faultKinds[faults%len(faultKinds)](server, proxy, random)
@@ -88,7 +94,7 @@ var _ = It("gives no wrong reply, doubles no write and stays flat, under cuts an
 	early, late := thirds(goroutines)
 	fmt.Printf("%d faults: %v. Medians of the first and the last third: %d and %d KiB of heap, %d and %d goroutines.\n",
 		faults, counts, earlyHeap>>10, lateHeap>>10, early, late)
-	if *length >= time.Minute { // a shorter run is all warm-up
+	if share() >= time.Minute { // a shorter run is all warm-up
 		Expect(lateHeap).To(BeNumerically("<", earlyHeap*5/4))
 		Expect(late).To(BeNumerically("<", early*5/4))
 	}
@@ -98,7 +104,7 @@ var faultKinds = []func(*redistest.Server, *faultproxy.Proxy, *rand.Rand){
 	func(_ *redistest.Server, proxy *faultproxy.Proxy, _ *rand.Rand) { proxy.CutAll() },
 	func(_ *redistest.Server, proxy *faultproxy.Proxy, random *rand.Rand) {
 		proxy.CutRandomly(random.Uint64(), 5000)
-		Elapse(min(*length/10, time.Second))
+		Elapse(min(share()/10, time.Second))
 		proxy.CutRandomly(0, 0)
 	},
 	func(_ *redistest.Server, proxy *faultproxy.Proxy, random *rand.Rand) {
