@@ -30,8 +30,8 @@ type Scripter interface {
 type Script struct {
 	src, hash string
 	// mimicsMiss is set if an error of its own might pass for a cache miss.
-	mimicsMiss   bool
-	isIdempotent bool
+	mimicsMiss bool
+	terms      *command.Terms // nil unless it is idempotent
 }
 
 // NewScript returns the script with this source. Pass values to it as keys and
@@ -44,18 +44,16 @@ func NewScript(src string) *Script {
 // under [Idempotent], unless its context says otherwise. s stays as it is.
 func (s *Script) Idempotent() *Script {
 	declared := *s
-	declared.isIdempotent = true
+	declared.terms = &command.Terms{Harmless: s.hash}
 	return &declared
 }
 
-var harmlessScript = &command.Terms{Harmless: true}
-
 // declare returns ctx with what the script says of itself.
 func (s *Script) declare(ctx context.Context) context.Context {
-	if !s.isIdempotent {
+	if s.terms == nil {
 		return ctx
 	}
-	return command.WithTerms(ctx, harmlessScript)
+	return command.WithTerms(ctx, s.terms)
 }
 
 // Hash returns the SHA-1 of the source, by which the server knows the script.

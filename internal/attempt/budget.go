@@ -40,7 +40,7 @@ func (p *Policy) setbackOf(j *command.Job) setback {
 	found := failure
 	for _, c := range j.Items() {
 		switch {
-		case errors.Is(c.Err, fault.ErrInterrupted):
+		case errors.Is(c.Err, fault.ErrInterrupted), errors.Is(c.Err, command.ErrSendAgain):
 			return interruption
 		case !p.FollowsRedirects, c.Fate() != command.Answered:
 		case fault.IsTryAgain(c.Err):

@@ -19,13 +19,16 @@ func (p *Policy) retryPipeline(j *command.Job, spent *budget) (pause time.Durati
 	if first < 0 {
 		return 0, false
 	}
-	rest := inOrder(j.Many[first:], mayGoAgain)
-	if len(rest) == 0 {
-		return 0, false
-	}
+	premature := prematureReads(j.Many[first:], mayGoAgain)
+	rest := inOrder(j.Many[first:], func(c command.Item) bool { return premature[c.State] || mayGoAgain(c) })
 	var met setback
 	for _, c := range rest {
-		met |= p.setbackOfOne(c)
+		if !premature[c.State] {
+			met |= p.setbackOfOne(c)
+		}
+	}
+	if met == 0 {
+		return 0, false
 	}
 	j.Many = withWaits(j.Many, rest)
 	return spent.charge(p, met), true
@@ -34,6 +37,30 @@ func (p *Policy) retryPipeline(j *command.Job, spent *budget) (pause time.Durati
 func (p *Policy) setbackOfOne(c command.Item) setback {
 	alone := command.One(c)
 	return p.setbackOf(&alone)
+}
+
+// prematureReads returns the reads that have run ahead of a write to their key which wants a
+// receipt. A server may turn such a write away and serve the read, as in a migrating slot. Both
+// then go again.
+func prematureReads(items []command.Item, mayGoAgain func(command.Item) bool) map[*command.State]bool {
+	var premature map[*command.State]bool
+	var pending map[string]bool // the keys of those writes so far
+	for _, c := range items {
+		wasWrapped := c.Terms() != nil && c.Terms().Receipt != nil
+		switch {
+		case wasWrapped && mayGoAgain(c):
+			if pending == nil {
+				pending = map[string]bool{}
+				premature = map[*command.State]bool{}
+			}
+			for _, key := range c.Keys() {
+				pending[key] = true
+			}
+		case pending != nil && c.WasRun() && !c.IsWrite() && !c.IsFinal():
+			premature[c.State] = slices.ContainsFunc(c.Keys(), func(key string) bool { return pending[key] })
+		}
+	}
+	return premature
 }
 
 // inOrder returns the commands of a pipeline that may be tried again, less those that

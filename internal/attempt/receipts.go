@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/redwing-go/redis/internal/command"
@@ -139,19 +140,19 @@ func (q *inquiry) ask(ctx context.Context, j command.Job) {
 		c.Receipt().Inquires = true
 		c.AllowRetry()
 	}
-	// Whatever patience is left, the server is asked once.
-	for isFirst := true; ctx.Err() == nil && (isFirst || spent.timeLeft(q.policy) > 0); isFirst = false {
-		j = stillOpen(j, isTrusted)
-		if j.Len() == 0 {
-			return
-		}
+	// The server is asked once in any case, since a receipt that it has is good at any time.
+	for ctx.Err() == nil {
 		q.try(ctx, &j)
 		j = stillOpen(j, q.mayAskAgain)
-		if j.Len() == 0 {
+		if j.Len() == 0 || spent.timeLeft(q.policy) <= 0 {
 			return
 		}
 		c := call{loop: q.loop, job: j}
 		c.backOff(ctx, spent.charge(q.policy, q.policy.setbackOf(&j)))
+		j = stillOpen(j, isTrusted)
+		if j.Len() == 0 {
+			return
+		}
 	}
 }
 
@@ -169,6 +170,9 @@ func (q *inquiry) try(ctx context.Context, j *command.Job) {
 func isTrusted(c *command.State) bool { return time.Now().Before(receipt.TrustedUntil(c.Receipt())) }
 
 func (q *inquiry) mayAskAgain(c *command.State) bool {
+	if !isTrusted(c) {
+		return false
+	}
 	if c.Fate() == command.Lost {
 		return !c.IsFinal() && !errors.Is(c.Err, pool.ErrClosed)
 	}
@@ -196,8 +200,11 @@ func (q *inquiry) conclude(ctx context.Context, s stray) {
 		q.release(s)
 	case command.NoFinding:
 		why := s.cause
-		if isRefused := fault.IsReply(s.Err) && !s.WasTurnedAway(); isRefused {
-			why = fault.Explain("redis: the server would not say whether it has a receipt ("+s.Err.Error()+")", why)
+		switch {
+		case !isTrusted(s.State):
+			why = fault.Explain("redis: the write's receipt may have expired", why)
+		case s.Err != nil && (s.IsFinal() || s.Fate() == command.Answered):
+			why = fault.Explain("redis: no receipt has told ("+strings.TrimPrefix(s.Err.Error(), "redis: ")+")", why)
 		}
 		s.Lose(cmp.Or(ctx.Err(), why))
 		s.Doubt()

@@ -28,13 +28,15 @@ type Terms struct {
 	Optional bool
 	// Key is nil unless the caller has named the receipts.
 	Key *CallerKey
-	// Harmless says that the command is a script which its author has declared idempotent.
-	Harmless bool
+	// Harmless is the hash of a script that its author has declared idempotent, or "".
+	Harmless string
 	// Quorum is nil unless the context has asked for one.
 	Quorum *Quorum
 
 	// The engine adds the rest, to a command's own copy.
 
+	// Whole is the caller's command, if this one is a part of it.
+	Whole *State
 	// Receipt is shared by all the commands of a transaction.
 	Receipt *Receipt
 	// Carries has the commands that this one runs on the server, under their receipt.
@@ -121,6 +123,16 @@ func TermsOf(ctx context.Context) *Terms {
 // Terms returns nil if the command has none.
 func (s *State) Terms() *Terms { return s.terms }
 
+// TermsOfPart returns the terms for one server's part of the command.
+func (s *State) TermsOfPart() *Terms {
+	if s.terms == nil || s.terms.Key == nil {
+		return s.terms
+	}
+	part := *s.terms
+	part.Whole = s
+	return &part
+}
+
 // SetTerms replaces the command's terms.
 func (s *State) SetTerms(terms *Terms) { s.terms = terms }
 
@@ -161,7 +173,8 @@ func (s *State) IsRepeatable(byOptions bool) bool {
 	case s.terms == nil:
 		return byOptions
 	case s.terms.Remedy == ByOptions:
-		return byOptions || s.terms.Harmless
+		isHarmless := s.Is(cmdinfo.Script) && s.terms.Harmless != "" && s.terms.Harmless == s.ScriptHash()
+		return byOptions || isHarmless
 	}
 	return s.terms.Remedy == SendAgain
 }

@@ -43,6 +43,9 @@ func ScriptCrashed(err error) bool {
 // scriptPlace is what Redis 6.2 puts in front of the errors that it makes within a script.
 var scriptPlace = regexp.MustCompile(`^(ERR )?@user_script: \d+: -?`)
 
+// IsFromOldScript reports whether Redis 6.2 has refused a script's call.
+func IsFromOldScript(err error) bool { return err != nil && scriptPlace.MatchString(Text(err)) }
+
 // OutsideScript returns the text with which a server has refused a script's call of args, as it
 // would have refused the same command from a client. name is the command's, as servers write it.
 func OutsideScript(text, name string, args []string) string {

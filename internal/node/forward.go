@@ -92,7 +92,7 @@ func (n *Node) followRedirects(j *command.Job) {
 			n.follow(addr)
 		case isRedirect && !n.confirms(addr, c.State):
 			c.ForbidRetry() // the error is the script's own, and it may have written
-		case !isRedirect && isScript && c.MetReplica() && n.expectsRedirects():
+		case !isRedirect && (isScript || c.HasReceipt()) && c.MetReplica() && n.expectsRedirects():
 			n.askInPlaceOf(c.State) // the server gives no redirect to a script without flags
 			return
 		}
@@ -123,7 +123,11 @@ func (n *Node) askInPlaceOf(script *command.State) {
 		return
 	}
 	defer giveBack()
-	if addr, ok := line.askPrimary("exists", script.FirstKey()); ok {
+	key := script.FirstKey()
+	if r := script.Receipt(); r != nil {
+		key = r.Anchor
+	}
+	if addr, ok := line.askPrimary("exists", key); ok {
 		n.follow(addr)
 	}
 }

@@ -3,21 +3,22 @@ package node
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/pool"
-	"github.com/redwing-go/redis/internal/topology"
 )
 
 // Calls with the same quorum travel as a party: their requests and one WAIT go out in one write,
 // on a connection that no other call is behind. A goroutine makes the round trip, with its own copy of
 // requests and replies, so each caller can leave when it has to.
 const (
-	maxParty = 512
+	maxParty      = 512
+	maxPartyBytes = 4 << 20
+	// maxPlaces is how many connections may wait for replicas at once.
+	maxPlaces = 64
 	// partyGap is how long a party gathers for each one that is still waiting. So a replica that
 	// stalls for T milliseconds ties up about √T connections, however many callers come.
 	partyGap = time.Millisecond
@@ -27,11 +28,12 @@ const (
 
 // parties are those of one server.
 type parties struct {
-	// places limits their connections to a part of MaxActiveConns. It is nil without that.
+	// places has a token for each of their connections.
 	places chan struct{}
 
 	mu       sync.Mutex // guards the fields below, and what a party says it guards
 	open     map[partyKind]*party
+	count    int // of those that have not ended
 	inFlight int
 	landed   chan struct{} // is closed, and replaced, when none is left in flight
 }
@@ -43,11 +45,11 @@ type partyKind struct {
 }
 
 func newParties(maxActive int) *parties {
-	all := &parties{open: map[partyKind]*party{}, landed: make(chan struct{})}
+	places := maxPlaces
 	if maxActive > 0 {
-		all.places = make(chan struct{}, max(maxActive/4, 1))
+		places = min(max(maxActive/4, 1), maxPlaces)
 	}
-	return all
+	return &parties{places: make(chan struct{}, places), open: map[partyKind]*party{}, landed: make(chan struct{})}
 }
 
 type party struct {
@@ -68,9 +70,9 @@ type party struct {
 	conn    *pool.Conn
 	waited  time.Duration
 	err     error
-	// confirmed is closed once shortfall is.
+	// confirmed is closed once verdict is.
 	confirmed chan struct{}
-	shortfall error
+	verdict   verdict
 }
 
 // A guest is one call in a party.
@@ -88,9 +90,20 @@ func (n *Node) mayShareWait(x *exchange) bool {
 	return n.cfg.BatchBytes > 0 && !x.has(cmdinfo.Solo|cmdinfo.Unknown)
 }
 
+// sendApartFromParties is sendInParty for a call that may not share a connection.
+func (n *Node) sendApartFromParties(ctx context.Context, x *exchange) {
+	free, err := n.takePlace(ctx)
+	if err != nil {
+		x.settle(err)
+		return
+	}
+	defer free()
+	n.sendLeased(ctx, x)
+}
+
 // sendInParty runs and settles x, and waits for its replicas.
 func (n *Node) sendInParty(ctx context.Context, x *exchange) {
-	g := &guest{request: slices.Clone(x.Request), due: x.Replies, demand: demandOf(x)}
+	g := &guest{request: slices.Clone(x.Request), due: x.Replies, demand: n.demandOf(x)}
 	p := n.join(ctx, g)
 	defer p.leave()
 	if err := p.awaitReplies(ctx, g, x); err != nil {
@@ -116,11 +129,12 @@ func (n *Node) join(ctx context.Context, g *guest) *party {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	p := all.open[kind]
-	if p == nil || len(p.guests) == maxParty || p.size+len(g.request) > n.cfg.BatchBytes {
+	if p == nil || len(p.guests) == maxParty || p.size+len(g.request) > maxPartyBytes {
 		p = &party{node: n, kind: kind, replied: make(chan struct{}), confirmed: make(chan struct{})}
 		p.ctx, p.cancel = context.WithCancel(context.WithoutCancel(ctx))
 		all.open[kind] = p
-		go p.run()
+		go p.run(all.count, all.landed)
+		all.count++
 	}
 	p.guests = append(p.guests, g)
 	p.size += len(g.request)
@@ -195,7 +209,7 @@ func (p *party) awaitReplicas(ctx context.Context, g *guest) error {
 		shortfall = ctx.Err()
 	}
 	if isClosed(p.confirmed) {
-		return p.shortfall
+		return p.verdict.on(g.demand)
 	}
 	return shortfall
 }
@@ -209,170 +223,17 @@ func isClosed(signal <-chan struct{}) bool {
 	}
 }
 
-// run makes the party's round trip.
-func (p *party) run() {
-	defer close(p.confirmed)
-	p.gather()
-	defer p.land()
-	began := time.Now()
-	giveBack, err := p.connect()
-	p.waited = time.Since(began)
-	guests := p.depart()
-	if err == nil {
-		defer giveBack()
-	}
-	if err != nil || len(guests) == 0 {
-		p.err = err
-		close(p.replied)
-		return
-	}
-	p.travel(guests)
-}
-
-// gather gives other callers time to join, and counts the party as in flight.
-func (p *party) gather() {
-	all := p.node.parties
-	all.mu.Lock()
-	ahead := all.inFlight
-	landed := all.landed
-	all.mu.Unlock()
-	if ahead > 0 {
-		timer := time.NewTimer(time.Duration(ahead) * partyGap)
-		defer timer.Stop()
-		select {
-		case <-landed:
-		case <-timer.C:
-		case <-p.ctx.Done():
-		case <-p.node.Closing():
-		}
-	}
-	runtime.Gosched() // for the callers that have just been woken
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	all.inFlight++
-}
-
-func (p *party) land() {
-	all := p.node.parties
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	all.inFlight--
-	if all.inFlight == 0 {
-		close(all.landed)
-		all.landed = make(chan struct{})
-	}
-}
-
-// connect sets p.conn to a connection that does not count against PoolSize.
-func (p *party) connect() (giveBack func(), err error) {
-	n := p.node
-	free, err := p.takePlace()
-	if err != nil {
-		return nil, err
-	}
-	p.conn, err = n.pool.GetExtra(p.ctx)
-	if err != nil {
-		free()
-		return nil, err
-	}
-	return func() {
-		n.pool.Put(p.conn)
-		free()
-	}, nil
-}
-
-func (p *party) takePlace() (free func(), err error) {
-	n := p.node
+// takePlace waits until one more connection may wait for replicas.
+func (n *Node) takePlace(ctx context.Context) (free func(), err error) {
 	places := n.parties.places
-	if places == nil {
-		return func() {}, nil
-	}
 	select {
 	case places <- struct{}{}:
 		return func() { <-places }, nil
 	case <-time.After(n.pool.Timeout()):
 		return nil, pool.ErrTimeout
-	case <-p.ctx.Done():
-		return nil, p.ctx.Err()
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	case <-n.Closing():
 		return nil, context.Cause(n.pool.Closing())
-	}
-}
-
-// depart returns the guests that are sent.
-func (p *party) depart() []*guest {
-	all := p.node.parties
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	p.close()
-	p.hasLeft = true
-	return p.guests
-}
-
-// travel sends the guests' requests and their WAIT, and reads the replies.
-func (p *party) travel(guests []*guest) {
-	line := p.node.Line(p.conn)
-	defer p.closeWhenDeserted()()
-	var wire []byte
-	var joint demand
-	for _, g := range guests {
-		wire = append(wire, g.request...)
-		joint.Quorum = joint.Join(g.demand.Quorum)
-		joint.sample = cmp.Or(joint.sample, g.demand.sample)
-	}
-	slot := topology.Slot(joint.sample)
-	p.node.batcher.Count(len(guests))
-	p.err = line.Send(joint.appendTo(wire, slot), line.Timeouts.Write)
-	if p.err == nil {
-		p.err = readReplies(line, guests)
-	}
-	if p.err != nil {
-		line.Close(p.err)
-	}
-	written := line.Sent()
-	for _, g := range guests {
-		g.wasSent = written > 0
-		written -= len(g.request)
-	}
-	close(p.replied)
-	if p.err != nil {
-		p.shortfall = connectionLost{p.err}
-		return
-	}
-	p.shortfall = p.node.hearReplicas(line, joint, slot)
-}
-
-func readReplies(line Line, guests []*guest) error {
-	for _, g := range guests {
-		for range g.due {
-			line.Expect(line.Timeouts.Read)
-			size, isWhole := line.Reader.Frame(0)
-			if !isWhole {
-				return line.Reader.Err()
-			}
-			g.replies = append(g.replies, line.Reader.Take(size)...)
-		}
-	}
-	return nil
-}
-
-// closeWhenDeserted closes the connection soon after the last guest has left, unless stop is
-// called first. A WAIT without a timeout might never end.
-func (p *party) closeWhenDeserted() (stop func()) {
-	stopped := make(chan struct{})
-	ended := make(chan struct{})
-	forget := context.AfterFunc(p.ctx, func() {
-		defer close(ended)
-		select {
-		case <-stopped:
-		case <-time.After(waitGrace):
-			p.conn.Close(p.ctx.Err())
-		}
-	})
-	return func() {
-		close(stopped)
-		if !forget() {
-			<-ended
-		}
 	}
 }

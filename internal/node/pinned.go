@@ -154,8 +154,13 @@ func (p *Pinned) exchange(ctx context.Context, on lease, j *command.Job) bool {
 // refusalOf returns why j cannot run on the connection as that stands, or nil.
 func (p *Pinned) refusalOf(j *command.Job, cn *pool.Conn) error {
 	for _, c := range j.Items() {
-		if r := c.Receipt(); r != nil && p.changed && !r.Waive() {
+		r := c.Receipt()
+		switch {
+		case r == nil:
+		case p.changed && !r.Waive():
 			return receipt.ErrHasState
+		case p.watching && j.Kind == command.Transaction:
+			r.Waive() // if the server refused the receipt, there would be no second try
 		}
 	}
 	beginsTx := func(c *command.State) bool { return c.Is(cmdinfo.BeginsTx) }

@@ -25,18 +25,23 @@ var errQuorumInMulti = errors.New("redis: WithReplicas cannot cover a write afte
 // A demand is what one WAIT has to show.
 type demand struct {
 	command.Quorum
-	// sample is the key of a write that may have changed nothing, as an SADD of a member that is
-	// there. What it found may not be replicated yet, and WAIT covers only what its connection
-	// has changed. So a marker named after this key is written first.
-	sample string
+	// needsMarker says that a write may have changed nothing, as an SADD of a member that is there.
+	// What it found may not be replicated yet, and WAIT covers only what its connection has
+	// changed. So a marker is written first, which is named after sample.
+	needsMarker bool
+	sample      string
 }
 
-func demandOf(x *exchange) demand {
+func (n *Node) demandOf(x *exchange) demand {
 	d := demand{Quorum: x.quorum}
 	for _, c := range x.job.Items() {
 		if c.Quorum().Replicas > 0 && !alwaysChanges(c.State) {
+			d.needsMarker = true
 			d.sample = cmp.Or(d.sample, c.FirstKey())
 		}
+	}
+	if known := n.writes.state.Load(); d.needsMarker && known != nil {
+		d.sample = cmp.Or(d.sample, known.sample)
 	}
 	return d
 }
@@ -47,64 +52,105 @@ func alwaysChanges(c *command.State) bool {
 	return keepsReceipt || isPlainSet || c.Is(cmdinfo.Changes)
 }
 
-// appendTo appends the commands that meet d, with the marker in slot.
-func (d demand) appendTo(wire []byte, slot int) []byte {
-	if d.sample != "" {
-		for _, args := range markerCommands(markerKey(d.sample, slot)) {
-			wire = proto.AppendCommand(wire, args...)
-		}
+// forcedMarker writes a marker on a server that is over maxmemory, which takes any write of a
+// script that has made one.
+const forcedMarker = "redis.call('del', KEYS[1]) redis.call('set', KEYS[1], '') return redis.call('del', KEYS[1])"
+
+// usualMarker returns the commands that write d's marker, which may be none.
+func (d demand) usualMarker() [][]string {
+	if !d.needsMarker {
+		return nil
+	}
+	return markerCommands(markerKey(d.sample, topology.Slot(d.sample)))
+}
+
+// otherMarker returns a way to write d's marker that may get past err, or nil.
+func (n *Node) otherMarker(d demand, err error) [][]string {
+	switch {
+	case fault.IsOOM(err):
+		return [][]string{{"eval", forcedMarker, "1", markerKey(d.sample, topology.Slot(d.sample))}}
+	case fault.IsRedirect(err) && n.cfg.OwnSlot != nil:
+		return markerCommands(markerKey(d.sample, n.cfg.OwnSlot()))
+	}
+	return nil
+}
+
+// appendWait appends a marker and a WAIT.
+func appendWait(wire []byte, marker [][]string, q command.Quorum) []byte {
+	for _, args := range marker {
+		wire = proto.AppendCommand(wire, args...)
 	}
 	const longest = 100 * 365 * 24 * time.Hour
-	ms := (min(d.Timeout, longest) + time.Millisecond - 1).Milliseconds()
-	return proto.AppendCommand(wire, "wait", strconv.Itoa(d.Replicas), strconv.FormatInt(ms, 10))
+	ms := (min(q.Timeout, longest) + time.Millisecond - 1).Milliseconds()
+	return proto.AppendCommand(wire, "wait", strconv.Itoa(q.Replicas), strconv.FormatInt(ms, 10))
+}
+
+// A verdict is how a WAIT has ended.
+type verdict struct {
+	shortfall error
+	markerErr error
+}
+
+// on returns why the writes have not met d, or nil.
+func (v verdict) on(d demand) error {
+	if v.shortfall == nil && v.markerErr != nil && d.needsMarker {
+		return fmt.Errorf("redis: WAIT cannot cover a write that may have changed nothing without a marker key: %w", v.markerErr)
+	}
+	return v.shortfall
 }
 
 // awaitReplicas returns why the writes on line have not met d, or nil.
 func (n *Node) awaitReplicas(ctx context.Context, line Line, d demand) error {
-	if err := cmp.Or(ctx.Err(), line.Err()); err != nil {
+	if err := ctx.Err(); err != nil {
 		return err
 	}
 	defer line.CloseOnDone(ctx)()
-	return n.askReplicas(line, d, topology.Slot(d.sample))
+	return n.insist(line, d, askReplicas(line, d.usualMarker(), d.Quorum)).on(d)
 }
 
-func (n *Node) askReplicas(line Line, d demand, slot int) error {
-	err := line.Write(d.appendTo(nil, slot), line.Timeouts.Write)
-	if err != nil {
+// insist waits again, if only the marker has failed and there is another way to write it.
+func (n *Node) insist(line Line, d demand, v verdict) verdict {
+	for tries := 1; tries < markerTries && v.shortfall == nil; tries++ {
+		marker := n.otherMarker(d, v.markerErr)
+		if marker == nil {
+			break
+		}
+		v = askReplicas(line, marker, d.Quorum)
+	}
+	return v
+}
+
+func askReplicas(line Line, marker [][]string, q command.Quorum) verdict {
+	if err := line.Write(appendWait(nil, marker, q), line.Timeouts.Write); err != nil {
 		line.Close(err)
-		return connectionLost{err}
+		return verdict{shortfall: connectionLost{err}}
 	}
-	return n.hearReplicas(line, d, slot)
+	return hearReplicas(line, marker, q)
 }
 
-// hearReplicas reads the replies to what appendTo has made.
-func (n *Node) hearReplicas(line Line, d demand, slot int) error {
-	var markerErr error
-	if d.sample != "" {
+// hearReplicas reads the replies to what appendWait has made.
+func hearReplicas(line Line, marker [][]string, q command.Quorum) (v verdict) {
+	for i := range marker {
 		line.Expect(line.Timeouts.Read)
-		_, markerErr = line.Reader.Reply()
-		_, _ = line.Reader.Reply() // without the DEL, the marker expires
-	}
-	line.Expect(replyLimit(d.Timeout, line.Timeouts.Read))
-	count, err := proto.Read(line.Reader, proto.Int)
-	if broken := cmp.Or(line.Reader.Err(), line.Err()); err != nil && broken != nil {
-		line.Close(broken)
-		return connectionLost{broken}
-	}
-	isMigrating := fault.IsRedirect(markerErr) && n.cfg.OwnSlot != nil && slot == topology.Slot(d.sample)
-	switch {
-	case fault.IsNotMaster(err):
-		return connectionLost{errors.New("redis: the server has become a replica")}
-	case err != nil:
-		return err
-	case count < int64(d.Replicas):
-		return shortOf(d.Quorum)
-	case isMigrating:
-		if other := n.cfg.OwnSlot(); other != slot {
-			return n.askReplicas(line, d, other)
+		if _, err := line.Reader.Reply(); i == 0 { // without the DEL that follows, the marker expires
+			v.markerErr = err
 		}
 	}
-	return nil
+	line.Expect(replyLimit(q.Timeout, line.Timeouts.Read))
+	count, err := proto.Read(line.Reader, proto.Int)
+	broken := cmp.Or(line.Reader.Err(), line.Err())
+	switch {
+	case err != nil && broken != nil:
+		line.Close(broken)
+		v.shortfall = connectionLost{broken}
+	case fault.IsNotMaster(err):
+		v.shortfall = connectionLost{errors.New("redis: the server has become a replica")}
+	case err != nil:
+		v.shortfall = err
+	case count < int64(q.Replicas):
+		v.shortfall = shortOf(q)
+	}
+	return v
 }
 
 // replyLimit returns how long the reply to a WAIT may take, or 0 for ever.

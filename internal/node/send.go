@@ -63,7 +63,7 @@ func (n *Node) sendToServer(ctx context.Context, j *command.Job) {
 	case x.quorum.Replicas > 0 && n.mayShareWait(x):
 		n.sendInParty(ctx, x)
 	case x.quorum.Replicas > 0:
-		n.sendLeased(ctx, x)
+		n.sendApartFromParties(ctx, x)
 	default:
 		x.Alone = x.has(cmdinfo.Solo | cmdinfo.Unknown)
 		x.settle(n.batcher.Do(ctx, &x.Call))
@@ -78,7 +78,7 @@ func (n *Node) sendWrapped(ctx context.Context, j *command.Job) {
 }
 
 func (n *Node) receiptTarget() receipt.Target {
-	return receipt.Target{RESP3: n.cfg.Protocol == 3 && !n.connector.lacksHello.Load(), Spent: n.spent}
+	return receipt.Target{RESP3: n.cfg.Protocol == 3 && !n.connector.lacksHello.Load(), Database: n.cfg.DB, Spent: n.spent}
 }
 
 // handOver runs a single command that changes its connection, and leaves that to the
@@ -152,7 +152,7 @@ func (n *Node) sendOn(ctx context.Context, cn *pool.Conn, x *exchange) {
 		n.checkOrigins(j, cn)
 	}
 	if x.quorum.Replicas > 0 && awaitsReplicas(j) {
-		vouch(j, n.awaitReplicas(ctx, n.Line(cn), demandOf(x)))
+		vouch(j, n.awaitReplicas(ctx, n.Line(cn), n.demandOf(x)))
 	}
 	wasSent := j.First().Fate() != command.Unsent
 	if x.has(cmdinfo.Stateful) && j.Kind != command.Single && wasSent {

@@ -58,6 +58,9 @@ func (o Office) check(j *command.Job) error {
 	if j.Any(isStateful) {
 		return ErrHasState
 	}
+	if hasTwins(j.Many) {
+		return errors.New("redis: Once cannot cover a pipeline that has the same Cmder twice: each write needs a receipt of its own")
+	}
 	for _, c := range j.Items() {
 		if !insists(c.State) {
 			continue
@@ -67,6 +70,17 @@ func (o Office) check(j *command.Job) error {
 		}
 	}
 	return nil
+}
+
+func hasTwins(items []command.Item) bool {
+	isSeen := make(map[*command.State]bool, len(items))
+	for _, c := range items {
+		if isSeen[c.State] {
+			return true
+		}
+		isSeen[c.State] = true
+	}
+	return false
 }
 
 // checkTerms judges what the caller has put in the context. Reads ignore that.

@@ -5,10 +5,12 @@
 -- KEYS are those of the write, its receipt, and a receipt to delete or else the same again.
 -- ARGV is a lone command, or what follows the keys of a lone script. In a transaction it is each
 -- command as its traits, its length and its arguments. script.go puts the other inputs in front.
+-- Without keys it does nothing, which loads it.
+if #KEYS == 0 then return end
 local try, find = redis.pcall, string.find
 local receipt, spent = KEYS[#KEYS - 1], KEYS[#KEYS]
 local unreadable = stamp .. '?'
-local bar, full = '!', false
+local bar, isBarred, full = '!', false, false
 
 -- The claim comes first, so that whatever would refuse the receipt refuses the write. Only
 -- maxmemory does not: that lets the receipt through if it has let the write through.
@@ -25,9 +27,14 @@ if not claim or claim.err then
 		if waits then redis.call('pexpire', receipt, redis.call('pttl', receipt)) end
 		return kept
 	end
-	if kept and find(kept, attempt, 1, true) then return kept end
+	isBarred = kept and find(kept, attempt, 1, true)
+	if isBarred and not inquires then return kept end
 	if full and needsRoom then return claim end
-	if kept and not full then try('set', receipt, unreadable, 'px', life) end
+	if kept and not inquires then
+		-- The receipt takes the place of another attempt's bar, and has to last as long.
+		life = tonumber(life) > BAR_LIFE and life or 'BAR_LIFE'
+		if not full then try('set', receipt, unreadable, 'px', life) end
+	end
 	bar = kept or bar
 end
 
@@ -49,7 +56,15 @@ local function keep(value, ms)
 end
 
 if inquires then
-	local stored = keep(bar .. attempt, BAR_LIFE)
-	if stored.err then return stored end
-	return bar .. attempt
+	if not isBarred then
+		local stored = keep(bar .. attempt, BAR_LIFE)
+		if stored.err then return stored end
+	end
+	-- That there was no receipt proves nothing if the server may have evicted it.
+	local function info(section, name)
+		local _, text = pcall(try, 'info', section)
+		return type(text) == 'string' and string.match(text, '\n' .. name .. ':(%S+)')
+	end
+	local hasEvicted = (info('stats', 'evicted_keys') or '0') ~= '0' and info('memory', 'maxmemory_policy') ~= 'noeviction'
+	return hasEvicted and EVICTED or '!'
 end

@@ -61,7 +61,11 @@ func digest(data []byte) string {
 func stampOf(commands []command.Item) string {
 	var wire []byte
 	for _, c := range commands {
-		wire = proto.AppendCommand(wire, canonical(c.State)...)
+		called := c.State
+		if terms := c.Terms(); terms != nil && terms.Whole != nil {
+			called = terms.Whole
+		}
+		wire = proto.AppendCommand(wire, canonical(called)...)
 	}
 	return digest(wire)
 }

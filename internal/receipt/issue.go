@@ -21,7 +21,8 @@ func (o Office) Issue(j *command.Job, patience time.Duration) {
 		o.issueForAll(j, patience)
 	case j.Kind == command.Single:
 		o.issue(j.First(), j.First().Terms(), patience)
-	case !j.Any(isStateful):
+	case j.Any(isStateful), hasTwins(j.Many): // so the receipts are optional
+	default:
 		o.issueForEach(j.Many, patience)
 	}
 }

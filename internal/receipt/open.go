@@ -12,10 +12,14 @@ import (
 
 var (
 	errBarred  = fault.Unavailable(errors.New("redis: the write whose reply was lost has not run"))
+	errEvicted = errors.New("redis: the server evicts keys, so the lack of a receipt does not show that the write has not run")
 	errRefused = errors.New("redis: the server refused a command within a script")
 	errNoReply = errors.New("redis: the command has run, but a receipt cannot hold its reply")
 	errBadKept = fault.InDoubt(errors.New("redis: bad reply: a receipt holds something else than its write's reply"))
 )
+
+// mayBeEvicted is the answer to an inquiry that has barred the attempt, and cannot vouch that it had not run.
+const mayBeEvicted = "!?"
 
 var oneLine = strings.NewReplacer("\r", " ", "\n", " ")
 
@@ -55,6 +59,8 @@ func (k *carrier) readReply(r *proto.Reader) ([]byte, error) {
 	}
 	reply, isSameWrite := strings.CutPrefix(kept, k.receipt.Stamp)
 	switch {
+	case kept == mayBeEvicted:
+		return nil, errEvicted
 	case strings.HasPrefix(kept, barMark):
 		return nil, errBarred
 	case !isSameWrite:
@@ -94,6 +100,10 @@ func (e *Envelope) open(k *carrier, all []command.Item) {
 		conclude(r, all)
 	case errors.Is(k.Err, errBarred):
 		r.Finding = command.Barred
+	case errors.Is(k.Err, errEvicted):
+		for _, c := range all {
+			c.ForbidRetry()
+		}
 	case k.refusals != nil:
 		e.refuse(k, all)
 	case fault.IsReply(k.Err) && !fault.ScriptCrashed(k.Err):
@@ -188,6 +198,9 @@ func answerOne(c command.Item, reply []byte) {
 		reply = joined
 	}
 	c.AnswerWith(reply)
+	if fault.IsFromOldScript(c.Err) && !c.Is(cmdinfo.Script) {
+		c.Err = proto.RedisError(fault.OutsideScript(fault.Text(c.Err), serversName(c.State), textsOf(c.State)))
+	}
 }
 
 // refuse is for commands that the script has found it may not run.

@@ -55,7 +55,7 @@ func exchange(j *command.Job, spent *receipt.Spent, reply string) (sent []comman
 func bulk(text string) string { return string(proto.AppendString(nil, text)) }
 
 var _ = Describe("an attempt", func() {
-	It("sends the script's source once in a pipeline, and otherwise its hash", func() {
+	It("loads the script ahead of a pipeline, and otherwise sends just its hash", func() {
 		names := func(items []command.Item) (names []string) {
 			for _, c := range items {
 				names = append(names, c.Name())
@@ -63,7 +63,7 @@ var _ = Describe("an attempt", func() {
 			return names
 		}
 		sent := exchange(jobOf(command.Pipeline, "incr a", "get b", "lpush b x", "get b"), new(receipt.Spent), ":1\r\n")
-		Expect(names(sent)).To(Equal([]string{"eval", "evalsha", "evalsha", "get"}))
+		Expect(names(sent)).To(Equal([]string{"eval", "evalsha", "evalsha", "evalsha", "get"}))
 		Expect(names(exchange(jobOf(command.Single, "incr a"), new(receipt.Spent), ":1\r\n"))).To(Equal([]string{"evalsha"}))
 	})
 

@@ -107,6 +107,8 @@ local function runScript(from, to)
 	local _, reply = xpcall(
 		function() return (script(keys, args)) end,
 		function(failure) return (explain(hash, failure)) end)
+	local maySelect = embeddedSelects or (not embedded and has(string.lower(ARGV[from + 1]), 'select'))
+	if maySelect then try('select', database) end
 	if redis.set_repl then pcall(redis.set_repl, redis.REPL_ALL) end
 	return reply
 end
@@ -137,7 +139,7 @@ end
 -- reject is for a write that the server has refused before it began. That is not kept, since it
 -- may pass. refusals has the number of each such command, and its error.
 local function reject(refusals)
-	if not full then keep(bar .. attempt, math.min(tonumber(life), BAR_LIFE)) end
+	if not full then keep(bar .. attempt, bar == '!' and math.min(tonumber(life), BAR_LIFE) or BAR_LIFE) end
 	return refusals
 end
 

@@ -37,7 +37,11 @@ var body = sync.OnceValue(func() string {
 			lines = append(lines, code)
 		}
 	}
-	constants := strings.NewReplacer("BAR_LIFE", strconv.FormatInt(barLife.Milliseconds(), 10), "NO_REPLY", strconv.Quote(noReply))
+	constants := strings.NewReplacer(
+		"BAR_LIFE", strconv.FormatInt(barLife.Milliseconds(), 10),
+		"NO_REPLY", strconv.Quote(noReply),
+		"EVICTED", strconv.Quote(mayBeEvicted),
+	)
 	return constants.Replace(strings.Join(lines, "\n"))
 })
 
@@ -51,6 +55,8 @@ type form struct {
 	// source is that of a lone script, whose lines keep their numbers: its errors quote them.
 	source string
 	embeds bool
+	// database is selected again after a script, which may have left it.
+	database int
 
 	resp3     bool
 	inquires  bool // only find the reply, or bar the attempt
@@ -84,6 +90,7 @@ func (f form) inputs() string {
 	} else {
 		line("local embedded, embeddedHash")
 	}
+	line("local database, embeddedSelects = '%d', %t", f.database, strings.Contains(strings.ToLower(f.source), "select"))
 	if f.life > 0 {
 		line("local life, stamp, attempt = '%d', '', ''", f.life)
 	} else {

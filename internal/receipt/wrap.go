@@ -26,6 +26,7 @@ type Target struct {
 	RESP3 bool
 	// IsPinned says that it may be watching keys, which takes a real MULTI and EXEC.
 	IsPinned bool
+	Database int
 	Spent    *Spent
 }
 
@@ -41,7 +42,6 @@ type Envelope struct {
 	// Most envelopes have one carrier, which these spare its allocations.
 	first     carrier
 	firstOnly [1]*carrier
-	loaded    []*script // by an earlier command of Job
 }
 
 // A carrier is the call of the script for one receipt.
@@ -49,6 +49,7 @@ type carrier struct {
 	command.Query[[]byte]
 	terms   command.Terms
 	receipt *command.Receipt
+	script  *script
 	name    any             // the receipt's, as an argument
 	own     [1]command.Item // backs terms.Carries, if that is one command
 
@@ -66,14 +67,7 @@ func Wrap(j *command.Job, to Target) *Envelope {
 	case command.Single:
 		e.Job = command.One(e.carry(j.First(), nil))
 	case command.Pipeline:
-		e.loaded = []*script{}
-		items := slices.Clone(j.Many)
-		for i, c := range items {
-			if c.HasReceipt() {
-				items[i] = e.carry(c, nil)
-			}
-		}
-		e.Job = command.Pipelined(items)
+		e.Job = command.Pipelined(e.carryEach(j.Many))
 	case command.Transaction:
 		e.tx = j.Many
 		e.Job = command.One(e.carry(j.First(), j.Queued()))
@@ -82,6 +76,37 @@ func Wrap(j *command.Job, to Target) *Envelope {
 		}
 	}
 	return e
+}
+
+// maxLoaded is how many of a pipeline's scripts are loaded only once. A server keeps 500.
+const maxLoaded = 100
+
+// carryEach returns a pipeline with carriers in place of the commands that have receipts. Each
+// script is loaded ahead of its first call, since a NOSCRIPT would cost the pipeline its order.
+func (e *Envelope) carryEach(items []command.Item) []command.Item {
+	sent := make([]command.Item, 0, len(items)+1)
+	var loaded []*script
+	for _, c := range items {
+		if !c.HasReceipt() {
+			sent = append(sent, c)
+			continue
+		}
+		call := e.carry(c, nil)
+		if k := e.carriers[len(e.carriers)-1]; !slices.Contains(loaded, k.script) {
+			loaded = append(loaded[:min(len(loaded), maxLoaded)], k.script)
+			sent = append(sent, k.loader())
+		}
+		sent = append(sent, call)
+	}
+	return sent
+}
+
+// loader returns a call of k's script without keys, which no cluster redirects.
+func (k *carrier) loader() command.Item {
+	q := command.NewQuery(readNothing, "eval", k.script.source, 0)
+	q.SetTerms(&command.Terms{Carries: k.terms.Carries})
+	q.Prepare()
+	return q.Item()
 }
 
 // framed returns a transaction of just c.
@@ -132,7 +157,8 @@ func (e *Envelope) argsOf(k *carrier) []any {
 	}
 	f := e.formOf(k, commands)
 	k.isEmbedding = f.embeds
-	args := e.appendCall(k.args[:0], f.script(), r)
+	k.script = f.script()
+	args := e.appendCall(k.args[:0], k)
 	args = appendKeys(append(args, 0), commands)
 	k.name = r.Name
 	args = append(args, k.name, cmp.Or(e.spentFor(k), k.name))
@@ -152,7 +178,7 @@ func (e *Envelope) argsOf(k *carrier) []any {
 
 func (e *Envelope) formOf(k *carrier, commands []command.Item) form {
 	r := k.receipt
-	f := form{traits: traitNone, resp3: e.target.RESP3, inquires: r.Inquires}
+	f := form{traits: traitNone, resp3: e.target.RESP3, inquires: r.Inquires, database: e.target.Database}
 	f.waits = k.terms.Quorum != nil && k.terms.Quorum.Replicas > 0
 	if r.Key == nil {
 		f.life = milliseconds(r.Life)
@@ -186,21 +212,13 @@ func appendKeys(args []any, commands []command.Item) []any {
 	return args
 }
 
-// appendCall sends the source where a NOSCRIPT would cost more than a round trip: the order of
-// a pipeline, or a WATCH.
-func (e *Envelope) appendCall(args []any, s *script, r *command.Receipt) []any {
-	isFirstInPipeline := e.loaded != nil && !slices.Contains(e.loaded, s)
-	if isFirstInPipeline && len(e.loaded) < maxLoaded {
-		e.loaded = append(e.loaded, s)
+// appendCall sends the source where a NOSCRIPT would cost a WATCH.
+func (e *Envelope) appendCall(args []any, k *carrier) []any {
+	if k.receipt.SendsSource || (e.target.IsPinned && e.tx != nil) {
+		return append(args, "eval", k.script.source)
 	}
-	if isFirstInPipeline || r.SendsSource || e.target.IsPinned {
-		return append(args, "eval", s.source)
-	}
-	return append(args, "evalsha", s.hash)
+	return append(args, "evalsha", k.script.hash)
 }
-
-// maxLoaded is how many of a pipeline's scripts are sent only once. A server keeps 500.
-const maxLoaded = 100
 
 // spentFor returns a receipt for k to delete, or nil. A write whose own receipt may exist takes
 // none, so that it does not have to wait for a migration.

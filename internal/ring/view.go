@@ -136,6 +136,9 @@ func (v *view) pick(j *command.Job) (*shard.Shard, error) {
 			}
 		}
 	}
+	if err := v.keepTrack(j.First().Receipt()); err != nil {
+		return nil, err
+	}
 	if p := shard.PieceOf(j.First()); p != nil && p.To != nil {
 		failedOnRemovedShard := p.Attempts() > 0 && v.servers[p.To] == nil
 		mayHaveMoved := p.Era != v.era || failedOnRemovedShard
@@ -159,6 +162,18 @@ func (v *view) pick(j *command.Job) (*shard.Shard, error) {
 		return nil, v.failure()
 	}
 	return shard.AnyOf(v.live), nil
+}
+
+// keepTrack notes which shard gets a receipt, which may be nil, and lets no other be asked for it.
+func (v *view) keepTrack(r *command.Receipt) error {
+	switch {
+	case r == nil, v.err != nil:
+	case !r.Strayed:
+		r.Shard = v.homeOf(r.Anchor)
+	case r.Shard != v.homeOf(r.Anchor):
+		return fault.Final(errShardChanged)
+	}
+	return nil
 }
 
 // soleShard is for a job whose keys have moved since it was put together for one shard.

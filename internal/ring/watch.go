@@ -50,6 +50,9 @@ func (g *guard) Before(ctx context.Context, s *shard.Shard, j command.Job) error
 		return fault.Final(errShardChanged)
 	}
 	for _, c := range j.Items() {
+		if err := v.keepTrack(c.Receipt()); err != nil {
+			return err
+		}
 		if err := v.obstacleTo(c.State); err != nil {
 			return err
 		}

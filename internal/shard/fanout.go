@@ -76,7 +76,7 @@ func (f *Fanout) Plan(ctx context.Context, j command.Job) (*attempt.Plan, error)
 		spreads = append(spreads, s)
 		for _, p := range s.pieces {
 			p.Alone = j.Kind == command.Single
-			p.SetTerms(c.Terms())
+			p.SetTerms(c.TermsOfPart())
 			sent = append(sent, p.Item())
 		}
 	}

@@ -173,7 +173,8 @@ var _ = feature("Wait", "covers a write on another connection", func(t *trial) {
 })
 
 // expectOnce loses the reply to an INCR under terms.
-func expectOnce(t *trial, terms context.Context) {
+func expectOnce(terms context.Context, t *trial) {
+	t.spare("+info") // for a lost write that has not run
 	opt := t.options("+incr")
 	proxy := faultproxy.Start(GinkgoT(), opt.Addr)
 	opt.Addr = proxy.Addr()
@@ -184,7 +185,7 @@ func expectOnce(t *trial, terms context.Context) {
 	Expect(t.admin().Get(ctx, "app:n").Int()).To(Equal(2))
 }
 
-var _ = feature("Once", "finds a lost reply", func(t *trial) { expectOnce(t, redis.Once(ctx)) })
+var _ = feature("Once", "finds a lost reply", func(t *trial) { expectOnce(redis.Once(ctx), t) })
 
 // addReplica gives the single server one.
 func addReplica() {
@@ -195,13 +196,14 @@ func addReplica() {
 
 var _ = feature("WithReplicas", "waits", func(t *trial) {
 	addReplica()
+	t.spare("+eval") // for a marker over maxmemory
 	c := Connect(t.options("+sadd"))
 	Expect(c.SAdd(redis.WithReplicas(ctx, 1, time.Minute), "app:s", "a").Result()).To(BeEquivalentTo(1))
 })
 
 var _ = feature("Once with WithReplicas", "finds a lost reply, and waits", func(t *trial) {
 	addReplica()
-	expectOnce(t, redis.WithReplicas(redis.Once(ctx), 1, time.Minute))
+	expectOnce(redis.WithReplicas(redis.Once(ctx), 1, time.Minute), t)
 })
 
 var _ = feature("Scans", "find the keys", func(t *trial) {

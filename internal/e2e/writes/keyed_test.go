@@ -24,6 +24,12 @@ var _ = onEach("OnceWithKey", func(connect connector) {
 		Expect(first.Get(ctx, "n").Int()).To(Equal(2))
 	}, countings)
 
+	It("tells a command that is split from one with other keys", func() {
+		c := connect(redis.Options{})
+		Must(c.Del(keyed("id"), "a", "b", "c"))
+		Expect(c.Del(keyed("id"), "a", "b", "d").Err()).To(MatchError(redis.ErrKeyReused))
+	})
+
 	It("covers one call for each Redis key", func() {
 		c := connect(redis.Options{})
 		request := keyed("request")
@@ -111,7 +117,9 @@ var _ = Describe("OnceWithKey", func() {
 		c := connect(redis.Options{})
 		Must(c.Incr(keyed("warm"), "warm"))
 		deliver := faulty.holdRequest(receiptText)
-		Expect(c.Incr(keyed("id"), "n").Result()).To(BeEquivalentTo(1))
+		Expect(c.Incr(redis.OnceWithKey(ctx, "id", time.Minute), "n").Result()).To(BeEquivalentTo(1))
+		name := Must(admin.Keys(ctx, "n:*")).Val()[0]
+		Expect(admin.TTL(ctx, name).Result()).To(BeNumerically(">", 10*time.Minute), "it stands for the bar")
 		Expect(deliver()).To(ContainSubstring(":1\r\n"))
 		Expect(admin.Get(ctx, "n").Int()).To(Equal(1))
 	})
@@ -184,6 +192,16 @@ var _ = Describe("Idempotent", func() {
 		faulty.loseReply("counter")
 		Expect(ExecErr(p.Exec(ctx))).To(MatchError(redis.ErrOutcomeUnknown))
 		Expect(admin.Get(ctx, "counter").Int()).To(Equal(1))
+	})
+
+	It("is not lent by a script to a hook's own write", func() {
+		c := connect(redis.Options{})
+		other := connect(redis.Options{})
+		c.AddHook(Hook{Process: func(ctx context.Context, _ redis.Cmder, _ redis.ProcessHook) error {
+			return other.Incr(ctx, "counter").Err()
+		}})
+		faulty.loseReply("counter")
+		Expect(incr.Idempotent().Eval(ctx, c, []string{"n"}).Err()).To(MatchError(redis.ErrOutcomeUnknown))
 	})
 
 	It("admits the doubt when its retries run out", func() {

@@ -214,11 +214,10 @@ var _ = Describe("Once", func() {
 		Expect(Await(result)).To(MatchError(redis.ErrOutcomeUnknown))
 	})
 
-	It("sends nothing once the receipt could have expired", func() {
+	It("does not send the write again once the receipt could have expired", func() {
 		c := connect(redis.Options{})
 		faulty.loseReply(receiptText, func() { Eventually(receiptsOn).WithArguments(admin).Should(BeEmpty()) })
 		Expect(c.Incr(redis.OnceWithKey(ctx, "id", 100*time.Millisecond), "n").Err()).To(MatchError(redis.ErrOutcomeUnknown))
-		Expect(admin.Keys(ctx, "*").Result()).To(ConsistOf("n"))
 		Expect(admin.Get(ctx, "n").Int()).To(Equal(1))
 	})
 
@@ -283,6 +282,18 @@ var _ = Describe("Once", func() {
 		hidden := struct{ redis.Scripter }{connect(redis.Options{})}
 		faulty.loseReply(receiptText)
 		Expect(incr.Run(once, hidden, []string{"n"}).Int()).To(Equal(1))
+	})
+
+	It("finds the receipt of a script that has selected another database", func() {
+		c := connect(redis.Options{DB: 2})
+		wander := redis.NewScript("redis.call('SELECT', 1) return redis.call('incr', KEYS[1])")
+		faulty.loseReply(receiptText)
+		Expect(wander.Run(once, c, []string{"n"}).Int()).To(Equal(1))
+		p := c.TxPipeline()
+		wander.Run(ctx, p, []string{"n"})
+		own := p.Incr(ctx, "n")
+		Expect(ExecErr(p.Exec(once))).To(Succeed())
+		Expect(own.Val()).To(BeEquivalentTo(1))
 	})
 
 	It("does not take a script's own error for a refusal", func() {

@@ -43,6 +43,10 @@ var _ = Describe("Once", func() {
 				return errors.Join(p.Incr(redis.OnceWithKey(ctx, "a", time.Hour), "n").Err(), p.Incr(ctx, "n").Err())
 			}))
 		}),
+		Entry("a pipeline with one command twice", "same Cmder twice", func(c *redis.Client) error {
+			twin := redis.NewIntCmd(ctx, "incr", "n")
+			return ExecErr(c.Pipelined(once, func(p redis.Pipeliner) error { return p.BatchProcess(ctx, twin, twin) }))
+		}),
 		Entry("an empty idempotency key", "not empty", func(c *redis.Client) error { return c.Incr(redis.OnceWithKey(ctx, "", time.Hour), "n").Err() }),
 		Entry("no time to keep it", "above 0", func(c *redis.Client) error { return c.Incr(redis.OnceWithKey(ctx, "id", 0), "n").Err() }),
 		Entry("fewer than no replicas", "not -1", func(c *redis.Client) error { return c.Incr(redis.WithReplicas(ctx, -1, 0), "n").Err() }),

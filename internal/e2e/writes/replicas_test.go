@@ -86,6 +86,36 @@ var _ = Describe("WithReplicas", func() {
 		Expect(owner.Keys(ctx, "*redwing-wait*").Result()).To(BeEmpty())
 	})
 
+	It("does so over maxmemory and for a script without keys, and fails if it may write no marker", func() {
+		Must(owner.SAdd(replicated, "s", "a", "b"))
+		Must(owner.Do(ctx, "acl", "setuser", "app", "on", ">secret", "~*", "+@all", "-set"))
+		limited := connect(redis.Options{Addr: master.Addr(), Username: "app", Password: "secret"})
+		Expect(limited.SRem(replicated, "s", "c").Err()).To(And(MatchError(redis.ErrNotReplicated), MatchError(ContainSubstring("marker"))))
+		Must(limited.Incr(replicated, "n"))
+
+		Must(owner.ConfigSet(ctx, "maxmemory", "1"))
+		Must(c.SRem(replicated, "s", "b"))
+		stall(replica)
+		Must(owner.SRem(ctx, "s", "a"))
+		Expect(c.SRem(briefly, "s", "a").Err()).To(MatchError(redis.ErrNotReplicated))
+		Expect(connect(redis.Options{Addr: master.Addr()}).Eval(briefly, "return 1", nil).Err()).To(MatchError(redis.ErrNotReplicated))
+	})
+
+	DescribeTable("ties up a limited number of connections", func(opt redis.Options) {
+		opt.Addr = master.Addr()
+		opt.PoolTimeout = time.Minute
+		c := connect(opt)
+		resume := stall(replica)
+		done := Async(func() bool {
+			Together(200, func(i int) { Must(c.Set(replicated, Key(i), make([]byte, 70_000), 0)) })
+			return true
+		})
+		awaitWaiting(owner)
+		Consistently(func() uint32 { return c.PoolStats().TotalConns }, 300*time.Millisecond).Should(BeNumerically("<=", 64))
+		resume()
+		Await(done)
+	}, Entry("with large values", redis.Options{}), Entry("without batching", redis.Options{DisableBatching: true}))
+
 	It("shares a WAIT among concurrent callers, and holds up no other call", func() {
 		c := connect(redis.Options{Addr: master.Addr(), PoolSize: 1})
 		Must(owner.ConfigResetStat(ctx))

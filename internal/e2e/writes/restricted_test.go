@@ -52,6 +52,23 @@ var _ = Describe("Once", func() {
 		})
 	})
 
+	It("stays in doubt if the server may have evicted the receipt", func() {
+		s := redistest.Start(GinkgoT(), redistest.WithArgs("--maxmemory-policy", "volatile-lru"))
+		owner := direct(s)
+		c := connect(redis.Options{Addr: s.Addr()})
+		Must(c.Incr(once, "n"))
+		faulty.holdRequest(receiptText)
+		Expect(c.Incr(once, "n").Result()).To(BeEquivalentTo(2), "it has evicted nothing so far")
+
+		faulty.loseReply(receiptText, func() {
+			Must(owner.ConfigSet(ctx, "maxmemory", "1"))
+			Eventually(receiptsOn).WithArguments(owner).Should(BeEmpty())
+			Must(owner.ConfigSet(ctx, "maxmemory", "0"))
+		})
+		Expect(c.Incr(once, "n").Err()).To(And(MatchError(redis.ErrOutcomeUnknown), MatchError(ContainSubstring("evicts"))))
+		Expect(owner.Get(ctx, "n").Int()).To(Equal(3))
+	})
+
 	Context("with an ACL", func() {
 		var owner *redis.Client
 		limited := func(rules ...any) *redis.Client {
@@ -76,6 +93,10 @@ var _ = Describe("Once", func() {
 			Expect(c.Incr(redis.PreferOnce(ctx), "app:n").Result()).To(BeEquivalentTo(1))
 		}, Entry("its command", "-set"), Entry("its key", "resetkeys", "~app:n"), Entry("a ban on scripts", "-@scripting"))
 
+		DescribeTable("lets PreferOnce go without a receipt that is forbidden, in", func(count counting) {
+			Expect(count(redis.PreferOnce(ctx), limited("-set"), "app:n")).To(BeEquivalentTo(1))
+		}, countings)
+
 		It("refuses a command in the server's words, and does not keep that", func() {
 			c := limited("-incr")
 			keyed := redis.OnceWithKey(ctx, "id", time.Hour)
@@ -85,10 +106,11 @@ var _ = Describe("Once", func() {
 		})
 
 		It("discards a transaction with a forbidden command", func() {
-			if !server.AtLeast("7") {
-				Skip("a script cannot ask what its user may do")
-			}
 			_, err := countIn(once, limited("-decrby").TxPipeline(), "app:n")
+			if !server.AtLeast("7") { // where a script cannot ask what its user may do
+				Expect(err).To(Satisfy(redis.IsPermissionError))
+				return
+			}
 			Expect(err).To(Satisfy(redis.IsExecAbortError))
 			Expect(owner.Exists(ctx, "app:n").Result()).To(BeZero())
 		})

@@ -109,12 +109,12 @@ func receiptsOn(c redis.Cmdable) []string {
 }
 
 // startReplicated returns a master whose replicas have caught up.
-func startReplicated(replicas int) (master *redistest.Server, all []*redistest.Server) {
+func startReplicated(replicas int, opts ...redistest.Option) (master *redistest.Server, all []*redistest.Server) {
 	GinkgoHelper()
-	master = redistest.Start(GinkgoT(), redistest.WithArgs("--repl-diskless-sync-delay", "0"))
+	master = redistest.Start(GinkgoT(), append(opts, redistest.WithArgs("--repl-diskless-sync-delay", "0"))...)
 	host, port, _ := net.SplitHostPort(master.Addr())
 	for range replicas {
-		all = append(all, redistest.Start(GinkgoT(), redistest.WithArgs("--replicaof", host, port)))
+		all = append(all, redistest.Start(GinkgoT(), append(opts, redistest.WithArgs("--replicaof", host, port))...))
 	}
 	Must(direct(master).Set(redis.WithReplicas(ctx, replicas, time.Minute), "ready", 1, 0))
 	return master, all

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	"github.com/redwing-go/redis/internal/testkit"
 	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/faultproxy"
 	"github.com/redwing-go/redis/redistest"
@@ -63,6 +64,40 @@ var _ = Describe("in a cluster", func() {
 		Consistently(sum).ShouldNot(Receive())
 		finish()
 		Expect(Await(sum).Result()).To(BeEquivalentTo(2))
+	})
+
+	It("a pipeline's read still follows a write that has waited for it, or gone without its receipt", func() {
+		Must(c.Set(ctx, "n", 0, 0))
+		open()
+		incrAndGet := func(terms context.Context) string {
+			p := c.Pipeline()
+			p.Incr(ctx, "n")
+			got := p.Get(ctx, "n")
+			Expect(ExecErr(p.Exec(terms))).To(Succeed())
+			return got.Val()
+		}
+		Expect(incrAndGet(redis.PreferOnce(ctx))).To(Equal("1"))
+		got := Async(func() string { return incrAndGet(once) })
+		Consistently(got).ShouldNot(Receive())
+		finish()
+		Expect(Await(got)).To(Equal("2"))
+	})
+
+	It("a redirect of a pipeline's first write costs the others nothing", func() {
+		other := ""
+		for i := 0; other == ""; i++ {
+			if cluster.MasterOf(int(c.ClusterKeySlot(ctx, Key(i)).Val())) == from {
+				other = Key(i)
+			}
+		}
+		Must(c.ScriptFlush(ctx))
+		finish()
+		p := c.Pipeline()
+		p.Incr(once, "n")
+		p.Incr(once, other)
+		sum := p.Incr(ctx, other)
+		Expect(ExecErr(p.Exec(ctx))).To(Succeed())
+		Expect(sum.Val()).To(BeEquivalentTo(2))
 	})
 
 	It("PreferOnce and WithReplicas do not wait for it", func() {
@@ -128,6 +163,27 @@ var _ = Describe("after a failover", func() {
 		Expect(Await(sum).Result()).To(BeEquivalentTo(1))
 		Expect(direct(replica).Get(ctx, "n").Int()).To(Equal(1))
 	})
+})
+
+var _ = It("Once follows a Valkey primary to its successor", func() {
+	master, replicas := startReplicated(1, testkit.Valkey(GinkgoT()))
+	owner := direct(master)
+	c := connect(redis.Options{Addr: master.Addr()})
+	faulty.loseReply(receiptText, func() {
+		Must(owner.Do(ctx, "failover"))
+		role := func() string { return owner.Info(ctx, "replication").Val() }
+		Eventually(role).Should(And(ContainSubstring("role:slave"), ContainSubstring("no-failover")))
+	})
+	Expect(c.Incr(once, "n").Result()).To(BeEquivalentTo(1))
+	Expect(direct(replicas[0]).Get(ctx, "n").Int()).To(Equal(1))
+})
+
+var _ = It("Once asks no other shard of a Ring than the one that had the key", func() {
+	ring := ConnectRing(with(redis.Options{}, redis.RingOptions{Addrs: map[string]string{"a": server.Addr()}, HeartbeatFrequency: -1}))
+	Must(direct(second).FlushAll(ctx))
+	faulty.loseReply(receiptText, func() { ring.SetAddrs(map[string]string{"b": second.Addr()}) })
+	Expect(ring.Incr(once, "n").Err()).To(MatchError(redis.ErrOutcomeUnknown))
+	Expect(direct(second).DBSize(ctx).Result()).To(BeZero())
 })
 
 var _ = It("Once lets no other shard of a Ring stand in", func() {
