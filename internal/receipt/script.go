@@ -64,16 +64,22 @@ type form struct {
 	needsRoom bool // do nothing over maxmemory
 }
 
-// A script is what is sent in a write's place. Its fields are strings, ready to be arguments.
-type script struct{ source, hash any }
+// A script is what is sent in a write's place.
+type script struct {
+	inputs string
+	hash   any // a string, ready to be an argument
+}
+
+// source is not kept, since a program may have thousands of scripts.
+func (s *script) source() string { return s.inputs + body() }
 
 var scripts recent.Map[form, *script]
 
 func (f form) script() *script {
 	s, ok := scripts.Get(f)
 	if !ok {
-		source := f.inputs() + body()
-		s = &script{source: source, hash: command.HashOf(source)}
+		s = &script{inputs: f.inputs()}
+		s.hash = command.HashOf(s.source())
 		scripts.Put(f, s)
 	}
 	return s

@@ -66,6 +66,22 @@ var _ = Describe("in a cluster", func() {
 		Expect(Await(sum).Result()).To(BeEquivalentTo(2))
 	})
 
+	DescribeTable("a Watch under Once waits for it too, after it has moved", func(migrate func()) {
+		Must(c.Incr(once, "n"))
+		open()
+		migrate()
+		sum := Async(func() (sum int64) {
+			Expect(c.Watch(ctx, func(tx *redis.Tx) (err error) {
+				sum, err = countIn(once, tx.TxPipeline(), "n")
+				return err
+			}, "n")).To(Succeed())
+			return sum
+		})
+		Consistently(sum, 300*time.Millisecond).ShouldNot(Receive())
+		finish()
+		Expect(Await(sum)).To(BeEquivalentTo(2))
+	}, Entry("nothing yet", func() {}), Entry("the key", func() { move("n") }))
+
 	It("a pipeline's read still follows a write that has waited for it, or gone without its receipt", func() {
 		Must(c.Set(ctx, "n", 0, 0))
 		open()
