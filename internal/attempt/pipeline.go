@@ -39,16 +39,15 @@ func (p *Policy) setbackOfOne(c command.Item) setback {
 	return p.setbackOf(&alone)
 }
 
-// prematureReads returns the reads that have run ahead of a write to their key which wants a
-// receipt. A server may turn such a write away and serve the read, as in a migrating slot. Both
-// then go again.
+// prematureReads returns the reads that have run ahead of a write to their key which has terms.
+// A server may turn away a receipt and serve the read, as in a migrating slot, or fail while the
+// write waits for its replicas. Both then go again.
 func prematureReads(items []command.Item, mayGoAgain func(command.Item) bool) map[*command.State]bool {
 	var premature map[*command.State]bool
 	var pending map[string]bool // the keys of those writes so far
 	for _, c := range items {
-		wasWrapped := c.Terms() != nil && c.Terms().Receipt != nil
 		switch {
-		case wasWrapped && mayGoAgain(c):
+		case c.Terms() != nil && (c.IsWrite() || c.Terms().Receipt != nil) && mayGoAgain(c):
 			if pending == nil {
 				pending = map[string]bool{}
 				premature = map[*command.State]bool{}

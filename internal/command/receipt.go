@@ -27,7 +27,7 @@ type Receipt struct {
 	// Anchor is the key that the record is kept beside.
 	Anchor string
 	Slot   int
-	// Shard names the shard of a Ring that the last attempt was for.
+	// Shard is the address of the shard of a Ring that the last attempt was for.
 	Shard string
 	// Life is how long the server keeps it.
 	Life time.Duration

@@ -36,11 +36,18 @@ type Terms struct {
 	// The engine adds the rest, to a command's own copy.
 
 	// Whole is the caller's command, if this one is a part of it.
-	Whole *State
+	Whole *Whole
 	// Receipt is shared by all the commands of a transaction.
 	Receipt *Receipt
 	// Carries has the commands that this one runs on the server, under their receipt.
 	Carries []Item
+}
+
+// A Whole is a command that has been split, as its parts share it.
+type Whole struct {
+	*State
+	// Stamp is that of their receipts, once it is known.
+	Stamp string
 }
 
 // A CallerKey is an idempotency key, and how long it is to be honoured.
@@ -123,13 +130,13 @@ func TermsOf(ctx context.Context) *Terms {
 // Terms returns nil if the command has none.
 func (s *State) Terms() *Terms { return s.terms }
 
-// TermsOfPart returns the terms for one server's part of the command.
-func (s *State) TermsOfPart() *Terms {
+// TermsOfParts returns the terms for all the parts that the command is split into.
+func (s *State) TermsOfParts() *Terms {
 	if s.terms == nil || s.terms.Key == nil {
 		return s.terms
 	}
 	part := *s.terms
-	part.Whole = s
+	part.Whole = &Whole{State: s}
 	return &part
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
+	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/pool"
 )
 
@@ -70,6 +71,8 @@ type party struct {
 	conn    *pool.Conn
 	waited  time.Duration
 	err     error
+	// receiving counts the guests that have not settled their calls.
+	receiving sync.WaitGroup
 	// confirmed is closed once verdict is.
 	confirmed chan struct{}
 	verdict   verdict
@@ -83,6 +86,8 @@ type guest struct {
 
 	replies []byte
 	wasSent bool
+	// accepted is the demand of the writes that have succeeded. Its caller sets it.
+	accepted demand
 }
 
 // mayShareWait reports whether x may travel in a party.
@@ -103,9 +108,18 @@ func (n *Node) sendApartFromParties(ctx context.Context, x *exchange) {
 
 // sendInParty runs and settles x, and waits for its replicas.
 func (n *Node) sendInParty(ctx context.Context, x *exchange) {
-	g := &guest{request: slices.Clone(x.Request), due: x.Replies, demand: n.demandOf(x)}
+	g := &guest{request: slices.Clone(x.Request), due: x.Replies, demand: n.demandOf(x, hasQuorum)}
 	p := n.join(ctx, g)
 	defer p.leave()
+	p.receive(ctx, g, x)
+	if awaitsReplicas(&x.job) {
+		vouch(&x.job, p.awaitReplicas(ctx, g))
+	}
+}
+
+// receive settles x.
+func (p *party) receive(ctx context.Context, g *guest, x *exchange) {
+	defer p.receiving.Done()
 	if err := p.awaitReplies(ctx, g, x); err != nil {
 		x.settle(err)
 		return
@@ -117,9 +131,7 @@ func (n *Node) sendInParty(ctx context.Context, x *exchange) {
 		err = cmp.Or(err, p.err)
 	}
 	x.settle(err)
-	if awaitsReplicas(&x.job) {
-		vouch(&x.job, p.awaitReplicas(ctx, g))
-	}
+	g.accepted = p.node.demandOf(x, (*command.State).AwaitsReplicas)
 }
 
 // join adds g to the open party of its kind, or starts one.
@@ -139,6 +151,7 @@ func (n *Node) join(ctx context.Context, g *guest) *party {
 	p.guests = append(p.guests, g)
 	p.size += len(g.request)
 	p.present++
+	p.receiving.Add(1)
 	return p
 }
 
@@ -209,7 +222,7 @@ func (p *party) awaitReplicas(ctx context.Context, g *guest) error {
 		shortfall = ctx.Err()
 	}
 	if isClosed(p.confirmed) {
-		return p.verdict.on(g.demand)
+		return p.verdict.on(g.accepted)
 	}
 	return shortfall
 }
@@ -226,9 +239,15 @@ func isClosed(signal <-chan struct{}) bool {
 // takePlace waits until one more connection may wait for replicas.
 func (n *Node) takePlace(ctx context.Context) (free func(), err error) {
 	places := n.parties.places
+	free = func() { <-places }
 	select {
 	case places <- struct{}{}:
-		return func() { <-places }, nil
+		return free, nil
+	default:
+	}
+	select {
+	case places <- struct{}{}:
+		return free, nil
 	case <-time.After(n.pool.Timeout()):
 		return nil, pool.ErrTimeout
 	case <-ctx.Done():

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"runtime"
+	"slices"
 	"time"
-
-	"github.com/redwing-go/redis/internal/proto"
 )
 
 // This file is the side of a party's own goroutine.
@@ -122,23 +121,25 @@ func (p *party) travel(guests []*guest) {
 		return
 	}
 	v := hearReplicas(line, marker, joint.Quorum)
-	// The marker may have been named after a key that the server has refused.
-	if sample := acceptedSample(guests); v.shortfall == nil && v.markerErr != nil && sample != joint.sample {
+	if v.shortfall == nil && v.markerErr != nil {
+		v = p.markAgain(line, guests, joint, v)
+	}
+	p.verdict = v
+}
+
+// markAgain follows a WAIT whose marker has failed. That may have been named after a key which
+// the server refused, so it goes by a write that has succeeded.
+func (p *party) markAgain(line Line, guests []*guest, joint demand, v verdict) verdict {
+	p.receiving.Wait()
+	i := slices.IndexFunc(guests, func(g *guest) bool { return g.accepted.needsMarker })
+	if i < 0 {
+		return v
+	}
+	if sample := guests[i].accepted.sample; sample != joint.sample {
 		joint.sample = sample
 		v = askReplicas(line, joint.usualMarker(), joint.Quorum)
 	}
-	p.verdict = p.node.insist(line, joint, v)
-}
-
-// acceptedSample returns the sample of the first guest that needs a marker, and whose first reply
-// is no error.
-func acceptedSample(guests []*guest) string {
-	for _, g := range guests {
-		if g.demand.needsMarker && proto.Kind(g.replies[0]) != proto.KindError {
-			return g.demand.sample
-		}
-	}
-	return ""
+	return p.node.insist(line, joint, v)
 }
 
 func readReplies(line Line, guests []*guest) error {

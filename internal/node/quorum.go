@@ -32,10 +32,11 @@ type demand struct {
 	sample      string
 }
 
-func (n *Node) demandOf(x *exchange) demand {
+// demandOf returns the demand of the writes of x that pass test.
+func (n *Node) demandOf(x *exchange, test func(*command.State) bool) demand {
 	d := demand{Quorum: x.quorum}
 	for _, c := range x.job.Items() {
-		if c.Quorum().Replicas > 0 && !alwaysChanges(c.State) {
+		if test(c.State) && !alwaysChanges(c.State) {
 			d.needsMarker = true
 			d.sample = cmp.Or(d.sample, c.FirstKey())
 		}
@@ -45,6 +46,8 @@ func (n *Node) demandOf(x *exchange) demand {
 	}
 	return d
 }
+
+func hasQuorum(c *command.State) bool { return c.Quorum().Replicas > 0 }
 
 func alwaysChanges(c *command.State) bool {
 	keepsReceipt := c.Terms().Carries != nil

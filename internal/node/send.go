@@ -152,7 +152,7 @@ func (n *Node) sendOn(ctx context.Context, cn *pool.Conn, x *exchange) {
 		n.checkOrigins(j, cn)
 	}
 	if x.quorum.Replicas > 0 && awaitsReplicas(j) {
-		vouch(j, n.awaitReplicas(ctx, n.Line(cn), n.demandOf(x)))
+		vouch(j, n.awaitReplicas(ctx, n.Line(cn), n.demandOf(x, (*command.State).AwaitsReplicas)))
 	}
 	wasSent := j.First().Fate() != command.Unsent
 	if x.has(cmdinfo.Stateful) && j.Kind != command.Single && wasSent {

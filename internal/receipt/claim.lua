@@ -63,8 +63,13 @@ if inquires then
 	-- That there was no receipt proves nothing if the server may have evicted it.
 	local function info(section, name)
 		local _, text = pcall(try, 'info', section)
-		return type(text) == 'string' and string.match(text, '\n' .. name .. ':(%S+)')
+		return type(text) == 'string' and string.match(text, '\n' .. name .. ':(%S+)') or '0'
 	end
-	local hasEvicted = (info('stats', 'evicted_keys') or '0') ~= '0' and info('memory', 'maxmemory_policy') ~= 'noeviction'
-	return hasEvicted and EVICTED or '!'
+	local policy = info('memory', 'maxmemory_policy')
+	if policy == 'noeviction' or policy == '0' then return '!' end
+	-- A promoted replica has not counted its master's evictions, but has been about as full.
+	local limit = tonumber(info('memory', 'maxmemory'))
+	local hasBeenFull = limit > 0 and tonumber(info('memory', 'used_memory_peak')) > limit / 2
+	local mayHaveEvicted = hasBeenFull or info('stats', 'evicted_keys') ~= '0'
+	return mayHaveEvicted and EVICTED or '!'
 end

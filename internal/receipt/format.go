@@ -61,13 +61,17 @@ func digest(data []byte) string {
 func stampOf(commands []command.Item) string {
 	var wire []byte
 	for _, c := range commands {
-		called := c.State
-		if terms := c.Terms(); terms != nil && terms.Whole != nil {
-			called = terms.Whole
-		}
-		wire = proto.AppendCommand(wire, canonical(called)...)
+		wire = proto.AppendCommand(wire, canonical(c.State)...)
 	}
 	return digest(wire)
+}
+
+// stampOfWhole is stampOf for each part of a command that has been split.
+func stampOfWhole(whole *command.Whole) string {
+	if whole.Stamp == "" {
+		whole.Stamp = stampOf([]command.Item{{State: whole.State}})
+	}
+	return whole.Stamp
 }
 
 // canonical returns a command without what may differ between two calls of it.

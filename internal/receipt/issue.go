@@ -39,35 +39,67 @@ func (o Office) issue(c command.Item, terms *command.Terms, patience time.Durati
 	c.SetTerms(withReceipt(terms, anchor, []command.Item{c}, patience))
 }
 
-// issueForEach is for a pipeline. A read gets a receipt too if a later write to its key does:
-// sent again, it would see that write.
+// issueForEach is for a pipeline, whose commands on one key have to share a fate to stay in order:
+// a server may turn away those with receipts, and run the others.
 func (o Office) issueForEach(items []command.Item, patience time.Duration) {
-	var written map[string]*command.Terms // by the commands that follow
-	hasReads := slices.ContainsFunc(items, func(c command.Item) bool { return !c.IsWrite() })
-	if hasReads {
-		written = map[string]*command.Terms{}
-	}
-	for _, c := range slices.Backward(items) {
-		if !c.IsWrite() {
-			o.issueForRead(c, written, patience)
+	isUniform := !slices.ContainsFunc(items, func(c command.Item) bool { return !insists(c.State) })
+	if isUniform {
+		for _, c := range items {
+			o.issue(c, c.Terms(), patience)
 		}
-		if !wants(c.State) {
-			continue
-		}
-		o.issue(c, c.Terms(), patience)
-		if hasReads && c.HasReceipt() {
-			for _, key := range c.Keys() {
-				written[key] = c.Terms()
-			}
-		}
+	} else {
+		o.issueForMixed(items, patience)
 	}
 	rank(items)
 }
 
-func (o Office) issueForRead(c command.Item, written map[string]*command.Terms, patience time.Duration) {
+func (o Office) issueForMixed(items []command.Item, patience time.Duration) {
+	promoteFollowers(items)
+	// What the commands that follow do to each key.
+	covered := map[string]*command.Terms{}
+	isBare := map[string]bool{}
+	for _, c := range slices.Backward(items) {
+		keys := c.Keys()
+		if !c.IsWrite() {
+			o.issueForRead(c, covered, patience)
+			continue
+		}
+		mayBeOvertaken := slices.ContainsFunc(keys, func(key string) bool { return isBare[key] })
+		if insists(c.State) || (wants(c.State) && !mayBeOvertaken) {
+			o.issue(c, c.Terms(), patience)
+		}
+		for _, key := range keys {
+			if c.HasReceipt() {
+				covered[key] = c.Terms()
+			} else {
+				isBare[key] = true
+			}
+		}
+	}
+}
+
+// promoteFollowers has a write insist on a receipt if an earlier one to its key does. One that
+// cannot have any still goes without.
+func promoteFollowers(items []command.Item) {
+	isHeld := map[string]bool{}
+	for _, c := range items {
+		keys := c.Keys()
+		follows := slices.ContainsFunc(keys, func(key string) bool { return isHeld[key] })
+		if follows && c.ChangesData() && !insists(c.State) && whyNot(c.State) == nil {
+			c.SetTerms((&command.Terms{Remedy: command.AskServer}).Within(c.Terms()))
+		}
+		for _, key := range keys {
+			isHeld[key] = isHeld[key] || insists(c.State)
+		}
+	}
+}
+
+// issueForRead gives a read a receipt if a later write to its key has one: sent again, it would
+// see that write.
+func (o Office) issueForRead(c command.Item, covered map[string]*command.Terms, patience time.Duration) {
 	for _, key := range c.Keys() {
-		if write := written[key]; write != nil {
-			o.issue(c, &command.Terms{Remedy: command.AskServer, Key: write.Key, Optional: write.Optional}, patience)
+		if write := covered[key]; write != nil {
+			o.issue(c, &command.Terms{Remedy: command.AskServer, Key: write.Key, Optional: write.Optional, Quorum: write.Quorum}, patience)
 			return
 		}
 	}
@@ -126,7 +158,11 @@ func withReceipt(terms *command.Terms, anchor string, commands []command.Item, p
 	r.Life = plus(patience, patience/2).Truncate(lifeUnit) + lifeUnit
 	if r.Key != nil {
 		r.Life = r.Key.Keep
-		r.Stamp = stampOf(commands)
+		if terms.Whole != nil && len(commands) == 1 {
+			r.Stamp = stampOfWhole(terms.Whole)
+		} else {
+			r.Stamp = stampOf(commands)
+		}
 	}
 	return &both.terms
 }

@@ -223,6 +223,9 @@ func (e *Envelope) refuse(k *carrier, all []command.Item) {
 func (e *Envelope) turnAway(k *carrier, all []command.Item) {
 	r := k.receipt
 	err := k.Err
+	if fault.IsNoScript(err) && k.loader != nil && fault.IsBadSource(k.loader.Err) {
+		err = k.loader.Err
+	}
 	isAboutExec := errors.Is(err, fault.TxFailed) || fault.IsExecAbort(err)
 	if !isAboutExec {
 		err = proto.RedisError(fault.OutsideScript(fault.Text(err), "set", []string{"set"}))
@@ -251,7 +254,7 @@ func (k *carrier) adapt(err error) (changed bool) {
 	case isDenied && k.hasSpent:
 		changed = true
 		r.DeletesNone = true
-	case fault.IsBadSource(err) && k.isEmbedding && !strings.HasPrefix(k.Arg(1), "#!"):
+	case fault.IsBadSource(err) && k.isEmbedding && k.loader == nil && !strings.HasPrefix(k.Arg(1), "#!"):
 		changed = true
 		r.HasBadSource = true
 	case isDenied, isAsk, fault.IsTryAgain(err), fault.IsOOM(err):

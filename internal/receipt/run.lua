@@ -98,6 +98,18 @@ local function scriptAt(from, to)
 	return script, problem, ARGV[from], keys, args
 end
 
+-- returnToClaim undoes a script's SELECT. Only the claim shows which database the connection was in.
+local function returnToClaim()
+	local function isHere() return try('get', receipt) == unreadable end
+	if isHere() then return end
+	local number = 0
+	while not try('select', number).err do
+		if isHere() then return end
+		number = number + 1
+	end
+	try('select', database)
+end
+
 local function runScript(from, to)
 	local script, problem, hash, keys, args = scriptAt(from, to)
 	hasBooleans, isScripts, mayRound = scriptHasBooleans, true, true
@@ -108,7 +120,7 @@ local function runScript(from, to)
 		function() return (script(keys, args)) end,
 		function(failure) return (explain(hash, failure)) end)
 	local maySelect = embeddedSelects or (not embedded and has(string.lower(ARGV[from + 1]), 'select'))
-	if maySelect then try('select', database) end
+	if maySelect then returnToClaim() end
 	if redis.set_repl then pcall(redis.set_repl, redis.REPL_ALL) end
 	return reply
 end

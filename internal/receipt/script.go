@@ -55,7 +55,7 @@ type form struct {
 	// source is that of a lone script, whose lines keep their numbers: its errors quote them.
 	source string
 	embeds bool
-	// database is selected again after a script, which may have left it.
+	// database is the one to go back to, if a script has selected another and deleted its claim.
 	database int
 
 	resp3     bool
@@ -96,7 +96,8 @@ func (f form) inputs() string {
 	} else {
 		line("local embedded, embeddedHash")
 	}
-	line("local database, embeddedSelects = '%d', %t", f.database, strings.Contains(strings.ToLower(f.source), "select"))
+	maySelect := strings.Contains(strings.ToLower(f.source), "select")
+	line("local database, embeddedSelects = '%d', %t", f.database, maySelect)
 	if f.life > 0 {
 		line("local life, stamp, attempt = '%d', '', ''", f.life)
 	} else {
@@ -107,8 +108,9 @@ func (f form) inputs() string {
 	} else {
 		line("local loneTraits = '%s'", f.traits)
 	}
-	// A script that has published cannot take that back when a full server refuses its write.
-	needsRoom := f.needsRoom || cmdinfo.MayPublish(f.source)
+	// A script that has published cannot take that back when a full server refuses its write, and
+	// one that selects needs its claim.
+	needsRoom := f.needsRoom || maySelect || cmdinfo.MayPublish(f.source)
 	isSimple := f.life > 0 && f.traits == ""
 	line("local resp3, inquires, waits, needsRoom, isSimple = %t, %t, %t, %t, %t", f.resp3, f.inquires, f.waits, needsRoom, isSimple)
 	return lua.String()

@@ -35,8 +35,9 @@ type carrier struct {
 	terms   command.Terms
 	receipt *command.Receipt
 	script  *script
-	name    any             // the receipt's, as an argument
-	own     [1]command.Item // backs terms.Carries, if that is one command
+	loader  *command.Query[struct{}] // nil unless it is in a pipeline
+	name    any                      // the receipt's, as an argument
+	own     [1]command.Item          // backs terms.Carries, if that is one command
 
 	hasSpent, isEmbedding bool
 	args                  [10]any // backs its arguments, if they are few
@@ -70,28 +71,32 @@ const maxLoaded = 100
 // script is loaded ahead of its first call, since a NOSCRIPT would cost the pipeline its order.
 func (e *Envelope) carryEach(items []command.Item) []command.Item {
 	sent := make([]command.Item, 0, len(items)+1)
-	var loaded []*script
+	var loaded []*carrier
 	for _, c := range items {
 		if !c.HasReceipt() {
 			sent = append(sent, c)
 			continue
 		}
 		call := e.carry(c, nil)
-		if k := e.carriers[len(e.carriers)-1]; !slices.Contains(loaded, k.script) {
-			loaded = append(loaded[:min(len(loaded), maxLoaded)], k.script)
-			sent = append(sent, k.loader())
+		k := e.carriers[len(e.carriers)-1]
+		if i := slices.IndexFunc(loaded, func(earlier *carrier) bool { return earlier.script == k.script }); i >= 0 {
+			k.loader = loaded[i].loader
+		} else {
+			k.loader = loaderOf(k)
+			loaded = append(loaded[:min(len(loaded), maxLoaded)], k)
+			sent = append(sent, k.loader.Item())
 		}
 		sent = append(sent, call)
 	}
 	return sent
 }
 
-// loader returns a call of k's script without keys, which no cluster redirects.
-func (k *carrier) loader() command.Item {
+// loaderOf returns a call of k's script without keys, which no cluster redirects.
+func loaderOf(k *carrier) *command.Query[struct{}] {
 	q := command.NewQuery(readNothing, "eval", k.script.source(), 0)
 	q.SetTerms(&command.Terms{Carries: k.terms.Carries})
 	q.Prepare()
-	return q.Item()
+	return q
 }
 
 // framed returns a transaction of just c.

@@ -129,15 +129,21 @@ func (v *view) place(newHash func([]string) Hash) (err error) {
 func (v *view) Pick(j command.Job) (attempt.Server, error) { return v.pick(&j) }
 
 func (v *view) pick(j *command.Job) (*shard.Shard, error) {
+	s, err := v.choose(j)
+	// An outage deals with a receipt whose shard is out.
+	if r := j.First().Receipt(); r != nil && err == nil && !v.isDisplaced(r.Anchor) {
+		err = keepTrack(r, s)
+	}
+	return s, err
+}
+
+func (v *view) choose(j *command.Job) (*shard.Shard, error) {
 	if anyAbsent := len(v.liveByName) < len(v.byName); anyAbsent && v.err == nil {
 		for _, c := range j.Items() {
 			if err := v.obstacleTo(c.State); err != nil {
 				return nil, err
 			}
 		}
-	}
-	if err := v.keepTrack(j.First().Receipt()); err != nil {
-		return nil, err
 	}
 	if p := shard.PieceOf(j.First()); p != nil && p.To != nil {
 		failedOnRemovedShard := p.Attempts() > 0 && v.servers[p.To] == nil
@@ -164,15 +170,12 @@ func (v *view) pick(j *command.Job) (*shard.Shard, error) {
 	return shard.AnyOf(v.live), nil
 }
 
-// keepTrack notes which shard gets a receipt, which may be nil, and lets no other be asked for it.
-func (v *view) keepTrack(r *command.Receipt) error {
-	switch {
-	case r == nil, v.err != nil:
-	case !r.Strayed:
-		r.Shard = v.homeOf(r.Anchor)
-	case r.Shard != v.homeOf(r.Anchor):
+// keepTrack notes that a receipt goes to s, and lets no other server be asked for it.
+func keepTrack(r *command.Receipt, s *shard.Shard) error {
+	if r.Strayed && r.Shard != s.Addr {
 		return fault.Final(errShardChanged)
 	}
+	r.Shard = s.Addr
 	return nil
 }
 

@@ -50,8 +50,8 @@ func (g *guard) Before(ctx context.Context, s *shard.Shard, j command.Job) error
 		return fault.Final(errShardChanged)
 	}
 	for _, c := range j.Items() {
-		if err := v.keepTrack(c.Receipt()); err != nil {
-			return err
+		if r := c.Receipt(); r != nil {
+			r.Shard = s.Addr
 		}
 		if err := v.obstacleTo(c.State); err != nil {
 			return err

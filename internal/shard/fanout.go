@@ -74,9 +74,10 @@ func (f *Fanout) Plan(ctx context.Context, j command.Job) (*attempt.Plan, error)
 		}
 		s.whole = c
 		spreads = append(spreads, s)
+		terms := c.TermsOfParts()
 		for _, p := range s.pieces {
 			p.Alone = j.Kind == command.Single
-			p.SetTerms(c.TermsOfPart())
+			p.SetTerms(terms)
 			sent = append(sent, p.Item())
 		}
 	}

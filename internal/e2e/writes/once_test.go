@@ -285,7 +285,7 @@ var _ = Describe("Once", func() {
 	})
 
 	It("finds the receipt of a script that has selected another database", func() {
-		c := connect(redis.Options{DB: 2})
+		c := connect(redis.Options{OnConnect: func(ctx context.Context, cn *redis.Conn) error { return cn.Select(ctx, 2).Err() }})
 		wander := redis.NewScript("redis.call('SELECT', 1) return redis.call('incr', KEYS[1])")
 		faulty.loseReply(receiptText)
 		Expect(wander.Run(once, c, []string{"n"}).Int()).To(Equal(1))
@@ -294,6 +294,16 @@ var _ = Describe("Once", func() {
 		own := p.Incr(ctx, "n")
 		Expect(ExecErr(p.Exec(once))).To(Succeed())
 		Expect(own.Val()).To(BeEquivalentTo(1))
+		Expect(c.Get(ctx, "n").Int()).To(Equal(1))
+	})
+
+	It("reports a script of a pipeline that does not compile", func() {
+		p := connect(redis.Options{}).Pipeline()
+		bad := p.Eval(ctx, "return (", []string{"n"})
+		sum := p.Incr(ctx, "n")
+		Expect(ExecErr(p.Exec(once))).To(MatchError(bad.Err()))
+		Expect(bad.Err()).To(MatchError(ContainSubstring("Error compiling script")))
+		Expect(sum.Result()).To(BeEquivalentTo(1))
 	})
 
 	It("does not take a script's own error for a refusal", func() {

@@ -101,6 +101,24 @@ var _ = Describe("WithReplicas", func() {
 		Expect(connect(redis.Options{Addr: master.Addr()}).Eval(briefly, "return 1", nil).Err()).To(MatchError(redis.ErrNotReplicated))
 	})
 
+	It("does not fail a write for a forbidden one that it travels with", func() {
+		Must(owner.Do(ctx, "acl", "setuser", "app", "on", ">secret", "~ok:*", "+@all"))
+		limited := connect(redis.Options{Addr: master.Addr(), Username: "app", Password: "secret"})
+		for _, p := range []redis.Pipeliner{limited.Pipeline(), Closing(limited.Conn()).Pipeline()} {
+			p.SAdd(ctx, "no:1", "a")
+			allowed := p.SAdd(ctx, "ok:1", "a")
+			Expect(ExecErr(p.Exec(replicated))).To(Satisfy(redis.IsPermissionError))
+			Expect(allowed.Err()).To(Succeed())
+		}
+	})
+
+	It("takes a free connection however short PoolTimeout is", func() {
+		c := Ready(connect(redis.Options{Addr: master.Addr(), PoolTimeout: time.Nanosecond}))
+		for range 30 {
+			Must(c.Incr(replicated, "n"))
+		}
+	})
+
 	DescribeTable("ties up a limited number of connections", func(opt redis.Options) {
 		opt.Addr = master.Addr()
 		opt.PoolTimeout = time.Minute

@@ -67,6 +67,13 @@ var _ = Describe("Once", func() {
 		})
 		Expect(c.Incr(once, "n").Err()).To(And(MatchError(redis.ErrOutcomeUnknown), MatchError(ContainSubstring("evicts"))))
 		Expect(owner.Get(ctx, "n").Int()).To(Equal(3))
+
+		By("and on a successor, which is as full and has counted no eviction")
+		Must(owner.ConfigResetStat(ctx))
+		Must(owner.Set(ctx, "ballast", make([]byte, 20<<20), 0))
+		Must(owner.ConfigSet(ctx, "maxmemory", "40mb"))
+		faulty.holdRequest(receiptText)
+		Expect(c.Incr(once, "n").Err()).To(MatchError(redis.ErrOutcomeUnknown))
 	})
 
 	Context("with an ACL", func() {
@@ -96,6 +103,14 @@ var _ = Describe("Once", func() {
 		DescribeTable("lets PreferOnce go without a receipt that is forbidden, in", func(count counting) {
 			Expect(count(redis.PreferOnce(ctx), limited("-set"), "app:n")).To(BeEquivalentTo(1))
 		}, countings)
+
+		It("keeps PreferOnce in order with a write that has no receipt", func() {
+			p := limited("-@scripting").Pipeline()
+			p.Incr(redis.PreferOnce(ctx), "app:n")
+			sum := p.IncrBy(ctx, "app:n", 10)
+			Expect(ExecErr(p.Exec(ctx))).To(Succeed())
+			Expect(sum.Val()).To(BeEquivalentTo(11))
+		})
 
 		It("refuses a command in the server's words, and does not keep that", func() {
 			c := limited("-incr")

@@ -87,9 +87,12 @@ var _ = Describe("in a cluster", func() {
 		open()
 		incrAndGet := func(terms context.Context) string {
 			p := c.Pipeline()
-			p.Incr(ctx, "n")
+			p.Incr(terms, "n")
+			if terms == once {
+				p.Expire(redis.Idempotent(ctx), "n", time.Hour)
+			}
 			got := p.Get(ctx, "n")
-			Expect(ExecErr(p.Exec(terms))).To(Succeed())
+			Expect(ExecErr(p.Exec(ctx))).To(Succeed())
 			return got.Val()
 		}
 		Expect(incrAndGet(redis.PreferOnce(ctx))).To(Equal("1"))
@@ -173,11 +176,17 @@ var _ = Describe("after a failover", func() {
 		Must(direct(replica).Do(ctx, "replicaof", "no", "one"))
 		owner := direct(master)
 		Eventually(func() string { return owner.Info(ctx, "replication").Val() }).Should(ContainSubstring("connected_slaves:0"))
-		sum := Async(func() *redis.IntCmd { return c.Incr(redis.Once(replicated), "n") })
-		Eventually(func() string { return owner.Get(ctx, "n").Val() }).Should(Equal("1"))
+		p := c.Pipeline()
+		p.RPush(ctx, "list", "first")
+		between := p.LLen(ctx, "list")
+		p.RPush(ctx, "list", "second")
+		after := p.LLen(ctx, "list")
+		result := Async(func() error { return ExecErr(p.Exec(redis.Once(replicated))) })
+		Eventually(func() int64 { return owner.LLen(ctx, "list").Val() }).Should(BeEquivalentTo(2))
 		promote()
-		Expect(Await(sum).Result()).To(BeEquivalentTo(1))
-		Expect(direct(replica).Get(ctx, "n").Int()).To(Equal(1))
+		Expect(Await(result)).To(Succeed())
+		Expect([]int64{between.Val(), after.Val()}).To(Equal([]int64{1, 2}))
+		Expect(direct(replica).LRange(ctx, "list", 0, -1).Result()).To(Equal([]string{"first", "second"}))
 	})
 })
 
@@ -194,23 +203,44 @@ var _ = It("Once follows a Valkey primary to its successor", func() {
 	Expect(direct(replicas[0]).Get(ctx, "n").Int()).To(Equal(1))
 })
 
-var _ = It("Once asks no other shard of a Ring than the one that had the key", func() {
-	ring := ConnectRing(with(redis.Options{}, redis.RingOptions{Addrs: map[string]string{"a": server.Addr()}, HeartbeatFrequency: -1}))
-	Must(direct(second).FlushAll(ctx))
-	faulty.loseReply(receiptText, func() { ring.SetAddrs(map[string]string{"b": second.Addr()}) })
-	Expect(ring.Incr(once, "n").Err()).To(MatchError(redis.ErrOutcomeUnknown))
-	Expect(direct(second).DBSize(ctx).Result()).To(BeZero())
+var _ = Describe("Once asks no other server of a Ring than the one that had the write", func() {
+	var ring *redis.Ring
+	BeforeEach(func() {
+		ring = ConnectRing(with(redis.Options{}, redis.RingOptions{Addrs: map[string]string{"a": server.Addr()}, HeartbeatFrequency: -1}))
+		Must(direct(second).FlushAll(ctx))
+	})
+
+	DescribeTable("after SetAddrs has given it", func(name string) {
+		faulty.loseReply(receiptText, func() { ring.SetAddrs(map[string]string{name: second.Addr()}) })
+		Expect(ring.Incr(once, "n").Err()).To(MatchError(redis.ErrOutcomeUnknown))
+		Expect(direct(second).DBSize(ctx).Result()).To(BeZero())
+	}, Entry("another shard", "b"), Entry("another address", "a"))
+
+	It("under a Watch", func() {
+		grown := map[string]string{"a": server.Addr(), "b": second.Addr()}
+		key := keyOn(ConnectRing(redis.RingOptions{Addrs: grown, HeartbeatFrequency: -1}), second.Addr())
+		err := ring.Watch(ctx, func(tx *redis.Tx) error {
+			ring.SetAddrs(grown)
+			faulty.loseReply(receiptText)
+			_, err := countIn(once, tx.TxPipeline(), key)
+			return err
+		}, key)
+		Expect(err).To(MatchError(redis.ErrOutcomeUnknown))
+	})
 })
+
+func keyOn(ring *redis.Ring, addr string) string {
+	for i := 0; ; i++ {
+		if shard, _ := ring.GetShardClientForKey(Key(i)); shard.Options().Addr == addr {
+			return Key(i)
+		}
+	}
+}
 
 var _ = It("Once lets no other shard of a Ring stand in", func() {
 	proxy := faultproxy.Start(GinkgoT(), second.Addr())
 	ring := ConnectRing(redis.RingOptions{Addrs: map[string]string{"a": server.Addr(), "b": proxy.Addr()}, HeartbeatFrequency: 20 * time.Millisecond})
-	key := ""
-	for i := 0; key == ""; i++ {
-		if shard, _ := ring.GetShardClientForKey(Key(i)); shard.Options().Addr == proxy.Addr() {
-			key = Key(i)
-		}
-	}
+	key := keyOn(ring, proxy.Addr())
 	proxy.Refuse()
 	proxy.CutAll()
 	set := func(terms context.Context) error { return ring.Set(terms, key, "v", 0).Err() }
