@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"context"
 	"runtime"
-	"slices"
 	"time"
+
+	"github.com/redwing-go/redis/internal/fault"
 )
 
 // This file is the side of a party's own goroutine.
@@ -127,17 +128,20 @@ func (p *party) travel(guests []*guest) {
 	p.verdict = v
 }
 
-// markAgain follows a WAIT whose marker has failed. That may have been named after a key which
-// the server refused, so it goes by a write that has succeeded.
+// markAgain follows a WAIT whose marker has failed. An ACL may forbid its name, so it tries those
+// of the writes that have succeeded.
 func (p *party) markAgain(line Line, guests []*guest, joint demand, v verdict) verdict {
 	p.receiving.Wait()
-	i := slices.IndexFunc(guests, func(g *guest) bool { return g.accepted.needsMarker })
-	if i < 0 {
-		return v
-	}
-	if sample := guests[i].accepted.sample; sample != joint.sample {
-		joint.sample = sample
-		v = askReplicas(line, joint.usualMarker(), joint.Quorum)
+	isTried := map[string]bool{joint.sample: true}
+	for _, g := range guests {
+		if !fault.IsPermission(v.markerErr) || len(isTried) > markerTries {
+			break
+		}
+		if g.accepted.needsMarker && !isTried[g.accepted.sample] {
+			joint.sample = g.accepted.sample
+			isTried[joint.sample] = true
+			v = askAgain(line, joint.usualMarker(), joint.Quorum)
+		}
 	}
 	return p.node.insist(line, joint, v)
 }

@@ -118,9 +118,16 @@ func (n *Node) insist(line Line, d demand, v verdict) verdict {
 		if marker == nil {
 			break
 		}
-		v = askReplicas(line, marker, d.Quorum)
+		v = askAgain(line, marker, d.Quorum)
 	}
 	return v
+}
+
+// askAgain follows a WAIT that was enough for the writes which need no marker. So whatever goes
+// wrong now concerns only the others.
+func askAgain(line Line, marker [][]string, q command.Quorum) verdict {
+	v := askReplicas(line, marker, q)
+	return verdict{markerErr: cmp.Or(v.shortfall, v.markerErr)}
 }
 
 func askReplicas(line Line, marker [][]string, q command.Quorum) verdict {

@@ -58,28 +58,30 @@ func (o Office) issueForMixed(items []command.Item, patience time.Duration) {
 	// What the commands that follow do to each key.
 	covered := map[string]*command.Terms{}
 	isBare := map[string]bool{}
+	isFlushed := false
 	for _, c := range slices.Backward(items) {
 		keys := c.Keys()
-		if !c.IsWrite() {
+		mayBeOvertaken := isFlushed || slices.ContainsFunc(keys, func(key string) bool { return isBare[key] })
+		switch {
+		case !c.IsWrite():
 			o.issueForRead(c, covered, patience)
-			continue
-		}
-		mayBeOvertaken := slices.ContainsFunc(keys, func(key string) bool { return isBare[key] })
-		if insists(c.State) || (wants(c.State) && !mayBeOvertaken) {
+		case insists(c.State), wants(c.State) && !mayBeOvertaken:
 			o.issue(c, c.Terms(), patience)
 		}
+		isFlushed = isFlushed || c.Is(cmdinfo.Flushes)
 		for _, key := range keys {
-			if c.HasReceipt() {
+			switch {
+			case c.IsWrite() && c.HasReceipt():
 				covered[key] = c.Terms()
-			} else {
+			case c.IsWrite(), mayBeOvertaken: // a read that cannot go again holds back the writes to all its keys
 				isBare[key] = true
 			}
 		}
 	}
 }
 
-// promoteFollowers has a write insist on a receipt if an earlier one to its key does. One that
-// cannot have any still goes without.
+// promoteFollowers has a write insist on a receipt if it has to follow one that does: on the same
+// key, or through a command with both keys. One that cannot have any still goes without.
 func promoteFollowers(items []command.Item) {
 	isHeld := map[string]bool{}
 	for _, c := range items {
@@ -89,7 +91,7 @@ func promoteFollowers(items []command.Item) {
 			c.SetTerms((&command.Terms{Remedy: command.AskServer}).Within(c.Terms()))
 		}
 		for _, key := range keys {
-			isHeld[key] = isHeld[key] || insists(c.State)
+			isHeld[key] = follows || insists(c.State)
 		}
 	}
 }

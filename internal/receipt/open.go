@@ -2,6 +2,7 @@ package receipt
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
@@ -232,7 +233,7 @@ func (e *Envelope) turnAway(k *carrier, all []command.Item) {
 	}
 	if k.adapt(err) {
 		for _, c := range all {
-			c.Fail(command.ErrSendAgain)
+			c.Fail(fmt.Errorf("%w: %s", command.ErrSendAgain, err.Error()))
 		}
 		return
 	}

@@ -91,12 +91,16 @@ func (f form) inputs() string {
 	line := func(format string, a ...any) { fmt.Fprintf(&lua, format+"\n", a...) }
 	if f.embeds {
 		head := shebang.FindString(f.source)
-		line("%slocal embedded = function(KEYS, ARGV) %s\nend", head, f.source[len(head):])
+		parameters := "KEYS, ARGV"
+		if strings.Contains(f.source, "...") {
+			parameters += ", ..."
+		}
+		line("%slocal embedded = function(%s) %s\nend", head, parameters, f.source[len(head):])
 		line("local embeddedHash = '%s'", command.HashOf(f.source))
 	} else {
 		line("local embedded, embeddedHash")
 	}
-	maySelect := strings.Contains(strings.ToLower(f.source), "select")
+	maySelect := quotedSelect.MatchString(f.source)
 	line("local database, embeddedSelects = '%d', %t", f.database, maySelect)
 	if f.life > 0 {
 		line("local life, stamp, attempt = '%d', '', ''", f.life)
@@ -115,6 +119,8 @@ func (f form) inputs() string {
 	line("local resp3, inquires, waits, needsRoom, isSimple = %t, %t, %t, %t, %t", f.resp3, f.inquires, f.waits, needsRoom, isSimple)
 	return lua.String()
 }
+
+var quotedSelect = regexp.MustCompile(`(?i)['"]select['"]`)
 
 // shebang matches the line on which a script declares its flags.
 var shebang = regexp.MustCompile(`^#![^\n]*\n`)

@@ -66,6 +66,9 @@ var _ = describe("keys", func() {
 	})
 
 	It("describes a value", func() {
+		if server.IsValkey() { // which encodes what a script sets in another way
+			needsPlainCalls()
+		}
 		Must(rdb.Do(ctx, "restore", "old", 0, Must(rdb.Dump(ctx, "a")).Val(), "idletime", 3600))
 		Expect(rdb.ObjectIdleTime(ctx, "old").Result()).To(BeNumerically("~", time.Hour, 10*time.Minute))
 		Expect(rdb.ObjectEncoding(ctx, "a").Result()).To(Equal("int"))

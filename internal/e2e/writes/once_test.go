@@ -297,6 +297,16 @@ var _ = Describe("Once", func() {
 		Expect(c.Get(ctx, "n").Int()).To(Equal(1))
 	})
 
+	It("runs a script of a pipeline that uses Lua's dots", func() {
+		if !server.AtLeast("7") {
+			Skip("the server does not take them")
+		}
+		p := connect(redis.Options{}).Pipeline()
+		count := p.Eval(ctx, "return select('#', ...)", []string{"n"})
+		Expect(ExecErr(p.Exec(once))).To(Succeed())
+		Expect(count.Int()).To(BeZero())
+	})
+
 	It("reports a script of a pipeline that does not compile", func() {
 		p := connect(redis.Options{}).Pipeline()
 		bad := p.Eval(ctx, "return (", []string{"n"})

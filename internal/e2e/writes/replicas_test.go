@@ -102,7 +102,7 @@ var _ = Describe("WithReplicas", func() {
 	})
 
 	It("does not fail a write for a forbidden one that it travels with", func() {
-		Must(owner.Do(ctx, "acl", "setuser", "app", "on", ">secret", "~ok:*", "+@all"))
+		Must(owner.Do(ctx, "acl", "setuser", "app", "on", ">secret", "~ok:*", "~exact", "+@all"))
 		limited := connect(redis.Options{Addr: master.Addr(), Username: "app", Password: "secret"})
 		for _, p := range []redis.Pipeliner{limited.Pipeline(), Closing(limited.Conn()).Pipeline()} {
 			p.SAdd(ctx, "no:1", "a")
@@ -110,6 +110,15 @@ var _ = Describe("WithReplicas", func() {
 			Expect(ExecErr(p.Exec(replicated))).To(Satisfy(redis.IsPermissionError))
 			Expect(allowed.Err()).To(Succeed())
 		}
+		Together(8, func(i int) {
+			for range 50 {
+				if i%2 == 0 {
+					limited.SAdd(replicated, "exact", "a") // whose marker is forbidden
+				} else {
+					Must(limited.SAdd(replicated, "ok:1", "a"))
+				}
+			}
+		})
 	})
 
 	It("takes a free connection however short PoolTimeout is", func() {

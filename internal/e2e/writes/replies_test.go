@@ -114,7 +114,7 @@ var _ = Describe("the reply under Once is the plain call's", func() {
 			"return 3.99", "return -3.99", "return 2^53 + 2", "return -2^62", "return true", "return false", "return nil", "return",
 			"return {1, 'a', {true, false, {}}, nil, 5}", "return {ok = 'fine'}", "return {err = 'MY own'}", "return redis.error_reply('bad')",
 			"return {1, {err = 'ERR inner'}, 2}", "return {KEYS, ARGV}", "return {double = 0.1}", "return {double = 1e-7}", "return {double = 1/0}",
-			"return {map = {a = {set = {b = true}}}}", "return {tostring, 1}", "return '?' -- a comment", "return 1, 2",
+			"return {map = {a = {set = {b = true}}}}", "return {tostring, 1}", "return '?' -- a comment", "return 1, 2", "return #'...'",
 			"redis.setresp(3) return {true, false}", "redis.setresp(3) return redis.call('get', KEYS[1])", "return false",
 			"redis.setresp(3) return redis.call('zincrby', KEYS[1], 0.3, 'a')", "return redis.pcall('incr', KEYS[1])")),
 		Entry("the newer things that scripts return", "7.0", scripts(

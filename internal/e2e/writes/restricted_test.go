@@ -38,7 +38,8 @@ var _ = Describe("Once", func() {
 		It("keeps the receipt of a write that frees memory", func() {
 			faulty.loseReply(receiptText)
 			Expect(c.LPop(once, "jobs").Result()).To(Equal("a"))
-			Expect(full.LRange(ctx, "jobs", 0, -1).Result()).To(Equal([]string{"b"}))
+			faulty.loseReply(receiptText)
+			Expect(c.Eval(once, "local selected = redis.call('lpop', KEYS[1]) return selected", []string{"jobs"}).Text()).To(Equal("b"))
 		})
 
 		It("bars a late attempt, which would find room", func() {
@@ -110,6 +111,17 @@ var _ = Describe("Once", func() {
 			sum := p.IncrBy(ctx, "app:n", 10)
 			Expect(ExecErr(p.Exec(ctx))).To(Succeed())
 			Expect(sum.Val()).To(BeEquivalentTo(11))
+
+			p.Incr(redis.PreferOnce(ctx), "app:n")
+			both := p.MGet(ctx, "app:n", "app:other")
+			p.Incr(ctx, "app:other")
+			Expect(ExecErr(p.Exec(ctx))).To(Succeed())
+			Expect(both.Val()).To(Equal([]any{"12", nil}))
+
+			p.Incr(ctx, "app:n")
+			p.FlushDB(ctx)
+			Expect(ExecErr(p.Exec(redis.PreferOnce(ctx)))).To(Succeed())
+			Expect(owner.DBSize(ctx).Result()).To(BeZero())
 		})
 
 		It("refuses a command in the server's words, and does not keep that", func() {
