@@ -128,13 +128,14 @@ func (p *party) travel(guests []*guest) {
 	p.verdict = v
 }
 
-// markAgain follows a WAIT whose marker has failed. An ACL may forbid its name, so it tries those
-// of the writes that have succeeded.
+// markAgain follows a WAIT whose marker has failed. An ACL or a cluster may refuse its name, so it
+// tries those of the writes that have succeeded.
 func (p *party) markAgain(line Line, guests []*guest, joint demand, v verdict) verdict {
 	p.receiving.Wait()
 	isTried := map[string]bool{joint.sample: true}
 	for _, g := range guests {
-		if !fault.IsPermission(v.markerErr) || len(isTried) > markerTries {
+		isAboutName := fault.IsPermission(v.markerErr) || fault.IsRedirect(v.markerErr)
+		if !isAboutName || len(isTried) > markerTries {
 			break
 		}
 		if g.accepted.needsMarker && !isTried[g.accepted.sample] {

@@ -101,7 +101,7 @@ end
 -- returnToClaim undoes a script's SELECT. Only the claim shows which database the connection was in.
 local function returnToClaim()
 	local function isHere() return try('get', receipt) == unreadable end
-	if isHere() then return end
+	if full or isHere() then return end
 	local number = 0
 	while not try('select', number).err do
 		if isHere() then return end

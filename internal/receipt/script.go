@@ -100,7 +100,7 @@ func (f form) inputs() string {
 	} else {
 		line("local embedded, embeddedHash")
 	}
-	maySelect := quotedSelect.MatchString(f.source)
+	maySelect := strings.Contains(strings.ToLower(f.source), "select")
 	line("local database, embeddedSelects = '%d', %t", f.database, maySelect)
 	if f.life > 0 {
 		line("local life, stamp, attempt = '%d', '', ''", f.life)
@@ -114,13 +114,13 @@ func (f form) inputs() string {
 	}
 	// A script that has published cannot take that back when a full server refuses its write, and
 	// one that selects needs its claim.
-	needsRoom := f.needsRoom || maySelect || cmdinfo.MayPublish(f.source)
+	needsRoom := f.needsRoom || quotedSelect.MatchString(f.source) || cmdinfo.MayPublish(f.source)
 	isSimple := f.life > 0 && f.traits == ""
 	line("local resp3, inquires, waits, needsRoom, isSimple = %t, %t, %t, %t, %t", f.resp3, f.inquires, f.waits, needsRoom, isSimple)
 	return lua.String()
 }
 
-var quotedSelect = regexp.MustCompile(`(?i)['"]select['"]`)
+var quotedSelect = regexp.MustCompile(`(?i)['"[]select['"\]]`)
 
 // shebang matches the line on which a script declares its flags.
 var shebang = regexp.MustCompile(`^#![^\n]*\n`)

@@ -286,7 +286,7 @@ var _ = Describe("Once", func() {
 
 	It("finds the receipt of a script that has selected another database", func() {
 		c := connect(redis.Options{OnConnect: func(ctx context.Context, cn *redis.Conn) error { return cn.Select(ctx, 2).Err() }})
-		wander := redis.NewScript("redis.call('SELECT', 1) return redis.call('incr', KEYS[1])")
+		wander := redis.NewScript("redis.call([[SELECT]], 1) return redis.call('incr', KEYS[1])")
 		faulty.loseReply(receiptText)
 		Expect(wander.Run(once, c, []string{"n"}).Int()).To(Equal(1))
 		p := c.TxPipeline()

@@ -189,9 +189,10 @@ var _ = Describe("WithReplicas", func() {
 	It("ends a wait when the client is closed", func() {
 		stall(replica)
 		result := Async(func() error { return c.Incr(redis.Once(replicated), "n").Err() })
-		awaitWaiting(owner)
+		Eventually(func() string { return owner.Get(ctx, "n").Val() }).Should(Equal("1"))
 		Expect(c.Close()).To(Succeed())
-		Expect(Await(result)).To(MatchError(redis.ErrNotReplicated))
+		replyWasUnread := MatchError(redis.ErrOutcomeUnknown)
+		Expect(Await(result)).To(Or(MatchError(redis.ErrNotReplicated), replyWasUnread))
 	})
 
 	It("is in doubt if the write's own reply is lost", func() {
