@@ -22,11 +22,15 @@ const hourlyLimit = 100_000
 var errRefused = errors.New("the limiter refused a call")
 
 func recipes(l *lab) []workload {
-	return []workload{
-		{name: "gcra64", title: "GCRA limiter, 64 callers", goal: 2, entrants: []entrant{
-			{name: "Redwing", load: callers(64), open: l.openGCRA},
+	limiters := func(opts ...ratelimit.Option) []entrant {
+		return []entrant{
+			{name: "Redwing", load: callers(64), open: func() (call, func(), error) { return l.openGCRA(opts) }},
 			{name: "redis_rate", load: callers(64), open: l.openRedisRate},
-		}},
+		}
+	}
+	return []workload{
+		{name: "gcra64", title: "GCRA limiter, 64 callers", goal: 2, entrants: limiters()},
+		{name: "gcrabare64", title: "GCRA limiter `WithoutReceipts`, 64 callers", goal: 2, entrants: limiters(ratelimit.WithoutReceipts())},
 		{name: "queue1m", stretch: slow, title: "Delay queue jobs, 1,000,000 waiting", group: againstItself, entrants: []entrant{
 			{name: "1,000,000 waiting", load: callers(64), open: func() (call, func(), error) { return openQueue(1_000_000) }},
 			{name: "100,000 waiting", load: callers(64), open: func() (call, func(), error) { return openQueue(100_000) }},
@@ -34,9 +38,9 @@ func recipes(l *lab) []workload {
 	}
 }
 
-func (l *lab) openGCRA() (call, func(), error) {
+func (l *lab) openGCRA(opts []ratelimit.Option) (call, func(), error) {
 	rdb := l.client()
-	limiter := ratelimit.NewGCRA(rdb, hourlyLimit, time.Hour)
+	limiter := ratelimit.NewGCRA(rdb, hourlyLimit, time.Hour, opts...)
 	return func(ctx context.Context, n int) error {
 		res, err := limiter.Allow(ctx, keys[n%keyCount])
 		if err == nil && !res.Allowed {

@@ -68,6 +68,10 @@ func NewGCRA(rdb redis.UniversalClient, limit int, period time.Duration, opts ..
 		g.capacity = g.cost * int64(burst)
 		g.rate = float64(g.cost) / float64(micros) * float64(limit)
 		g.rateArg = strconv.FormatFloat(g.rate, 'f', -1, 64)
+		g.terms = redis.PreferOnce
+		if l.noReceipts {
+			g.terms = recipe.Own
+		}
 		l.most = burst
 		l.decide = g.decide
 	}
@@ -76,6 +80,7 @@ func NewGCRA(rdb redis.UniversalClient, limit int, period time.Duration, opts ..
 
 type gcra struct {
 	rdb      redis.UniversalClient
+	terms    func(context.Context) context.Context
 	suffix   string
 	cost     int64   // debt for one event
 	capacity int64   // debt for a whole burst
@@ -87,7 +92,7 @@ func (g *gcra) decide(ctx context.Context, key string, n int) (Result, error) {
 	cost := g.cost * int64(n)
 	room := g.capacity - cost
 	keys := []string{recipe.Key("ratelimit", key) + g.suffix}
-	debt, err := gcraScript.Run(redis.PreferOnce(ctx), g.rdb, keys, g.rateArg, cost, room).Int64()
+	debt, err := gcraScript.Run(g.terms(ctx), g.rdb, keys, g.rateArg, cost, room).Int64()
 	if err != nil {
 		return Result{}, err
 	}

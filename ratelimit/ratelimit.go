@@ -59,9 +59,10 @@ type Limiter struct {
 	most   int // events in one call
 	err    error
 
-	burst    *int
-	failOpen bool
-	logger   *slog.Logger
+	burst      *int
+	failOpen   bool
+	noReceipts bool
+	logger     *slog.Logger
 }
 
 // An Option changes a Limiter.
@@ -70,6 +71,10 @@ type Option func(*Limiter)
 // WithBurst sets how many events a GCRA limiter allows at once. The default is its
 // limit.
 func WithBurst(n int) Option { return func(l *Limiter) { l.burst = &n } }
+
+// WithoutReceipts makes a GCRA limiter about twice as fast, and spares the server any write
+// for a refused call. A call whose reply is lost then fails with redis.ErrOutcomeUnknown.
+func WithoutReceipts() Option { return func(l *Limiter) { l.noReceipts = true } }
 
 // WithFailOpen makes Middleware serve requests while Redis fails.
 func WithFailOpen() Option { return func(l *Limiter) { l.failOpen = true } }

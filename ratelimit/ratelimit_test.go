@@ -224,6 +224,16 @@ var _ = It("A lost reply counts once, and gets its answer", func() {
 	}
 })
 
+var _ = It("GCRA without receipts reports a lost reply", func() {
+	rdb, dropNext := recipetest.Dropping(env.Server.Addr())
+	l := ratelimit.NewGCRA(rdb, 3, year, ratelimit.WithoutReceipts())
+	Expect(l.Allow(ctx, "k")).To(allowed(2))
+	dropNext()
+	Expect(l.Allow(ctx, "k")).Error().To(MatchError(redis.ErrOutcomeUnknown))
+	Expect(l.Allow(ctx, "k")).To(allowed(0))
+	Expect(env.Client.DBSize(ctx).Result()).To(BeEquivalentTo(1))
+})
+
 var _ = It("A caller's idempotency key does not make two calls one", func() {
 	keyed := redis.OnceWithKey(ctx, "request", time.Hour)
 	for _, newLimiter := range kinds {

@@ -183,15 +183,20 @@ func (m *slotMap) masterOf(slot int) *shard.Shard {
 }
 
 // anySlotOf returns one of the slots of the master at addr, at random.
+// Each is as likely, or one that follows a gap would come up time and again.
 func (m *slotMap) anySlotOf(addr string) int {
-	start := rand.N(topology.Slots)
-	for i := range topology.Slots {
-		slot := (start + i) % topology.Slots
-		if master := m.masterOf(slot); master != nil && master.Addr == addr {
-			return slot
+	chosen := rand.N(topology.Slots)
+	owned := 0
+	for slot := range topology.Slots {
+		if master := m.masterOf(slot); master == nil || master.Addr != addr {
+			continue
+		}
+		owned++
+		if rand.N(owned) == 0 {
+			chosen = slot
 		}
 	}
-	return start
+	return chosen
 }
 
 func (m *slotMap) replicas() []*shard.Shard { return m.nodes[len(m.masters):] }

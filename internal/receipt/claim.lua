@@ -24,7 +24,7 @@ if not claim or claim.err then
 	if type(kept) == 'table' then return kept end
 	if kept and string.sub(kept, 1, 1) ~= '!' then
 		-- WAIT is about the last write of its connection.
-		if waits then redis.call('pexpire', receipt, redis.call('pttl', receipt)) end
+		if waits then redis.call('pexpire', receipt, string.format('%.0f', redis.call('pttl', receipt))) end
 		return kept
 	end
 	isBarred = kept and find(kept, attempt, 1, true)
@@ -38,15 +38,39 @@ if not claim or claim.err then
 	bar = kept or bar
 end
 
--- Most writes are one command with a small integer for a reply. They need none of what follows.
+-- explain words a script's failure as the server does.
+local function explain(failure)
+	local place
+	for level = 3, 5 do
+		local _, found = pcall(error, '', level)
+		place = place or string.match(found or '', '^(.+:%d+): ')
+	end
+	place = place or 'user_script:0'
+	local text = type(failure) == 'table' and failure.err
+	if not redis.acl_check_cmd then -- before Redis 7
+		text = string.match(text or tostring(failure), '^(.-)[\r\n]*$')
+		return {err = string.format('ERR Error running script (call to f_%s): @%s: ', scriptHash, place) .. text}
+	end
+	text = text or (type(failure) == 'table' and 'ERR unknown error') or 'ERR ' .. tostring(failure)
+	local omitsHash = redis.VALKEY_VERSION == '9.1.0'
+	return {err = text .. string.format(' script: %son @%s.', omitsHash and '' or scriptHash .. ', ', place)}
+end
+
+-- A lone write runs here, since most have an integer for a reply, and need none of what follows.
 local first
 if isSimple then
 	first = try(unpack(ARGV))
-	if type(first) == 'number' and first >= 0 and first < 2147483648 and not full then
-		try('set', receipt, first, 'keepttl')
-		if spent ~= receipt then try('del', spent) end
-		return first
-	end
+elseif embedded then
+	KEYS[#KEYS] = nil
+	KEYS[#KEYS] = nil
+	first = select(2, xpcall(embedded, explain))
+end
+if type(first) == 'number' and first >= 0 and first < 9007199254740992 and first % 1 == 0 and stamp == '' and not (full or meddles) then
+	-- Some servers write a larger number with an exponent.
+	local digits = first < 1e7 and first or string.format('%.0f', first)
+	if embedded then try('set', receipt, digits, 'px', life) else try('set', receipt, digits, 'keepttl') end
+	if spent ~= receipt then try('del', spent) end
+	return first
 end
 
 -- A full server takes any write of a script that has made one, and DEL is always allowed.

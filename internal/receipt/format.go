@@ -23,7 +23,7 @@ const (
 	// idBytes make 16 characters.
 	idBytes = 12
 
-	// A receipt holds the stamp, and then the reply in RESP or, for a small integer, its digits.
+	// A receipt holds the stamp, and then the reply in RESP or, for some integers, its digits.
 	// While the write runs, claimMark stands for the reply, and noReply for one that Lua has spoilt.
 	claimMark = "?"
 	noReply   = "(?\r\n"

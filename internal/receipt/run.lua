@@ -57,45 +57,12 @@ local function runCommand(traits, from, to)
 	return unrounded(reply, key, ARGV[from + 2]), twin
 end
 
--- explain words a script's failure as the server does.
-local function explain(hash, failure)
-	local place
-	for level = 4, 6 do
-		local _, found = pcall(error, '', level)
-		place = place or string.match(found or '', '^(.+:%d+): ')
-	end
-	place = place or 'user_script:0'
-	local text = type(failure) == 'table' and failure.err
-	if not redis.acl_check_cmd then -- before Redis 7
-		text = string.match(text or tostring(failure), '^(.-)[\r\n]*$')
-		return {err = string.format('ERR Error running script (call to f_%s): @%s: ', hash, place) .. text}
-	end
-	text = text or (type(failure) == 'table' and 'ERR unknown error') or 'ERR ' .. tostring(failure)
-	local omitsHash = redis.VALKEY_VERSION == '9.1.0'
-	return {err = text .. string.format(' script: %son @%s.', omitsHash and '' or hash .. ', ', place)}
-end
-
 -- A script may have chosen either protocol, and shows which only in the form of a null.
 local function scriptHasBooleans()
 	local missing
 	if full then missing = try('get', receipt) else missing = try('set', receipt, unreadable, 'nx', 'px', life) end
 	hasBooleans = missing == nil and yes or no
 	return hasBooleans()
-end
-
--- scriptAt returns a script, or else why it does not compile, and its hash, its keys and its arguments.
--- In ARGV it stands as its hash, its source, and the rest of its EVAL.
-local function scriptAt(from, to)
-	if embedded then
-		KEYS[#KEYS] = nil
-		KEYS[#KEYS] = nil
-		return embedded, nil, embeddedHash, KEYS, ARGV
-	end
-	local count, keys, args = tonumber(ARGV[from + 2]), {}, {}
-	for i = 1, count do keys[i] = ARGV[from + 2 + i] end
-	for i = from + 3 + count, to do args[#args + 1] = ARGV[i] end
-	local script, problem = loadstring('local KEYS, ARGV = ...; ' .. ARGV[from + 1], '@user_script')
-	return script, problem, ARGV[from], keys, args
 end
 
 -- returnToClaim undoes a script's SELECT. Only the claim shows which database the connection was in.
@@ -110,17 +77,25 @@ local function returnToClaim()
 	try('select', database)
 end
 
-local function runScript(from, to)
-	local script, problem, hash, keys, args = scriptAt(from, to)
-	hasBooleans, isScripts, mayRound = scriptHasBooleans, true, true
+-- runSource runs a script that stands in ARGV as its hash, its source, and the rest of its EVAL.
+local function runSource(from, to)
+	local count, keys, args = tonumber(ARGV[from + 2]), {}, {}
+	for i = 1, count do keys[i] = ARGV[from + 2 + i] end
+	for i = from + 3 + count, to do args[#args + 1] = ARGV[i] end
+	local script, problem = loadstring('local KEYS, ARGV = ...; ' .. ARGV[from + 1], '@user_script')
 	if not script then return {err = 'ERR Error compiling script (new function): ' .. problem} end
+	scriptHash = ARGV[from]
 	speak(2)
 	protocol = nil
-	local _, reply = xpcall(
-		function() return (script(keys, args)) end,
-		function(failure) return (explain(hash, failure)) end)
-	local maySelect = embeddedSelects or (not embedded and has(string.lower(ARGV[from + 1]), 'select'))
-	if maySelect then returnToClaim() end
+	local _, reply = xpcall(function() return (script(keys, args)) end, explain)
+	return reply
+end
+
+local function runScript(from, to)
+	local reply = first
+	if not embedded then reply = runSource(from, to) end
+	hasBooleans, isScripts, mayRound = scriptHasBooleans, true, true
+	if meddles or (not embedded and has(string.lower(ARGV[from + 1]), 'select')) then returnToClaim() end
 	if redis.set_repl then pcall(redis.set_repl, redis.REPL_ALL) end
 	return reply
 end

@@ -91,17 +91,18 @@ func (f form) inputs() string {
 	line := func(format string, a ...any) { fmt.Fprintf(&lua, format+"\n", a...) }
 	if f.embeds {
 		head := shebang.FindString(f.source)
-		parameters := "KEYS, ARGV"
+		parameters := ""
 		if strings.Contains(f.source, "...") {
-			parameters += ", ..."
+			parameters = "..."
 		}
 		line("%slocal embedded = function(%s) %s\nend", head, parameters, f.source[len(head):])
-		line("local embeddedHash = '%s'", command.HashOf(f.source))
+		line("local scriptHash = '%s'", command.HashOf(f.source))
 	} else {
-		line("local embedded, embeddedHash")
+		line("local embedded, scriptHash")
 	}
-	maySelect := strings.Contains(strings.ToLower(f.source), "select")
-	line("local database, embeddedSelects = '%d', %t", f.database, maySelect)
+	// A script that meddles may leave its connection in another database, or unreplicated.
+	meddles := strings.Contains(strings.ToLower(f.source), "select") || strings.Contains(f.source, "set_repl")
+	line("local database, meddles = '%d', %t", f.database, meddles)
 	if f.life > 0 {
 		line("local life, stamp, attempt = '%d', '', ''", f.life)
 	} else {

@@ -42,7 +42,7 @@ type carrier struct {
 	hasSpent, isEmbedding bool
 	args                  [10]any // backs its arguments, if they are few
 	refusals              []refusal
-	buffer                [16]byte // backs Val, if that is a small integer
+	buffer                [24]byte // backs Val, if that is an integer
 }
 
 // Wrap returns the attempt at j. Once its Job has been sent, call Open.

@@ -2,6 +2,7 @@ package writes_test
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/alicebob/miniredis/v2"
@@ -255,6 +256,17 @@ var _ = Describe("Once", func() {
 		}, "n")
 		Expect(err).To(Equal(redis.TxFailedErr))
 		Expect(admin.Get(ctx, "n").Int()).To(Equal(10))
+	})
+
+	It("finds a large reply as it was", func() {
+		c := connect(redis.Options{})
+		for _, step := range []int64{1e8, 1e15, 1<<53 - 1, math.MaxInt64, -1} {
+			Must(c.Del(ctx, "n"))
+			faulty.loseReply(receiptText)
+			Expect(c.IncrBy(once, "n", step).Result()).To(Equal(step))
+		}
+		faulty.loseReply(receiptText)
+		Expect(c.Eval(once, "return 1e15", []string{"n"}).Result()).To(BeEquivalentTo(int64(1e15)))
 	})
 
 	It("works on a Conn, and in the client's database", func() {

@@ -42,6 +42,11 @@ var _ = Describe("in a cluster", func() {
 		}
 	}
 	finish := func() { Expect(cluster.MigrateSlot(slot, to)).To(Succeed()) }
+	AfterEach(func() {
+		if cluster.MasterOf(slot) == from { // or a spec that has failed would leave it open
+			finish()
+		}
+	})
 
 	DescribeTable("Once finds a lost reply after a migration has moved", func(migrate func()) {
 		faulty.loseReply(receiptText, open, migrate)
