@@ -35,7 +35,13 @@ var _ = Describe("a slot map", func() {
 		Expect(m.isReplica("z:2")).To(BeTrue())
 		Expect(m.masterOfReplica("z:2").Addr).To(Equal("z:1"))
 		Expect(m.masterOfReplica("z:1")).To(BeNil())
-		Expect(m.anySlotOf("a:1")).To(BeNumerically("~", 14.5, 4.5))
+		picked := map[int]bool{}
+		for range 50 {
+			slot := m.anySlotOf("a:1")
+			Expect(slot).To(BeNumerically("~", 14.5, 4.5))
+			picked[slot] = true
+		}
+		Expect(len(picked)).To(BeNumerically(">", 4), "the slot behind a gap is favoured")
 	})
 
 	It("includes both ends of a range, and no more", func() {
