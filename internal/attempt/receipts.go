@@ -129,6 +129,7 @@ func (q *inquiry) run(ctx context.Context, j command.Job) {
 	for _, s := range all {
 		if r := s.Receipt(); r.Finding == command.Barred {
 			r.Attempt = command.Attempt{}
+			r.SendsSource = false // another call may have loaded it, and a short request is more likely to arrive
 		}
 	}
 }

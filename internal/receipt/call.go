@@ -51,14 +51,16 @@ func (e *Envelope) argsOf(k *carrier) []any {
 
 func (e *Envelope) formOf(k *carrier, commands []command.Item) form {
 	r := k.receipt
-	f := form{traits: traitNone, resp3: e.target.RESP3, inquires: r.Inquires, database: e.target.Database}
+	f := form{traits: traitNone, resp3: e.target.RESP3, database: e.target.Database}
 	f.waits = k.terms.Quorum != nil && k.terms.Quorum.Replicas > 0
 	if r.Key == nil {
 		f.life = milliseconds(r.Life)
 	}
 	switch {
 	case r.Inquires:
+		f.parts = partInquiry
 	case e.tx != nil:
+		f.parts = partTransaction
 		f.needsRoom = true
 	case commands[0].Is(cmdinfo.Script):
 		f.traits = traitScript
@@ -68,6 +70,9 @@ func (e *Envelope) formOf(k *carrier, commands []command.Item) form {
 		}
 	default:
 		f.traits = e.traitsOf(commands[0])
+	}
+	for _, c := range commands {
+		f.parts |= partsFor(e.traitsOf(c), f.embeds)
 	}
 	return f
 }

@@ -4,7 +4,8 @@
 --
 -- KEYS are those of the write, its receipt, and a receipt to delete or else the same again.
 -- ARGV is a lone command, or what follows the keys of a lone script. In a transaction it is each
--- command as its traits, its length and its arguments. script.go puts the other inputs in front.
+-- command as its traits, its length and its arguments. script.go puts the other inputs in front,
+-- and body.go leaves out each section from #if to #end whose part the call does not need.
 -- Without keys it does nothing, which loads it.
 if #KEYS == 0 then return end
 local try, find = redis.pcall, string.find
@@ -38,6 +39,7 @@ if not claim or claim.err then
 	bar = kept or bar
 end
 
+--#if script
 -- explain words a script's failure as the server does.
 local function explain(failure)
 	local place
@@ -55,15 +57,18 @@ local function explain(failure)
 	local omitsHash = redis.VALKEY_VERSION == '9.1.0'
 	return {err = text .. string.format(' script: %son @%s.', omitsHash and '' or scriptHash .. ', ', place)}
 end
+--#end
 
 -- A lone write runs here, since most have an integer for a reply, and need none of what follows.
 local first
 if isSimple then
 	first = try(unpack(ARGV))
+--#if script
 elseif embedded then
 	KEYS[#KEYS] = nil
 	KEYS[#KEYS] = nil
 	first = select(2, xpcall(embedded, explain))
+--#end
 end
 if type(first) == 'number' and first >= 0 and first < 9007199254740992 and first % 1 == 0 and stamp == '' and not (full or meddles) then
 	-- Some servers write a larger number with an exponent.
@@ -79,6 +84,7 @@ local function keep(value, ms)
 	return try('set', receipt, value, 'px', ms)
 end
 
+--#if inquiry
 if inquires then
 	if not isBarred then
 		local stored = keep(bar .. attempt, BAR_LIFE)
@@ -97,3 +103,4 @@ if inquires then
 	local mayHaveEvicted = hasBeenFull or info('stats', 'evicted_keys') ~= '0'
 	return mayHaveEvicted and EVICTED or '!'
 end
+--#end

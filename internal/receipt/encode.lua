@@ -22,6 +22,7 @@ local function digits(n)
 	return string.format('%d', n)
 end
 
+--#if shapes
 local function addDouble(n)
 	if not resp3 and not full then
 		-- The client gets text, and each version of the server has its own way to write that.
@@ -34,6 +35,7 @@ local function addDouble(n)
 	if tonumber(text) ~= n then text = string.format('%.17g', n) end
 	if resp3 then addLine(',', text) else addBulk('$', text) end
 end
+--#end
 
 -- How the value at hand is to be read. In RESP2 false is a null. In RESP3 nil is, which leaves
 -- holes in the reply of a command, and ends an array that a script returns.
@@ -63,6 +65,7 @@ local function addArray(list, twin)
 	out[head] = '*' .. length .. '\r\n'
 end
 
+--#if shapes
 local function addMap(map, twin)
 	local head, length, twins = #out + 1, 0, {}
 	add('')
@@ -91,6 +94,7 @@ local function addSet(set)
 	end
 	out[head] = (resp3 and '~' or '*') .. length .. '\r\n'
 end
+--#end
 
 local function field(value, name, kind)
 	local found = rawget(value, name)
@@ -100,15 +104,18 @@ end
 local none = {}
 
 local function addTable(value, twin)
+	--#if shapes
 	local verbatim = field(value, 'verbatim_string', 'table')
+	--#end
 	if field(value, 'err', 'string') then
 		addLine('-', value.err)
 	elseif field(value, 'ok', 'string') then
 		addLine('+', value.ok)
-	elseif field(value, 'double', 'number') then
-		addDouble(value.double)
 	elseif not isScripts and value.integer then
 		addLine(':', value.integer)
+	--#if shapes
+	elseif field(value, 'double', 'number') then
+		addDouble(value.double)
 	elseif field(value, 'big_number', 'string') then
 		if resp3 then addLine('(', value.big_number) else addBulk('$', value.big_number) end
 	elseif verbatim and field(verbatim, 'format', 'string') and field(verbatim, 'string', 'string') then
@@ -118,6 +125,7 @@ local function addTable(value, twin)
 		addMap(value.map, twin)
 	elseif field(value, 'set', 'table') then
 		addSet(value.set)
+	--#end
 	else
 		addArray(value, twin)
 	end

@@ -67,6 +67,18 @@ var _ = Describe("an attempt", func() {
 		Expect(names(exchange(jobOf(command.Single, "incr a"), new(receipt.Spent), ":1\r\n"))).To(Equal([]string{"evalsha"}))
 	})
 
+	It("sends only the part of the script that it needs", func() {
+		length := func(j *command.Job) int {
+			j.First().Receipt().SendsSource = true
+			return len(receipt.Wrap(j, receipt.Target{Spent: new(receipt.Spent)}).Job.First().Arg(1))
+		}
+		inquiry := jobOf(command.Single, "incr a")
+		Expect(length(inquiry)).To(BeNumerically("<", 6000))
+		inquiry.First().Receipt().Strayed = true
+		inquiry.First().Receipt().Inquires = true
+		Expect(length(inquiry)).To(BeNumerically("<", 2500))
+	})
+
 	It("deletes the receipt of one that was answered, and never of one that was lost", func() {
 		spent := new(receipt.Spent)
 		lost := receipt.Wrap(jobOf(command.Single, "incr {a}1"), receipt.Target{Spent: spent})

@@ -9,6 +9,7 @@ local function speak(version)
 	protocol = version
 end
 
+--#if step
 -- minus subtracts two 64-bit integers, as text.
 local function minus(a, b)
 	local function halves(text)
@@ -24,7 +25,9 @@ local function minus(a, b)
 	local carry = math.floor(low / 1e9)
 	return string.format('%s%.0f%09d', sign < 0 and '-' or '', high + carry, low - carry * 1e9)
 end
+--#end
 
+--#if command
 -- unrounded returns n or, if Lua has rounded the value of a counter, that as it is stored.
 local function unrounded(n, key, name)
 	if type(n) ~= 'number' or isExact(n) then return n end
@@ -45,18 +48,25 @@ local function runCommand(traits, from, to)
 	isScripts, mayRound = false, has(traits, 'b')
 
 	local isList = type(reply) == 'table' and not reply.err
+	--#if step
 	if has(traits, 'd') and isList then
 		reply[1] = unrounded(reply[1], key)
 		local isRounded = type(reply[2]) == 'number' and not isExact(reply[2])
 		if isRounded and type(before) == 'string' then reply[2] = {integer = minus(try('get', key), before)} end
-	elseif has(traits, 'm') and isList then
+	end
+	--#end
+	--#if shapes
+	if has(traits, 'm') and isList then
 		local streams = {}
 		for _, stream in ipairs(reply) do streams[stream[1]] = stream[2] end
 		reply = {map = streams}
 	end
+	--#end
 	return unrounded(reply, key, ARGV[from + 2]), twin
 end
+--#end
 
+--#if script
 -- A script may have chosen either protocol, and shows which only in the form of a null.
 local function scriptHasBooleans()
 	local missing
@@ -77,6 +87,7 @@ local function returnToClaim()
 	try('select', database)
 end
 
+--#if source
 -- runSource runs a script that stands in ARGV as its hash, its source, and the rest of its EVAL.
 local function runSource(from, to)
 	local count, keys, args = tonumber(ARGV[from + 2]), {}, {}
@@ -90,6 +101,7 @@ local function runSource(from, to)
 	local _, reply = xpcall(function() return (script(keys, args)) end, explain)
 	return reply
 end
+--#end
 
 local function runScript(from, to)
 	local reply = first
@@ -99,9 +111,11 @@ local function runScript(from, to)
 	if redis.set_repl then pcall(redis.set_repl, redis.REPL_ALL) end
 	return reply
 end
+--#end
 
 local commands = {}
 if loneTraits then commands[1] = {traits = loneTraits, from = 1, to = #ARGV} end
+--#if transaction
 local at = 1
 while not loneTraits and at <= #ARGV do
 	local command = {traits = ARGV[at], from = at + 2, to = at + 1 + ARGV[at + 1]}
@@ -122,6 +136,7 @@ local function isRefused(command)
 	local arity, length = info[1][2], command.to - command.from + 1
 	return length < -arity or (arity > 0 and length ~= arity)
 end
+--#end
 
 -- reject is for a write that the server has refused before it began. That is not kept, since it
 -- may pass. refusals has the number of each such command, and its error.
@@ -131,6 +146,7 @@ local function reject(refusals)
 end
 
 local isTransaction = not loneTraits
+--#if transaction
 if isTransaction then
 	local refusals = {}
 	for number, command in ipairs(commands) do
@@ -141,6 +157,7 @@ if isTransaction then
 	if #refusals > 0 then return reject(refusals) end
 	add('*' .. #commands .. '\r\n')
 end
+--#end
 
 for _, command in ipairs(commands) do
 	local reply, twin

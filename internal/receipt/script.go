@@ -1,49 +1,14 @@
 package receipt
 
 import (
-	_ "embed"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/recent"
 )
-
-// barLife is how long a server remembers that an attempt must not run. It is about as long as
-// TCP goes on trying to deliver one.
-const barLife = 15 * time.Minute
-
-// The parts of the script that runs a write under a receipt.
-var (
-	//go:embed claim.lua
-	claimSource string
-	//go:embed encode.lua
-	encodeSource string
-	//go:embed run.lua
-	runSource string
-)
-
-// body is those parts without their comments, since a pipeline sends them each time.
-var body = sync.OnceValue(func() string {
-	var lines []string
-	for line := range strings.Lines(claimSource + encodeSource + runSource) {
-		code, _, _ := strings.Cut(line, "-- ")
-		if code := strings.TrimSpace(code); code != "" && code != "--" {
-			lines = append(lines, code)
-		}
-	}
-	constants := strings.NewReplacer(
-		"BAR_LIFE", strconv.FormatInt(barLife.Milliseconds(), 10),
-		"NO_REPLY", strconv.Quote(noReply),
-		"EVICTED", strconv.Quote(mayBeEvicted),
-	)
-	return constants.Replace(strings.Join(lines, "\n"))
-})
 
 // A form is the inputs that are written into the script. Each argument costs the server about as
 // much as the write does, so only what differs from call to call is one.
@@ -58,27 +23,27 @@ type form struct {
 	// database is the one to go back to, if a script has selected another and deleted its claim.
 	database int
 
+	parts     parts
 	resp3     bool
-	inquires  bool // only find the reply, or bar the attempt
 	waits     bool // a WAIT follows
 	needsRoom bool // do nothing over maxmemory
 }
 
 // A script is what is sent in a write's place.
 type script struct {
-	inputs string
-	hash   any // a string, ready to be an argument
+	inputs, body string
+	hash         any // a string, ready to be an argument
 }
 
 // source is not kept, since a program may have thousands of scripts.
-func (s *script) source() string { return s.inputs + body() }
+func (s *script) source() string { return s.inputs + s.body }
 
 var scripts recent.Map[form, *script]
 
 func (f form) script() *script {
 	s, ok := scripts.Get(f)
 	if !ok {
-		s = &script{inputs: f.inputs()}
+		s = &script{inputs: f.inputs(), body: f.parts.body()}
 		s.hash = command.HashOf(s.source())
 		scripts.Put(f, s)
 	}
@@ -117,7 +82,7 @@ func (f form) inputs() string {
 	// one that selects needs its claim.
 	needsRoom := f.needsRoom || quotedSelect.MatchString(f.source) || cmdinfo.MayPublish(f.source)
 	isSimple := f.life > 0 && f.traits == ""
-	line("local resp3, inquires, waits, needsRoom, isSimple = %t, %t, %t, %t, %t", f.resp3, f.inquires, f.waits, needsRoom, isSimple)
+	line("local resp3, inquires, waits, needsRoom, isSimple = %t, %t, %t, %t, %t", f.resp3, f.parts == partInquiry, f.waits, needsRoom, isSimple)
 	return lua.String()
 }
 
