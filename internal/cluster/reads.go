@@ -45,7 +45,7 @@ func (p ReadPolicy) of(c *command.State) ReadPolicy {
 	return p
 }
 
-func suitsReplica(c *command.State) bool { return c.Is(cmdinfo.ReplicaOK) && c.Receipt() == nil }
+func suitsReplica(c *command.State) bool { return c.Is(cmdinfo.ReplicaOK) && !c.HasReceipt() }
 
 // choose returns one of a master and its replicas, of which there is at least one.
 func (p ReadPolicy) choose(nodes []*shard.Shard) *shard.Shard {

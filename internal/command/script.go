@@ -38,27 +38,25 @@ func (s *State) Source() (source string, ok bool) {
 		return s.Arg(1), true
 	}
 	// A hook may have put another script in the place of the one that SetSource was given.
-	return s.text, s.text != "" && !s.Is(cmdinfo.Declared) && s.Arg(1) == hashes.of(s.text)
+	return s.text, s.text != "" && !s.Is(cmdinfo.Declared) && s.Arg(1) == recentHashOf(s.text)
 }
 
 // ScriptHash returns that of the script which the command runs.
 func (s *State) ScriptHash() string {
 	if s.Is(cmdinfo.Inline) {
-		return hashes.of(s.Arg(1))
+		return recentHashOf(s.Arg(1))
 	}
 	return s.Arg(1)
 }
 
-// hashBook spares hashing a script's source at each call.
-type hashBook struct{ recent.Map[string, string] }
+var hashes recent.Map[string, string]
 
-var hashes hashBook
-
-func (b *hashBook) of(source string) string {
-	hash, ok := b.Get(source)
+// recentHashOf is HashOf, without hashing the same source at each call.
+func recentHashOf(source string) string {
+	hash, ok := hashes.Get(source)
 	if !ok {
 		hash = HashOf(source)
-		b.Put(source, hash)
+		hashes.Put(source, hash)
 	}
 	return hash
 }
@@ -85,7 +83,7 @@ func (j *Job) FallBack() bool {
 		j.Prepare()
 		return true
 	}
-	return j.Kind == Single && c.Receipt() == nil && c.fallBackOnSource()
+	return j.Kind == Single && !c.HasReceipt() && c.fallBackOnSource()
 }
 
 func (s *State) fallBackOnSource() bool {

@@ -281,7 +281,7 @@ func (s *State) IsRefusedBy(err error) bool {
 	switch {
 	case s.hasReplyOnRecord():
 		return false
-	case !s.Is(cmdinfo.Script), s.Receipt() != nil: // a receipt is claimed before a script begins
+	case !s.Is(cmdinfo.Script), s.HasReceipt(): // a receipt is claimed before a script begins
 		return fault.IsRefusal(err)
 	case fault.StoppedAtFirstWrite(err):
 		return !s.mayHavePublished()

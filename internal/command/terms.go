@@ -173,7 +173,7 @@ func (j *Job) HasTerms() bool {
 // byOptions is the answer for a write whose context has not said.
 func (s *State) IsRepeatable(byOptions bool) bool {
 	switch {
-	case s.Receipt() != nil:
+	case s.HasReceipt():
 		return false // the server is asked instead
 	case !s.IsWrite():
 		return true

@@ -18,6 +18,9 @@ var ErrNotReplicated = errors.New("redis: the master applied the write, but too 
 // IsNotReplicated reports whether err matches ErrNotReplicated.
 func IsNotReplicated(err error) bool { return errors.Is(err, ErrNotReplicated) }
 
+// HasValue reports whether a command with this error has run, and has its value.
+func HasValue(err error) bool { return err == nil || IsNotReplicated(err) }
+
 // NotReplicated returns the error of a write whose wait for replicas has ended with cause. It
 // wraps only the end of the caller's context: any other cause would say that nothing was written.
 func NotReplicated(cause error) error {

@@ -62,17 +62,16 @@ func (e *Envelope) formOf(k *carrier, commands []command.Item) form {
 	case e.tx != nil:
 		f.parts = partTransaction
 		f.needsRoom = true
-	case commands[0].Is(cmdinfo.Script):
-		f.traits = traitScript
-		f.embeds = !r.HasBadSource
-		if f.embeds {
-			f.source, _ = commands[0].Source()
+		for _, c := range commands {
+			f.parts |= partsFor(e.traitsOf(c), false)
 		}
 	default:
 		f.traits = e.traitsOf(commands[0])
+		f.embeds = f.traits == traitScript && !r.HasBadSource
+		f.parts = partsFor(f.traits, f.embeds)
 	}
-	for _, c := range commands {
-		f.parts |= partsFor(e.traitsOf(c), f.embeds)
+	if f.embeds {
+		f.source, _ = commands[0].Source()
 	}
 	return f
 }

@@ -54,7 +54,7 @@ local function explain(failure)
 		return {err = string.format('ERR Error running script (call to f_%s): @%s: ', scriptHash, place) .. text}
 	end
 	text = text or (type(failure) == 'table' and 'ERR unknown error') or 'ERR ' .. tostring(failure)
-	local omitsHash = redis.VALKEY_VERSION == '9.1.0'
+	local omitsHash = redis.VALKEY_VERSION == '9.1.0' -- as that release does for a plain script
 	return {err = text .. string.format(' script: %son @%s.', omitsHash and '' or scriptHash .. ', ', place)}
 end
 --#end
@@ -85,22 +85,20 @@ local function keep(value, ms)
 end
 
 --#if inquiry
-if inquires then
-	if not isBarred then
-		local stored = keep(bar .. attempt, BAR_LIFE)
-		if stored.err then return stored end
-	end
-	-- That there was no receipt proves nothing if the server may have evicted it.
-	local function info(section, name)
-		local _, text = pcall(try, 'info', section)
-		return type(text) == 'string' and string.match(text, '\n' .. name .. ':(%S+)') or '0'
-	end
-	local policy = info('memory', 'maxmemory_policy')
-	if policy == 'noeviction' or policy == '0' then return '!' end
-	-- A promoted replica has not counted its master's evictions, but has been about as full.
-	local limit = tonumber(info('memory', 'maxmemory'))
-	local hasBeenFull = limit > 0 and tonumber(info('memory', 'used_memory_peak')) > limit / 2
-	local mayHaveEvicted = hasBeenFull or info('stats', 'evicted_keys') ~= '0'
-	return mayHaveEvicted and EVICTED or '!'
+if not isBarred then
+	local stored = keep(bar .. attempt, BAR_LIFE)
+	if stored.err then return stored end
 end
+-- That there was no receipt proves nothing if the server may have evicted it.
+local function info(section, name)
+	local _, text = pcall(try, 'info', section)
+	return type(text) == 'string' and string.match(text, '\n' .. name .. ':(%S+)') or '0'
+end
+local policy = info('memory', 'maxmemory_policy')
+if policy == 'noeviction' or policy == '0' then return '!' end
+-- A promoted replica has not counted its master's evictions, but has been about as full.
+local limit = tonumber(info('memory', 'maxmemory'))
+local hasBeenFull = limit > 0 and tonumber(info('memory', 'used_memory_peak')) > limit / 2
+local mayHaveEvicted = hasBeenFull or info('stats', 'evicted_keys') ~= '0'
+return mayHaveEvicted and EVICTED or '!'
 --#end

@@ -95,7 +95,7 @@ func (e *Envelope) open(k *carrier, all []command.Item) {
 	case k.Fate() == command.Lost:
 		r.Strayed = true
 	case k.Fate() != command.Answered:
-	case k.Err == nil, fault.IsNotReplicated(k.Err):
+	case fault.HasValue(k.Err):
 		e.answer(k, all)
 	case errors.Is(k.Err, fault.ErrKeyReused):
 		conclude(r, all)

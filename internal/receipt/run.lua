@@ -117,7 +117,7 @@ local commands = {}
 if loneTraits then commands[1] = {traits = loneTraits, from = 1, to = #ARGV} end
 --#if transaction
 local at = 1
-while not loneTraits and at <= #ARGV do
+while at <= #ARGV do
 	local command = {traits = ARGV[at], from = at + 2, to = at + 1 + ARGV[at + 1]}
 	commands[#commands + 1] = command
 	at = command.to + 1
@@ -147,16 +147,14 @@ end
 
 local isTransaction = not loneTraits
 --#if transaction
-if isTransaction then
-	local refusals = {}
-	for number, command in ipairs(commands) do
-		if isRefused(command) then
-			refusals[#refusals + 1] = {number, try(unpack(ARGV, command.from, command.to)).err}
-		end
+local refusals = {}
+for number, command in ipairs(commands) do
+	if isRefused(command) then
+		refusals[#refusals + 1] = {number, try(unpack(ARGV, command.from, command.to)).err}
 	end
-	if #refusals > 0 then return reject(refusals) end
-	add('*' .. #commands .. '\r\n')
 end
+if #refusals > 0 then return reject(refusals) end
+add('*' .. #commands .. '\r\n')
 --#end
 
 for _, command in ipairs(commands) do

@@ -92,7 +92,7 @@ func (s standIn) Send(ctx context.Context, j command.Job) {
 
 // noteOwners tells the shards that are out that they will be given what c has written.
 func (s standIn) noteOwners(c *command.State) {
-	if !hasReply(c.Err) {
+	if !fault.HasValue(c.Err) {
 		return
 	}
 	for _, key := range c.Keys() {
@@ -169,18 +169,15 @@ func adoptResult(c command.Item, script *shard.Piece) {
 		c.Fail(errShardChanged)
 	case fault.HasCode(script.Err, unrecorded):
 		c.Err = fault.PartlyApplied(script.Err)
-	case hasReply(script.Err) && script.Val != nil: // without a value, it has failed or a hook has answered
+	case fault.HasValue(script.Err) && script.Val != nil: // without a value, it has failed or a hook has answered
 		c.AnswerWith(script.Val)
 		c.Err = cmp.Or(script.Err, c.Err) // too few replicas may have it
 	}
 }
 
-// hasReply reports whether a command with this error has run, and has its value.
-func hasReply(err error) bool { return err == nil || fault.IsNotReplicated(err) }
-
 func foundGateShut(script *shard.Piece) bool {
 	n, err := proto.Decode(script.Val, proto.Int)
-	return hasReply(script.Err) && err == nil && n == gateShut
+	return fault.HasValue(script.Err) && err == nil && n == gateShut
 }
 
 // failLateTx is for a transaction whose displaced writes were turned away. It may be tried

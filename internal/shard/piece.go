@@ -94,7 +94,7 @@ func (s *spread) failure() error {
 	var err error
 	anySucceeded := false
 	for _, p := range s.pieces {
-		if hasValue := p.Err == nil || fault.IsNotReplicated(p.Err); hasValue {
+		if fault.HasValue(p.Err) {
 			anySucceeded = true
 		} else {
 			err = fault.Graver(err, p.Err)

@@ -5,7 +5,6 @@ package operations_test
 import (
 	"context"
 	"net"
-	"reflect"
 	"strconv"
 	"strings"
 	"sync"
@@ -61,32 +60,21 @@ var _ = BeforeSuite(func() {
 	}
 	ring.servers = []*redistest.Server{one, other}
 	ring.connect = func(opt redis.Options) client {
-		return ConnectRing(with(opt, redis.RingOptions{Addrs: map[string]string{"a": one.Addr(), "b": other.Addr()}, HeartbeatFrequency: -1}))
+		return ConnectRing(Merged(opt, redis.RingOptions{Addrs: map[string]string{"a": one.Addr(), "b": other.Addr()}, HeartbeatFrequency: -1}))
 	}
 	sentinels = redistest.StartSentinel(GinkgoT(), 1, 1)
 	failover.servers = []*redistest.Server{sentinels.Master()}
 	failover.connect = func(opt redis.Options) client {
-		return ConnectFailover(with(opt, redis.FailoverOptions{MasterName: sentinels.MasterName(), SentinelAddrs: sentinels.Addrs()}))
+		return ConnectFailover(Merged(opt, redis.FailoverOptions{MasterName: sentinels.MasterName(), SentinelAddrs: sentinels.Addrs()}))
 	}
 	nodes := redistest.StartCluster(GinkgoT(), 2, 0)
 	cluster.servers = nodes.Nodes()
 	cluster.connect = func(opt redis.Options) client {
-		return ConnectCluster(with(opt, redis.ClusterOptions{Addrs: nodes.Addrs()}))
+		return ConnectCluster(Merged(opt, redis.ClusterOptions{Addrs: nodes.Addrs()}))
 	}
 })
 
 var _ = BeforeEach(func() { DeferCleanup(testkit.Goroutines().ExpectNoLeaks) })
-
-// with returns own, with the fields that are set in common.
-func with[O any](common redis.Options, own O) O {
-	from := reflect.ValueOf(common)
-	for i := range from.NumField() {
-		if !from.Field(i).IsZero() {
-			reflect.ValueOf(&own).Elem().FieldByName(from.Type().Field(i).Name).Set(from.Field(i))
-		}
-	}
-	return own
-}
 
 // onEach declares specs for every kind of client, on servers without keys.
 func onEach(text string, declare func(d *deployment)) bool {

@@ -92,7 +92,7 @@ var _ = Describe("a shard that fails", func() {
 	It("makes a write that the others have applied say so, whatever the error", func(ctx context.Context) {
 		opt.HeartbeatFrequency = -1
 		r := ConnectRing(withDefaults(opt))
-		here, there := keyOn(r, servers["a"].Addr()), keyOn(r, proxy.Addr())
+		here, there := KeyOn(r, servers["a"].Addr()), KeyOn(r, proxy.Addr())
 		Expect(direct["c"].ConfigSet(ctx, "maxmemory", "1").Err()).To(Succeed())
 		DeferCleanup(func(ctx context.Context) error { return direct["c"].ConfigSet(ctx, "maxmemory", "0").Err() })
 		Expect(r.MSet(ctx, here, 1, there, 1).Err()).To(And(MatchError(redis.ErrOutcomeUnknown), MatchError(HavePrefix("OOM "))))
@@ -120,7 +120,7 @@ var _ = Describe("a shard that fails", func() {
 			opt.HeartbeatFrequency = -1
 			opt.ReplayWrites = replay
 			r := ConnectRing(withDefaults(opt))
-			key := keyOn(r, proxy.Addr())
+			key := KeyOn(r, proxy.Addr())
 			Expect(r.Ping(ctx).Err()).To(Succeed())
 			proxy.DropNextReply()
 			Expect(errors.Is(r.Incr(ctx, key).Err(), redis.ErrOutcomeUnknown)).To(Equal(!replay))
@@ -138,7 +138,7 @@ var _ = Describe("a shard that fails", func() {
 			return redis.NewClient(o)
 		}
 		r := ConnectRing(withDefaults(opt))
-		key := keyOn(r, proxy.Addr())
+		key := KeyOn(r, proxy.Addr())
 		proxy.Freeze()
 		Eventually(r.Len).Should(Equal(2))
 		Expect(r.Set(ctx, key, "v", 0).Err()).To(Succeed())
@@ -179,7 +179,7 @@ var _ = Describe("SetAddrs", func() {
 		r := ConnectRing(withDefaults(redis.RingOptions{Addrs: map[string]string{"a": servers["a"].Addr(), "c": proxy.Addr()}}))
 		var added []string
 		r.OnNewNode(func(c *redis.Client) { added = append(added, c.Options().Addr) })
-		key, popped := keyOn(r, proxy.Addr()), make(chan *redis.StringSliceCmd, 1)
+		key, popped := KeyOn(r, proxy.Addr()), make(chan *redis.StringSliceCmd, 1)
 		go func() { popped <- r.BLPop(ctx, 0, key) }()
 		Eventually(func() string { return direct["c"].Info(ctx, "clients").Val() }).Should(ContainSubstring("blocked_clients:1"))
 

@@ -33,11 +33,11 @@ var _ = Describe("placement", func() {
 
 	It("publishes on the channel's shard", func(ctx context.Context) {
 		r := ConnectRing(withDefaults(redis.RingOptions{}))
-		sub := direct["b"].Subscribe(ctx, keyOn(r, servers["b"].Addr()))
+		sub := direct["b"].Subscribe(ctx, KeyOn(r, servers["b"].Addr()))
 		DeferCleanup(sub.Close)
 		Expect(sub.Receive(ctx)).NotTo(BeNil())
 		for range 10 {
-			Expect(r.Publish(ctx, keyOn(r, servers["b"].Addr()), "m").Result()).To(BeEquivalentTo(1))
+			Expect(r.Publish(ctx, KeyOn(r, servers["b"].Addr()), "m").Result()).To(BeEquivalentTo(1))
 		}
 	})
 
@@ -65,8 +65,8 @@ var _ = Describe("keys on different shards", func() {
 	var a, b string
 	BeforeEach(func() {
 		r = ConnectRing(withDefaults(redis.RingOptions{}))
-		a = keyOn(r, servers["a"].Addr())
-		b = keyOn(r, servers["b"].Addr())
+		a = KeyOn(r, servers["a"].Addr())
+		b = KeyOn(r, servers["b"].Addr())
 	})
 
 	It("splits MSet", func(ctx context.Context) {

@@ -132,7 +132,7 @@ var _ = Describe("a shard that returns", func() {
 
 	It("gives no process an older value than another has written, though only one loses it", func() {
 		writer, reader := newProcess(redis.RingOptions{}), newProcess(redis.RingOptions{})
-		key := keyOn(writer.Ring, servers["c"].Addr())
+		key := KeyOn(writer.Ring, servers["c"].Addr())
 		var stop atomic.Bool
 		done := Async(func() (rounds int) {
 			for ; !stop.Load(); rounds++ {
@@ -207,7 +207,7 @@ var _ = Describe("a shard that returns", func() {
 
 	It("stays away, and loses nothing, while its values cannot be read", func() {
 		p := newProcess(asUser("~*", "+@all"))
-		key := keyOn(p.Ring, servers["c"].Addr())
+		key := KeyOn(p.Ring, servers["c"].Addr())
 		p.set("c", true, 2)
 		Must(p.Set(ctx, key, "new", 0))
 		standIn := shardFor(p.Ring, key)
@@ -225,7 +225,7 @@ var _ = Describe("a shard that returns", func() {
 		addrs := addrsOf(names...)
 		addrs["c"] = link.Addr()
 		p := process{Ring: ConnectRing(withDefaults(redis.RingOptions{Addrs: addrs, HeartbeatFrequency: 100 * time.Millisecond}))}
-		tag, value := "{"+keyOn(p.Ring, link.Addr())+"}", strings.Repeat("v", size)
+		tag, value := "{"+KeyOn(p.Ring, link.Addr())+"}", strings.Repeat("v", size)
 		link.Refuse()
 		Eventually(p.Len).Should(Equal(2))
 		for i := range count {
@@ -285,7 +285,7 @@ var _ = Describe("a shard that returns", func() {
 
 	It("takes nothing more from its stand-ins once it is said to be down again", func() {
 		p := newProcess(redis.RingOptions{})
-		key := keyOn(p.Ring, servers["c"].Addr())
+		key := KeyOn(p.Ring, servers["c"].Addr())
 		p.set("c", true, 2)
 		Must(p.Set(ctx, key, "new", 0))
 		standIn := shardFor(p.Ring, key)
@@ -313,7 +313,7 @@ var _ = Describe("a shard that returns", func() {
 
 	DescribeTable("has no stand-in where the ledger cannot be kept", func(rules []string) {
 		p := newProcess(asUser(rules...))
-		lost, kept := keyOn(p.Ring, servers["c"].Addr()), keyOn(p.Ring, servers["a"].Addr())
+		lost, kept := KeyOn(p.Ring, servers["c"].Addr()), KeyOn(p.Ring, servers["a"].Addr())
 		p.set("c", true, 2)
 		Expect(p.Set(ctx, lost, "v", 0).Err()).To(Satisfy(redis.IsPermissionError))
 		Must(p.Set(ctx, kept, "v", 0))

@@ -34,7 +34,7 @@ var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
 		p = newProcess(redis.RingOptions{Protocol: protocol})
 		owned = map[string]string{}
 		for _, addr := range addrsOf(names...) {
-			owned[addr] = keyOn(p.Ring, addr)
+			owned[addr] = KeyOn(p.Ring, addr)
 		}
 		away = owned[servers["c"].Addr()]
 		near = owned[servers["a"].Addr()]

@@ -3,7 +3,6 @@ package ring_test
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"testing"
 	"time"
 
@@ -69,14 +68,6 @@ func shardFor(r *redis.Ring, key string) *redis.Client {
 func addrFor(r *redis.Ring, key string) string {
 	GinkgoHelper()
 	return shardFor(r, key).Options().Addr
-}
-
-func keyOn(r *redis.Ring, addr string) string {
-	for i := 0; ; i++ {
-		if key := fmt.Sprint("k", i); addrFor(r, key) == addr {
-			return key
-		}
-	}
 }
 
 func allStores() []redis.Cmdable { return []redis.Cmdable{direct["a"], direct["b"], direct["c"]} }

@@ -4,7 +4,6 @@ package writes_test
 import (
 	"context"
 	"net"
-	"reflect"
 	"testing"
 	"time"
 
@@ -94,13 +93,7 @@ func onEach(text string, declare func(connect connector)) bool {
 // with returns own, with the faulty network and the fields that are set in common.
 func with[O any](common redis.Options, own O) O {
 	common.Dialer = faulty.dial
-	from := reflect.ValueOf(common)
-	for i := range from.NumField() {
-		if !from.Field(i).IsZero() {
-			reflect.ValueOf(&own).Elem().FieldByName(from.Type().Field(i).Name).Set(from.Field(i))
-		}
-	}
-	return own
+	return Merged(common, own)
 }
 
 func receiptsOn(c redis.Cmdable) []string {

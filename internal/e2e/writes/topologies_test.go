@@ -223,7 +223,7 @@ var _ = Describe("Once asks no other server of a Ring than the one that had the 
 
 	It("under a Watch", func() {
 		grown := map[string]string{"a": server.Addr(), "b": second.Addr()}
-		key := keyOn(ConnectRing(redis.RingOptions{Addrs: grown, HeartbeatFrequency: -1}), second.Addr())
+		key := KeyOn(ConnectRing(redis.RingOptions{Addrs: grown, HeartbeatFrequency: -1}), second.Addr())
 		err := ring.Watch(ctx, func(tx *redis.Tx) error {
 			ring.SetAddrs(grown)
 			faulty.loseReply(receiptText)
@@ -234,18 +234,10 @@ var _ = Describe("Once asks no other server of a Ring than the one that had the 
 	})
 })
 
-func keyOn(ring *redis.Ring, addr string) string {
-	for i := 0; ; i++ {
-		if shard, _ := ring.GetShardClientForKey(Key(i)); shard.Options().Addr == addr {
-			return Key(i)
-		}
-	}
-}
-
 var _ = It("Once lets no other shard of a Ring stand in", func() {
 	proxy := faultproxy.Start(GinkgoT(), second.Addr())
 	ring := ConnectRing(redis.RingOptions{Addrs: map[string]string{"a": server.Addr(), "b": proxy.Addr()}, HeartbeatFrequency: 20 * time.Millisecond})
-	key := keyOn(ring, proxy.Addr())
+	key := KeyOn(ring, proxy.Addr())
 	proxy.Refuse()
 	proxy.CutAll()
 	set := func(terms context.Context) error { return ring.Set(terms, key, "v", 0).Err() }

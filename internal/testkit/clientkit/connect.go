@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"reflect"
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
@@ -50,6 +51,29 @@ func ConnectFailoverCluster(opt redis.FailoverOptions) *redis.ClusterClient {
 func ConnectSentinel(opt redis.Options) *redis.SentinelClient {
 	opt.Logger = cmp.Or(opt.Logger, Quiet)
 	return Closing(redis.NewSentinelClient(&opt))
+}
+
+// Merged returns own, the options of any kind of client, with the fields that are set in common.
+func Merged[O any](common redis.Options, own O) O {
+	from := reflect.ValueOf(common)
+	for i := range from.NumField() {
+		if !from.Field(i).IsZero() {
+			reflect.ValueOf(&own).Elem().FieldByName(from.Type().Field(i).Name).Set(from.Field(i))
+		}
+	}
+	return own
+}
+
+// KeyOn returns a key that ring keeps on the shard at addr.
+func KeyOn(ring *redis.Ring, addr string) string {
+	ginkgo.GinkgoHelper()
+	for i := 0; ; i++ {
+		shard, err := ring.GetShardClientForKey(Key(i))
+		gomega.Expect(err).NotTo(gomega.HaveOccurred())
+		if shard.Options().Addr == addr {
+			return Key(i)
+		}
+	}
 }
 
 // Closing closes client when the spec ends, unless the spec has. It is for specs
