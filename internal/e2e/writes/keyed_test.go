@@ -185,6 +185,18 @@ var _ = onEach("Idempotent", func(connect connector) {
 })
 
 var _ = Describe("Idempotent", func() {
+	It("sends just what the plain call does", func() {
+		c := Ready(connect(redis.Options{}))
+		sent := func(terms context.Context) string {
+			m := faulty.arm(&mishap{text: "counter", then: func() {}})
+			_ = c.Incr(terms, "counter").Err() // its reply is lost
+			return string(m.request)
+		}
+		const plain = "*2\r\n$4\r\nincr\r\n$7\r\ncounter\r\n"
+		Expect(sent(ctx)).To(Equal(plain))
+		Expect(sent(redis.Idempotent(ctx))).To(Equal(plain))
+	})
+
 	It("does not repeat a transaction of which only a part is", func() {
 		p := connect(redis.Options{}).TxPipeline()
 		p.Set(redis.Idempotent(ctx), "k", "v", 0)

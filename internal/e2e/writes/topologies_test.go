@@ -107,13 +107,17 @@ var _ = Describe("in a cluster", func() {
 		Expect(Await(got)).To(Equal("2"))
 	})
 
-	It("a redirect of a pipeline's first write costs the others nothing", func() {
-		other := ""
-		for i := 0; other == ""; i++ {
-			if cluster.MasterOf(int(c.ClusterKeySlot(ctx, Key(i)).Val())) == from {
-				other = Key(i)
+	// neighbour returns a key that stays on the master which the slot leaves.
+	neighbour := func() string {
+		for i := 0; ; i++ {
+			if cluster.MasterOf(int(Must(c.ClusterKeySlot(ctx, Key(i))).Val())) == from {
+				return Key(i)
 			}
 		}
+	}
+
+	It("a redirect of a pipeline's first write costs the others nothing", func() {
+		other := neighbour()
 		Must(c.ScriptFlush(ctx))
 		finish()
 		p := c.Pipeline()
@@ -122,6 +126,18 @@ var _ = Describe("in a cluster", func() {
 		sum := p.Incr(ctx, other)
 		Expect(ExecErr(p.Exec(ctx))).To(Succeed())
 		Expect(sum.Val()).To(BeEquivalentTo(2))
+	})
+
+	It("WithReplicas names another marker, if the first write of a pipeline is redirected", func() {
+		other := neighbour()
+		finish()
+		Must(direct(from).ConfigResetStat(ctx))
+		p := c.Pipeline()
+		p.SAdd(ctx, "n", "a")
+		p.SAdd(ctx, other, "a")
+		Expect(ExecErr(p.Exec(replicated))).To(Succeed())
+		Expect(TimesRun(direct(from), "set")).To(Equal(1))
+		Expect(TimesRun(direct(from), "wait")).To(Equal(2))
 	})
 
 	It("PreferOnce and WithReplicas do not wait for it", func() {
