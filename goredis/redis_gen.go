@@ -1554,8 +1554,8 @@ type PoolStats = redwing.PoolStats
 
 // PreferOnce is Once for a call that must not wait or fail for the sake of a receipt, such as
 // a library's. Where Once would be refused, or wait for a slot to migrate, and in a
-// transaction under Watch, the write goes as under AtMostOnce. Unless ctx has a deadline or RetryFor is set, the client asks about a
-// lost reply for only 2 s.
+// transaction under Watch, the write goes as under AtMostOnce. Unless ctx has a deadline or
+// RetryFor is set, the client asks about a lost reply for only 2 s.
 func PreferOnce(ctx context.Context) context.Context {
 	return redwing.PreferOnce(ctx)
 }
