@@ -21,6 +21,7 @@ type index map[string]entry
 var (
 	unknown  = &Command{Flags: Unknown}
 	commands = buildIndex()
+	byNumber = listByNumber()
 )
 
 func buildIndex() index {
@@ -42,6 +43,14 @@ func buildIndex() index {
 		top[name] = e
 	}
 	return top
+}
+
+func listByNumber() (all [len(table) + 1]*Command) {
+	all[0] = unknown
+	for i := range table {
+		all[i+1] = &table[i]
+	}
+	return all
 }
 
 // find ignores ASCII letter case, as the server does.
@@ -74,13 +83,9 @@ func Lookup(args []any) *Command {
 	return e.command
 }
 
-// Numbered returns the command with that Number.
-func Numbered(number uint16) *Command {
-	if number == 0 {
-		return unknown
-	}
-	return &table[number-1]
-}
+// Numbered returns the command with that Number. It has no branch, since each call asks it a
+// dozen times.
+func Numbered(number uint16) *Command { return byNumber[number] }
 
 // Named is Lookup for a name such as "get" or "client setname".
 func Named(name string) *Command {

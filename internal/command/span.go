@@ -35,3 +35,8 @@ func (s shortSpan) duration() time.Duration {
 	}
 	return time.Duration(s-firstSecond) * time.Second
 }
+
+// add is kept out of line, so that State.Tried can be inlined.
+//
+//go:noinline
+func (s *shortSpan) add(d time.Duration) { *s = shorten(s.duration() + d) }

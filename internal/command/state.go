@@ -96,7 +96,7 @@ func (s *State) Prepare() {
 func (s *State) Tried(server *pool.Remote, waited time.Duration) {
 	s.server = server
 	if waited > 0 {
-		s.waited = shorten(s.Waited() + waited)
+		s.waited.add(waited)
 	}
 	if s.attempts < math.MaxUint8 {
 		s.attempts++

@@ -20,15 +20,20 @@ func kindOf(items []command.Item) uint64 {
 		if facts != last {
 			id = mix(id, uint64(facts.Number))
 		}
-		if terms := c.Terms(); terms != nil && terms.Carries != nil {
-			id = mix(id, kindOf(terms.Carries))
-		} else if facts.Is(cmdinfo.Script) {
-			script := c.Arg(1) // its source, its hash or the function's name
-			id = mix(id, maphash.String(kindSeed, script))
+		if facts.Is(cmdinfo.Script) {
+			id = mix(id, kindOfScript(c.State))
 		}
 		last = facts
 	}
 	return id
+}
+
+// kindOfScript goes by what a script runs, if it keeps a receipt.
+func kindOfScript(c *command.State) uint64 {
+	if terms := c.Terms(); terms != nil && terms.Carries != nil {
+		return kindOf(terms.Carries)
+	}
+	return maphash.String(kindSeed, c.Arg(1)) // its source, its hash or the function's name
 }
 
 // mix adds a part to a hash, as FNV does.
