@@ -49,6 +49,7 @@ local function explain(failure)
 	end
 	place = place or 'user_script:0'
 	local text = type(failure) == 'table' and failure.err
+	if type(text) ~= 'string' and type(text) ~= 'number' then text = nil end
 	if not redis.acl_check_cmd then -- before Redis 7
 		text = string.match(text or tostring(failure), '^(.-)[\r\n]*$')
 		return {err = string.format('ERR Error running script (call to f_%s): @%s: ', scriptHash, place) .. text}
@@ -68,14 +69,19 @@ elseif embedded then
 	KEYS[#KEYS] = nil
 	KEYS[#KEYS] = nil
 	first = select(2, xpcall(embedded, explain))
+	if redis.set_repl then pcall(redis.set_repl, redis.REPL_ALL) end
 --#end
 end
-if type(first) == 'number' and first >= 0 and first < 9007199254740992 and first % 1 == 0 and stamp == '' and not (full or meddles) then
-	-- Some servers write a larger number with an exponent.
-	local digits = first < 1e7 and first or string.format('%.0f', first)
-	if embedded then try('set', receipt, digits, 'px', life) else try('set', receipt, digits, 'keepttl') end
-	if spent ~= receipt then try('del', spent) end
-	return first
+if type(first) == 'number' and first >= 0 and first < 9007199254740992 and first % 1 == 0 and stamp == '' and not full then
+	-- Some servers write a larger number with an exponent, and a negative zero with its sign.
+	local digits = first < 1e7 and math.abs(first) or string.format('%.0f', first)
+	-- A script may have left the database of its claim, which XX shows.
+	local isKept
+	if embedded then isKept = try('set', receipt, digits, 'xx', 'px', life) else isKept = try('set', receipt, digits, 'keepttl') end
+	if isKept then
+		if spent ~= receipt then try('del', spent) end
+		return first
+	end
 end
 
 -- A full server takes any write of a script that has made one, and DEL is always allowed.

@@ -199,9 +199,18 @@ func answerOne(c command.Item, reply []byte) {
 		reply = joined
 	}
 	c.AnswerWith(reply)
-	if fault.IsFromOldScript(c.Err) && !c.Is(cmdinfo.Script) {
+	switch {
+	case c.Err != nil && !isRESP(reply):
+		c.Err = errBadKept
+	case fault.IsFromOldScript(c.Err) && !c.Is(cmdinfo.Script):
 		c.Err = proto.RedisError(fault.OutsideScript(fault.Text(c.Err), serversName(c.State), textsOf(c.State)))
 	}
+}
+
+// isRESP reports whether reply is a whole value, which may be an error or a null.
+func isRESP(reply []byte) bool {
+	_, err := proto.Decode(reply, proto.Element)
+	return err == nil
 }
 
 // refuse is for commands that the script has found it may not run.

@@ -103,6 +103,8 @@ var _ = Describe("an attempt", func() {
 		Entry("a reply of another kind", command.Single, "incr a", "%0\r\n"),
 		Entry("a list that is no refusal", command.Single, "incr a", "*1\r\n:1\r\n"),
 		Entry("an empty list", command.Single, "incr a", "*0\r\n"),
+		Entry("half a reply", command.Single, "incr a", bulk("-0")),
+		Entry("digits that go on as text", command.Single, "incr a", bulk("1e+17")),
 		Entry("a null", command.Single, "incr a", "_\r\n"),
 		Entry("too few fields", command.Single, "bitfield a set i64 0 1", bulk("*1\r\n:0\r\n")),
 		Entry("too few replies to a transaction", command.Transaction, "multi; incr a; incr a; exec", bulk("*1\r\n:1\r\n")),

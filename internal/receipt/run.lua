@@ -75,16 +75,23 @@ local function scriptHasBooleans()
 	return hasBooleans()
 end
 
--- returnToClaim undoes a script's SELECT. Only the claim shows which database the connection was in.
-local function returnToClaim()
-	local function isHere() return try('get', receipt) == unreadable end
-	if full or isHere() then return end
-	local number = 0
-	while not try('select', number).err do
-		if isHere() then return end
-		number = number + 1
+-- returnToClaim undoes a script's SELECT. No script can ask which database its connection is in,
+-- so the claim is looked for in each. If the script has deleted that, it stays where it is, unless
+-- its source has a SELECT.
+local function returnToClaim(hasSelect)
+	try('set', receipt, '', 'nx', 'px', life) -- marks where the script has ended
+	local claimed, ended
+	for number = 0, database + 4095 do -- miniredis has no last database
+		if try('select', number).err then break end
+		local found = try('get', receipt)
+		if found == unreadable then claimed = number end
+		if found == '' then
+			ended = number
+			try('del', receipt)
+		end
 	end
-	try('select', database)
+	try('select', claimed or (not hasSelect and ended) or database)
+	try('set', receipt, unreadable, 'px', life)
 end
 
 --#if source
@@ -99,6 +106,7 @@ local function runSource(from, to)
 	speak(2)
 	protocol = nil
 	local _, reply = xpcall(function() return (script(keys, args)) end, explain)
+	if redis.set_repl then pcall(redis.set_repl, redis.REPL_ALL) end
 	return reply
 end
 --#end
@@ -107,8 +115,8 @@ local function runScript(from, to)
 	local reply = first
 	if not embedded then reply = runSource(from, to) end
 	hasBooleans, isScripts, mayRound = scriptHasBooleans, true, true
-	if meddles or (not embedded and has(string.lower(ARGV[from + 1]), 'select')) then returnToClaim() end
-	if redis.set_repl then pcall(redis.set_repl, redis.REPL_ALL) end
+	if full or try('get', receipt) == unreadable then return reply end
+	returnToClaim(selects or (not embedded and find(string.lower(ARGV[from + 1]), '[\'"[]select[\'"%]]')))
 	return reply
 end
 --#end

@@ -65,9 +65,8 @@ func (f form) inputs() string {
 	} else {
 		line("local embedded, scriptHash")
 	}
-	// A script that meddles may leave its connection in another database, or unreplicated.
-	meddles := strings.Contains(strings.ToLower(f.source), "select") || strings.Contains(f.source, "set_repl")
-	line("local database, meddles = '%d', %t", f.database, meddles)
+	selects := quotedSelect.MatchString(f.source)
+	line("local database, selects = %d, %t", f.database, selects)
 	if f.life > 0 {
 		line("local life, stamp, attempt = '%d', '', ''", f.life)
 	} else {
@@ -80,7 +79,7 @@ func (f form) inputs() string {
 	}
 	// A script that has published cannot take that back when a full server refuses its write, and
 	// one that selects needs its claim.
-	needsRoom := f.needsRoom || quotedSelect.MatchString(f.source) || cmdinfo.MayPublish(f.source)
+	needsRoom := f.needsRoom || selects || cmdinfo.MayPublish(f.source)
 	isSimple := f.life > 0 && f.traits == ""
 	line("local resp3, inquires, waits, needsRoom, isSimple = %t, %t, %t, %t, %t", f.resp3, f.parts == partInquiry, f.waits, needsRoom, isSimple)
 	return lua.String()

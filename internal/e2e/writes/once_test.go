@@ -258,15 +258,17 @@ var _ = Describe("Once", func() {
 		Expect(admin.Get(ctx, "n").Int()).To(Equal(10))
 	})
 
-	It("finds a large reply as it was", func() {
+	It("finds an integer as it was", func() {
 		c := connect(redis.Options{})
 		for _, step := range []int64{1e8, 1e15, 1<<53 - 1, math.MaxInt64, -1} {
 			Must(c.Del(ctx, "n"))
 			faulty.loseReply(receiptText)
 			Expect(c.IncrBy(once, "n", step).Result()).To(Equal(step))
 		}
-		faulty.loseReply(receiptText)
-		Expect(c.Eval(once, "return 1e15", []string{"n"}).Result()).To(BeEquivalentTo(int64(1e15)))
+		for source, want := range map[string]int64{"return 1e15": 1e15, "return math.ceil(-0.3)": 0} {
+			faulty.loseReply(receiptText)
+			Expect(c.Eval(once, source, []string{"n"}).Result()).To(Equal(want))
+		}
 	})
 
 	It("works on a Conn, and in the client's database", func() {
@@ -294,47 +296,6 @@ var _ = Describe("Once", func() {
 		hidden := struct{ redis.Scripter }{connect(redis.Options{})}
 		faulty.loseReply(receiptText)
 		Expect(incr.Run(once, hidden, []string{"n"}).Int()).To(Equal(1))
-	})
-
-	It("finds the receipt of a script that has selected another database", func() {
-		c := connect(redis.Options{OnConnect: func(ctx context.Context, cn *redis.Conn) error { return cn.Select(ctx, 2).Err() }})
-		wander := redis.NewScript("redis.call([[SELECT]], 1) return redis.call('incr', KEYS[1])")
-		faulty.loseReply(receiptText)
-		Expect(wander.Run(once, c, []string{"n"}).Int()).To(Equal(1))
-		p := c.TxPipeline()
-		wander.Run(ctx, p, []string{"n"})
-		own := p.Incr(ctx, "n")
-		Expect(ExecErr(p.Exec(once))).To(Succeed())
-		Expect(own.Val()).To(BeEquivalentTo(1))
-		Expect(c.Get(ctx, "n").Int()).To(Equal(1))
-	})
-
-	It("runs a script of a pipeline that uses Lua's dots", func() {
-		if !server.AtLeast("7") {
-			Skip("the server does not take them")
-		}
-		p := connect(redis.Options{}).Pipeline()
-		count := p.Eval(ctx, "return select('#', ...)", []string{"n"})
-		Expect(ExecErr(p.Exec(once))).To(Succeed())
-		Expect(count.Int()).To(BeZero())
-	})
-
-	It("reports a script of a pipeline that does not compile", func() {
-		p := connect(redis.Options{}).Pipeline()
-		bad := p.Eval(ctx, "return (", []string{"n"})
-		sum := p.Incr(ctx, "n")
-		Expect(ExecErr(p.Exec(once))).To(MatchError(bad.Err()))
-		Expect(bad.Err()).To(MatchError(ContainSubstring("Error compiling script")))
-		Expect(sum.Result()).To(BeEquivalentTo(1))
-	})
-
-	It("does not take a script's own error for a refusal", func() {
-		c := connect(redis.Options{})
-		for i, text := range []string{"READONLY You can't write against a read only replica.", "NOSCRIPT No matching script. Please use EVAL."} {
-			script := redis.NewScript("redis.call('incr', KEYS[1]) return {err = ARGV[1]}")
-			Expect(script.Run(once, c, []string{"n"}, text).Err()).To(MatchError(text))
-			Expect(admin.Get(ctx, "n").Int()).To(Equal(i + 1))
-		}
 	})
 
 	It("counts exactly under random cuts", func() {

@@ -122,6 +122,7 @@ var _ = Describe("the reply under Once is the plain call's", func() {
 		Entry("scripts that fail", "6.2", scripts(
 			"redis.call('set', KEYS[1], 'v')\nreturn redis.call('incr', KEYS[1])", "\n\nerror('mine')", "local a = nil\nreturn a.b",
 			"return undefined", "local function f()\nredis.call('nosuchcommand')\nend\nf()", "redis.call('get')")),
+		Entry("scripts that fail with no text", "8.0", scripts("error({err = true})", "error({err = {}})", "error({err = 5})", "error({})")),
 	)
 
 	It("for a script that does not compile", func() {
