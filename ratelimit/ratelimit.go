@@ -72,7 +72,7 @@ type Option func(*Limiter)
 // limit.
 func WithBurst(n int) Option { return func(l *Limiter) { l.burst = &n } }
 
-// WithoutReceipts makes a GCRA limiter about twice as fast, and spares the server any write
+// WithoutReceipts makes a GCRA limiter up to twice as fast, and spares the server any write
 // for a refused call. A call whose reply is lost then fails with redis.ErrOutcomeUnknown.
 func WithoutReceipts() Option { return func(l *Limiter) { l.noReceipts = true } }
 
