@@ -22,7 +22,7 @@ const (
 var _ = Describe("Once", func() {
 	byOnConnect := redis.Options{OnConnect: func(ctx context.Context, cn *redis.Conn) error { return cn.Select(ctx, 2).Err() }}
 
-	DescribeTable("stays in the connection's database after a script that", func(opt redis.Options, source string) {
+	DescribeTable("stays in the connection's database after a script that", func(opt redis.Options, source string, countsIn int) {
 		c := connect(opt)
 		script := redis.NewScript(source + countRuns)
 		for i, terms := range []context.Context{once, keyed("alone")} {
@@ -36,13 +36,14 @@ var _ = Describe("Once", func() {
 		Expect(ExecErr(p.Exec(once))).To(Succeed())
 		Expect(runs.Int()).To(Equal(3))
 		Expect(c.Get(ctx, "after").Result()).To(Equal("v"))
+		Expect(Connect(redis.Options{Addr: server.Addr(), DB: countsIn}).Get(ctx, "n").Int()).To(Equal(3))
 		Expect(admin.DBSize(ctx).Result()).To(BeZero())
 		Expect(receiptsOn(Connect(redis.Options{Addr: server.Addr(), DB: 1}))).To(BeEmpty())
 	},
-		Entry("selects another", byOnConnect, selectByText),
-		Entry("selects another by an argument", byOnConnect, selectByArgument),
-		Entry("deletes its receipt", byOnConnect, deleteReceipt),
-		Entry("does both", redis.Options{DB: 2}, deleteReceipt+selectByText),
+		Entry("selects another", byOnConnect, selectByText, 1),
+		Entry("selects another by an argument", byOnConnect, selectByArgument, 1),
+		Entry("deletes its receipt", byOnConnect, deleteReceipt, 2),
+		Entry("does both", redis.Options{DB: 2}, deleteReceipt+selectByText, 1),
 	)
 
 	It("runs a script that deletes its receipt on miniredis, whose databases have no end", func() {
