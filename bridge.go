@@ -59,7 +59,8 @@ var cmderReplies = command.Replies{
 func showsShapes(owner any) bool {
 	switch cmd := owner.(type) {
 	case *Cmd, *RawCmd, *RawWriteToCmd, *SliceCmd, *JSONCmd, *JSONSliceCmd,
-		*MapStringInterfaceCmd, *MapStringInterfaceSliceCmd, *MapStringSliceInterfaceCmd, *MapMapStringInterfaceCmd:
+		*MapStringInterfaceCmd, *MapStringInterfaceSliceCmd, *MapStringSliceInterfaceCmd, *MapMapStringInterfaceCmd,
+		interface{ RawVal() any }:
 		return true
 	case *engineCmd:
 		return cmd.item.Replies.ShowsShapes(cmd.item.Owner)

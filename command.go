@@ -127,7 +127,7 @@ type result[T any] struct {
 // read decodes the value with dec.
 func (c *result[T]) read(r *proto.Reader, dec proto.Decoder[T]) error {
 	val, err := dec(r)
-	if err != nil {
+	if err != nil && !proto.IsPartial(err) {
 		var zero T
 		val = zero
 	}

@@ -3,6 +3,8 @@ package redis
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
@@ -36,7 +38,9 @@ type Cmdable interface {
 	ArrayCmdable
 	VectorSetCmdable
 	JSONCmdable
-	bloomCmdable
+	ProbabilisticCmdable
+	TimeseriesCmdable
+	SearchCmdable
 }
 
 // cmdable runs or queues a command. The typed commands are its methods.
@@ -90,10 +94,43 @@ func appendIf(args []any, cond bool, words ...any) []any {
 	return args
 }
 
+// appendOption appends an option's name and value, unless the value is zero.
+func appendOption[T comparable](args []any, name string, value T) []any {
+	var zero T
+	if value == zero {
+		return args
+	}
+	return append(args, name, value)
+}
+
+// appendCounted appends a keyword, the number of words, and the words.
+func appendCounted[T any](args []any, keyword string, words []T) []any {
+	return appendAll(append(args, keyword, len(words)), words)
+}
+
+// sortedPairs returns the names and values of m in turn, in an order that does not vary.
+func sortedPairs[V any](m map[string]V) []any {
+	pairs := make([]any, 0, 2*len(m))
+	for _, name := range slices.Sorted(maps.Keys(m)) {
+		pairs = append(pairs, name, m[name])
+	}
+	return pairs
+}
+
 // invalid returns an argument that cannot be sent, so that its command, and a
 // pipeline that holds it, fails with the given error and sends nothing.
 func invalid(format string, a ...any) any {
 	return codec.Invalid{Err: codec.ArgumentError{Err: fmt.Errorf("redis: "+format, a...)}}
+}
+
+// validArgs returns args, unless one of them is invalid.
+func validArgs(args []any) ([]any, error) {
+	for _, arg := range args {
+		if bad, ok := arg.(codec.Invalid); ok {
+			return nil, bad.Err
+		}
+	}
+	return args, nil
 }
 
 // orZero returns what p points to, so that nil options are the zero ones.

@@ -342,7 +342,19 @@ func (c *JSONSliceCmd) readReply(r *proto.Reader) error { return c.read(r, oneOr
 type IntPointerSliceCmd struct{ result[[]*int64] }
 
 func (c *IntPointerSliceCmd) readReply(r *proto.Reader) error {
-	return c.read(r, oneOrMany(proto.PointerTo(proto.Int)))
+	return c.read(r, oneOrMany(proto.PointerTo(readIntOrToggled)))
+}
+
+// readIntOrToggled also reads the word with which JSON.TOGGLE answers for a path without "$".
+func readIntOrToggled(r *proto.Reader) (int64, error) {
+	switch text, err := proto.String(r); {
+	case err != nil, text == "false":
+		return 0, err
+	case text == "true":
+		return 1, nil
+	default:
+		return parseInt64(text)
+	}
 }
 
 // readJSONMemory adds up the reply to JSON.DEBUG MEMORY, which has a size for each match.

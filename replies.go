@@ -187,7 +187,6 @@ var (
 	readStrings     = proto.SliceOf(proto.String)
 	readInts        = proto.SliceOf(proto.Int)
 	readFloats      = proto.SliceOf(proto.Float)
-	readBools       = proto.SliceOf(proto.Bool)
 	readAnys        = proto.SliceOf(proto.Element)
 	readStringMap   = proto.MapOf(proto.String)
 	readIntMap      = proto.MapOf(proto.Int)
@@ -197,17 +196,22 @@ var (
 	readUnixSeconds = proto.Convert(proto.Int, func(n int64) time.Time { return time.Unix(n, 0) })
 	readUnixMilli   = proto.Convert(proto.Int, time.UnixMilli)
 
-	readStringAsAny     = proto.Convert(proto.String, func(s string) any { return s })
+	readStringAsAny     = asAny(proto.String)
 	readIntOrInts       = oneOrMany(proto.Int)
 	readStringOrStrings = oneOrMany(proto.String)
 )
+
+// asAny returns dec, as the decoder of an untyped value.
+func asAny[T any](dec proto.Decoder[T]) proto.Decoder[any] {
+	return proto.Convert(dec, func(v T) any { return v })
+}
 
 // oneOrMany returns the decoder of an array of elem, or of a lone elem, which is
 // how JSON commands answer for a path without "$".
 func oneOrMany[T any](elem proto.Decoder[T]) proto.Decoder[[]T] {
 	return func(r *proto.Reader) ([]T, error) {
 		if kind, _ := r.Peek(); kind.IsAggregate() { // reading reports the error
-			return proto.Slice(r, elem)
+			return proto.Outcomes(r, elem)
 		}
 		v, err := elem(r)
 		return []T{v}, err
@@ -245,6 +249,9 @@ type StringSliceCmd struct{ result[[]string] }
 
 func (c *StringSliceCmd) readReply(r *proto.Reader) error { return c.read(r, readStringOrStrings) }
 
+// Val returns the values. If the server has failed only some elements, those are empty.
+func (c *StringSliceCmd) Val() []string { return c.val }
+
 // ScanSlice stores the values in the slice that dst points to.
 func (c *StringSliceCmd) ScanSlice(dst any) error {
 	if c.s.Err != nil {
@@ -265,6 +272,9 @@ type IntSliceCmd struct{ result[[]int64] }
 
 func (c *IntSliceCmd) readReply(r *proto.Reader) error { return c.read(r, readIntOrInts) }
 
+// Val returns the values. If the server has failed only some elements, those are 0.
+func (c *IntSliceCmd) Val() []int64 { return c.val }
+
 // FloatSliceCmd is a command that replies with numbers.
 type FloatSliceCmd struct{ result[[]float64] }
 
@@ -274,6 +284,11 @@ func (c *FloatSliceCmd) readReply(r *proto.Reader) error { return c.read(r, read
 type BoolSliceCmd struct{ result[[]bool] }
 
 func (c *BoolSliceCmd) readReply(r *proto.Reader) error { return c.read(r, readBools) }
+
+func readBools(r *proto.Reader) ([]bool, error) { return proto.Outcomes(r, proto.Bool) }
+
+// Val returns the values. If the server has failed only some elements, those are false.
+func (c *BoolSliceCmd) Val() []bool { return c.val }
 
 // MapStringStringCmd is a command that replies with fields and values.
 type MapStringStringCmd struct{ result[map[string]string] }
@@ -294,9 +309,24 @@ type MapStringIntCmd struct{ result[map[string]int64] }
 func (c *MapStringIntCmd) readReply(r *proto.Reader) error { return c.read(r, readIntMap) }
 
 // MapStringInterfaceCmd is a command that replies with names and any values.
-type MapStringInterfaceCmd struct{ result[map[string]any] }
+type MapStringInterfaceCmd struct {
+	result[map[string]any]
+	decoder proto.Decoder[map[string]any] // optional, as in IntCmd
+}
 
-func (c *MapStringInterfaceCmd) readReply(r *proto.Reader) error { return c.read(r, readAnyMap) }
+func (c *MapStringInterfaceCmd) readReply(r *proto.Reader) error {
+	if c.decoder != nil {
+		return c.read(r, c.decoder)
+	}
+	return c.read(r, readAnyMap)
+}
+
+// newRecordCmd returns a MapStringInterfaceCmd whose reply decoder reads.
+func newRecordCmd(decoder proto.Decoder[map[string]any], args ...any) *MapStringInterfaceCmd {
+	cmd := &MapStringInterfaceCmd{decoder: decoder}
+	cmd.s.SetArgs(args)
+	return cmd
+}
 
 // MapStringStringSliceCmd is a command that replies with a list of maps.
 type MapStringStringSliceCmd struct{ result[[]map[string]string] }
@@ -314,11 +344,19 @@ func (c *MapStringInterfaceSliceCmd) readReply(r *proto.Reader) error {
 
 // MapStringSliceInterfaceCmd is a command that replies with a list for each
 // name: as a map, or as arrays that each start with the name.
-type MapStringSliceInterfaceCmd struct{ result[map[string][]any] }
+type MapStringSliceInterfaceCmd struct {
+	result[map[string][]any]
+	decoder proto.Decoder[map[string][]any] // optional, as in IntCmd
+}
 
 func (c *MapStringSliceInterfaceCmd) readReply(r *proto.Reader) error {
-	return c.read(r, mapOrRows(proto.MapOf(readAnys), readNamedList))
+	if c.decoder != nil {
+		return c.read(r, c.decoder)
+	}
+	return c.read(r, readNamedLists)
 }
+
+var readNamedLists = mapOrRows(proto.MapOf(readAnys), readNamedList)
 
 func readNamedList(r *proto.Reader) (map[string][]any, error) {
 	row, err := readAnys(r)

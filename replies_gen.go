@@ -73,6 +73,28 @@ func (c *AREntrySliceCmd) SetVal(val []AREntry) {
 // String shows the command and its result.
 func (c *AREntrySliceCmd) String() string { return format(&c.s, c.val) }
 
+// NewAggregateCmd returns a command to give to Process.
+func NewAggregateCmd(_ context.Context, args ...any) *AggregateCmd {
+	cmd := new(AggregateCmd)
+	cmd.s.SetArgs(args)
+	return cmd
+}
+
+// Val returns the value, which is zero if there is an error.
+func (c *AggregateCmd) Val() *FTAggregateResult { return c.val }
+
+// Result returns the value and the error.
+func (c *AggregateCmd) Result() (*FTAggregateResult, error) { return c.val, c.s.Err }
+
+// SetVal sets the value.
+func (c *AggregateCmd) SetVal(val *FTAggregateResult) {
+	c.val = val
+	c.s.Supply()
+}
+
+// String shows the command and its result.
+func (c *AggregateCmd) String() string { return format(&c.s, c.val) }
+
 // NewBFInfoCmd returns a command to give to Process.
 func NewBFInfoCmd(_ context.Context, args ...any) *BFInfoCmd {
 	cmd := new(BFInfoCmd)
@@ -124,9 +146,6 @@ func NewBoolSliceCmd(_ context.Context, args ...any) *BoolSliceCmd {
 	return cmd
 }
 
-// Val returns the value, which is zero if there is an error.
-func (c *BoolSliceCmd) Val() []bool { return c.val }
-
 // Result returns the value and the error.
 func (c *BoolSliceCmd) Result() ([]bool, error) { return c.val, c.s.Err }
 
@@ -138,6 +157,50 @@ func (c *BoolSliceCmd) SetVal(val []bool) {
 
 // String shows the command and its result.
 func (c *BoolSliceCmd) String() string { return format(&c.s, c.val) }
+
+// NewCFInfoCmd returns a command to give to Process.
+func NewCFInfoCmd(_ context.Context, args ...any) *CFInfoCmd {
+	cmd := new(CFInfoCmd)
+	cmd.s.SetArgs(args)
+	return cmd
+}
+
+// Val returns the value, which is zero if there is an error.
+func (c *CFInfoCmd) Val() CFInfo { return c.val }
+
+// Result returns the value and the error.
+func (c *CFInfoCmd) Result() (CFInfo, error) { return c.val, c.s.Err }
+
+// SetVal sets the value.
+func (c *CFInfoCmd) SetVal(val CFInfo) {
+	c.val = val
+	c.s.Supply()
+}
+
+// String shows the command and its result.
+func (c *CFInfoCmd) String() string { return format(&c.s, c.val) }
+
+// NewCMSInfoCmd returns a command to give to Process.
+func NewCMSInfoCmd(_ context.Context, args ...any) *CMSInfoCmd {
+	cmd := new(CMSInfoCmd)
+	cmd.s.SetArgs(args)
+	return cmd
+}
+
+// Val returns the value, which is zero if there is an error.
+func (c *CMSInfoCmd) Val() CMSInfo { return c.val }
+
+// Result returns the value and the error.
+func (c *CMSInfoCmd) Result() (CMSInfo, error) { return c.val, c.s.Err }
+
+// SetVal sets the value.
+func (c *CMSInfoCmd) SetVal(val CMSInfo) {
+	c.val = val
+	c.s.Supply()
+}
+
+// String shows the command and its result.
+func (c *CMSInfoCmd) String() string { return format(&c.s, c.val) }
 
 // NewClientInfoCmd returns a command to give to Process.
 func NewClientInfoCmd(_ context.Context, args ...any) *ClientInfoCmd {
@@ -329,6 +392,88 @@ func (c *DurationCmd) SetVal(val time.Duration) {
 
 // String shows the command and its result.
 func (c *DurationCmd) String() string { return format(&c.s, c.val) }
+
+// Val returns the value, which is zero if there is an error.
+func (c *FTHybridCmd) Val() FTHybridResult { return c.val }
+
+// Result returns the value and the error.
+func (c *FTHybridCmd) Result() (FTHybridResult, error) { return c.val, c.s.Err }
+
+// SetVal sets the value.
+func (c *FTHybridCmd) SetVal(val FTHybridResult) {
+	c.val = val
+	c.s.Supply()
+}
+
+// String shows the command and its result.
+func (c *FTHybridCmd) String() string { return format(&c.s, c.val) }
+
+// Val returns the value, which is zero if there is an error.
+func (c *FTInfoCmd) Val() FTInfoResult { return c.val }
+
+// Result returns the value and the error.
+func (c *FTInfoCmd) Result() (FTInfoResult, error) { return c.val, c.s.Err }
+
+// SetVal sets the value.
+func (c *FTInfoCmd) SetVal(val FTInfoResult) {
+	c.val = val
+	c.s.Supply()
+}
+
+// String shows the command and its result.
+func (c *FTInfoCmd) String() string { return format(&c.s, c.val) }
+
+// Val returns the value, which is zero if there is an error.
+func (c *FTSearchCmd) Val() FTSearchResult { return c.val }
+
+// Result returns the value and the error.
+func (c *FTSearchCmd) Result() (FTSearchResult, error) { return c.val, c.s.Err }
+
+// SetVal sets the value.
+func (c *FTSearchCmd) SetVal(val FTSearchResult) {
+	c.val = val
+	c.s.Supply()
+}
+
+// String shows the command and its result.
+func (c *FTSearchCmd) String() string { return format(&c.s, c.val) }
+
+// Val returns the value, which is zero if there is an error.
+func (c *FTSpellCheckCmd) Val() []SpellCheckResult { return c.val }
+
+// Result returns the value and the error.
+func (c *FTSpellCheckCmd) Result() ([]SpellCheckResult, error) { return c.val, c.s.Err }
+
+// SetVal sets the value.
+func (c *FTSpellCheckCmd) SetVal(val []SpellCheckResult) {
+	c.val = val
+	c.s.Supply()
+}
+
+// String shows the command and its result.
+func (c *FTSpellCheckCmd) String() string { return format(&c.s, c.val) }
+
+// NewFTSynDumpCmd returns a command to give to Process.
+func NewFTSynDumpCmd(_ context.Context, args ...any) *FTSynDumpCmd {
+	cmd := new(FTSynDumpCmd)
+	cmd.s.SetArgs(args)
+	return cmd
+}
+
+// Val returns the value, which is zero if there is an error.
+func (c *FTSynDumpCmd) Val() []FTSynDumpResult { return c.val }
+
+// Result returns the value and the error.
+func (c *FTSynDumpCmd) Result() ([]FTSynDumpResult, error) { return c.val, c.s.Err }
+
+// SetVal sets the value.
+func (c *FTSynDumpCmd) SetVal(val []FTSynDumpResult) {
+	c.val = val
+	c.s.Supply()
+}
+
+// String shows the command and its result.
+func (c *FTSynDumpCmd) String() string { return format(&c.s, c.val) }
 
 // NewFloatCmd returns a command to give to Process.
 func NewFloatCmd(_ context.Context, args ...any) *FloatCmd {
@@ -593,9 +738,6 @@ func NewIntSliceCmd(_ context.Context, args ...any) *IntSliceCmd {
 	cmd.s.SetArgs(args)
 	return cmd
 }
-
-// Val returns the value, which is zero if there is an error.
-func (c *IntSliceCmd) Val() []int64 { return c.val }
 
 // Result returns the value and the error.
 func (c *IntSliceCmd) Result() ([]int64, error) { return c.val, c.s.Err }
@@ -1051,9 +1193,6 @@ func NewStringSliceCmd(_ context.Context, args ...any) *StringSliceCmd {
 	return cmd
 }
 
-// Val returns the value, which is zero if there is an error.
-func (c *StringSliceCmd) Val() []string { return c.val }
-
 // Result returns the value and the error.
 func (c *StringSliceCmd) Result() ([]string, error) { return c.val, c.s.Err }
 
@@ -1110,6 +1249,73 @@ func (c *StringStructMapCmd) SetVal(val map[string]struct{}) {
 // String shows the command and its result.
 func (c *StringStructMapCmd) String() string { return format(&c.s, c.val) }
 
+// NewTDigestInfoCmd returns a command to give to Process.
+func NewTDigestInfoCmd(_ context.Context, args ...any) *TDigestInfoCmd {
+	cmd := new(TDigestInfoCmd)
+	cmd.s.SetArgs(args)
+	return cmd
+}
+
+// Val returns the value, which is zero if there is an error.
+func (c *TDigestInfoCmd) Val() TDigestInfo { return c.val }
+
+// Result returns the value and the error.
+func (c *TDigestInfoCmd) Result() (TDigestInfo, error) { return c.val, c.s.Err }
+
+// SetVal sets the value.
+func (c *TDigestInfoCmd) SetVal(val TDigestInfo) {
+	c.val = val
+	c.s.Supply()
+}
+
+// String shows the command and its result.
+func (c *TDigestInfoCmd) String() string { return format(&c.s, c.val) }
+
+// Val returns the value, which is zero if there is an error.
+func (c *TSNRangePivotRowSliceCmd) Val() []TSNRangePivotRow { return c.val }
+
+// Result returns the value and the error.
+func (c *TSNRangePivotRowSliceCmd) Result() ([]TSNRangePivotRow, error) { return c.val, c.s.Err }
+
+// SetVal sets the value.
+func (c *TSNRangePivotRowSliceCmd) SetVal(val []TSNRangePivotRow) {
+	c.val = val
+	c.s.Supply()
+}
+
+// String shows the command and its result.
+func (c *TSNRangePivotRowSliceCmd) String() string { return format(&c.s, c.val) }
+
+// Val returns the value, which is zero if there is an error.
+func (c *TSTimestampValueCmd) Val() TSTimestampValue { return c.val }
+
+// Result returns the value and the error.
+func (c *TSTimestampValueCmd) Result() (TSTimestampValue, error) { return c.val, c.s.Err }
+
+// SetVal sets the value.
+func (c *TSTimestampValueCmd) SetVal(val TSTimestampValue) {
+	c.val = val
+	c.s.Supply()
+}
+
+// String shows the command and its result.
+func (c *TSTimestampValueCmd) String() string { return format(&c.s, c.val) }
+
+// Val returns the value, which is zero if there is an error.
+func (c *TSTimestampValueSliceCmd) Val() []TSTimestampValue { return c.val }
+
+// Result returns the value and the error.
+func (c *TSTimestampValueSliceCmd) Result() ([]TSTimestampValue, error) { return c.val, c.s.Err }
+
+// SetVal sets the value.
+func (c *TSTimestampValueSliceCmd) SetVal(val []TSTimestampValue) {
+	c.val = val
+	c.s.Supply()
+}
+
+// String shows the command and its result.
+func (c *TSTimestampValueSliceCmd) String() string { return format(&c.s, c.val) }
+
 // NewTimeCmd returns a command to give to Process.
 func NewTimeCmd(_ context.Context, args ...any) *TimeCmd {
 	cmd := new(TimeCmd)
@@ -1131,6 +1337,28 @@ func (c *TimeCmd) SetVal(val time.Time) {
 
 // String shows the command and its result.
 func (c *TimeCmd) String() string { return format(&c.s, c.val) }
+
+// NewTopKInfoCmd returns a command to give to Process.
+func NewTopKInfoCmd(_ context.Context, args ...any) *TopKInfoCmd {
+	cmd := new(TopKInfoCmd)
+	cmd.s.SetArgs(args)
+	return cmd
+}
+
+// Val returns the value, which is zero if there is an error.
+func (c *TopKInfoCmd) Val() TopKInfo { return c.val }
+
+// Result returns the value and the error.
+func (c *TopKInfoCmd) Result() (TopKInfo, error) { return c.val, c.s.Err }
+
+// SetVal sets the value.
+func (c *TopKInfoCmd) SetVal(val TopKInfo) {
+	c.val = val
+	c.s.Supply()
+}
+
+// String shows the command and its result.
+func (c *TopKInfoCmd) String() string { return format(&c.s, c.val) }
 
 // NewUintCmd returns a command to give to Process.
 func NewUintCmd(_ context.Context, args ...any) *UintCmd {

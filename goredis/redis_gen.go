@@ -68,6 +68,25 @@ type ARRange = redwing.ARRange
 // ARScanArgs is the options of ARScan.
 type ARScanArgs = redwing.ARScanArgs
 
+// An AggregateBuilder puts together a call of FTAggregateWithArgs. Its steps run in the order
+// in which they are added.
+type AggregateBuilder = redwing.AggregateBuilder
+
+// AggregateCmd is the reply to FT.AGGREGATE and FT.CURSOR READ.
+type AggregateCmd = redwing.AggregateCmd
+
+// AggregateQuery is the arguments of FT.AGGREGATE from the query on.
+type AggregateQuery = redwing.AggregateQuery
+
+// AggregateRow is a row. Each value is a string, nil or a []any of values.
+type AggregateRow = redwing.AggregateRow
+
+// An Aggregator makes one value of the samples in a bucket.
+type Aggregator = redwing.Aggregator
+
+// An AliasBuilder chooses one of FTAliasAdd, FTAliasUpdate and FTAliasDel.
+type AliasBuilder = redwing.AliasBuilder
+
 // ArrayCmdable is the commands on arrays, which hold strings at sparse unsigned
 // indexes. They need Redis 8.8. A range includes both of its ends.
 type ArrayCmdable = redwing.ArrayCmdable
@@ -125,6 +144,24 @@ type BoolCmd = redwing.BoolCmd
 
 // BoolSliceCmd is a command that replies yes or no for each argument.
 type BoolSliceCmd = redwing.BoolSliceCmd
+
+// CFInfo describes a cuckoo filter.
+type CFInfo = redwing.CFInfo
+
+// CFInfoCmd is the reply to CF.INFO.
+type CFInfoCmd = redwing.CFInfoCmd
+
+// CFInsertOptions says what CFInsert does if there is no filter.
+type CFInsertOptions = redwing.CFInsertOptions
+
+// CFReserveOptions describes a filter to create. A zero field is left to the server.
+type CFReserveOptions = redwing.CFReserveOptions
+
+// CMSInfo describes a count-min sketch.
+type CMSInfo = redwing.CMSInfo
+
+// CMSInfoCmd is the reply to CMS.INFO.
+type CMSInfoCmd = redwing.CMSInfoCmd
 
 // CacheOptions turn on the client-side cache: reads are answered from memory for
 // as long as the server's CLIENT TRACKING vouches for them. It needs RESP3.
@@ -258,6 +295,12 @@ type Cmdable = redwing.Cmdable
 // Cmder is a command with its result. Every *XxxCmd implements it.
 type Cmder = redwing.Cmder
 
+// CollectColumn is all of them.
+type CollectColumn = redwing.CollectColumn
+
+// CollectEntry is one of the rows that SearchCollect has kept.
+type CollectEntry = redwing.CollectEntry
+
 // CommandInfo describes a command. A position counts the name as 0; a negative
 // one counts from the end.
 type CommandInfo = redwing.CommandInfo
@@ -272,6 +315,15 @@ type Conn = redwing.Conn
 
 // ConsistentHash places the keys of a Ring. It must be safe for concurrent use.
 type ConsistentHash = redwing.ConsistentHash
+
+// A CreateIndexBuilder puts together a call of FTCreate.
+type CreateIndexBuilder = redwing.CreateIndexBuilder
+
+// A CursorBuilder chooses one of FTCursorRead and FTCursorDel.
+type CursorBuilder = redwing.CursorBuilder
+
+// CursorStats counts the open cursors of the server, and of the index.
+type CursorStats = redwing.CursorStats
 
 // DelExArgs is the condition of DELEX.
 type DelExArgs = redwing.DelExArgs
@@ -296,8 +348,17 @@ func DialRetryBackoffExponential(minBackoff, maxBackoff time.Duration) func(atte
 	return redwing.DialRetryBackoffExponential(minBackoff, maxBackoff)
 }
 
+// A DictBuilder chooses one of FTDictAdd, FTDictDel and FTDictDump.
+type DictBuilder = redwing.DictBuilder
+
 // DigestCmd is a command that replies with the hash of a value.
 type DigestCmd = redwing.DigestCmd
+
+// Document is a match. Its pointers are nil unless they were asked for, and it has them.
+type Document = redwing.Document
+
+// A DropIndexBuilder puts together a call of FTDropIndexWithArgs.
+type DropIndexBuilder = redwing.DropIndexBuilder
 
 // DurationCmd is a command that replies with a length of time. The replies -1
 // (no expiry) and -2 (no key) stay time.Duration(-1) and (-2).
@@ -395,6 +456,9 @@ type ExpirationMode = redwing.ExpirationMode
 // ExpirationOption is an expiration in the server's own terms.
 type ExpirationOption = redwing.ExpirationOption
 
+// An ExplainBuilder puts together a call of FTExplainWithArgs.
+type ExplainBuilder = redwing.ExplainBuilder
+
 // FPHAType is the precision in which the server stores arrays of floats.
 type FPHAType = redwing.FPHAType
 
@@ -406,10 +470,198 @@ const (
 	FPHATypeFP64 = redwing.FPHATypeFP64
 )
 
+// FTAggregateApply adds the value of the expression Field to each row.
+type FTAggregateApply = redwing.FTAggregateApply
+
+// FTAggregateCollect describes a reducer that keeps the rows of a group as a list. It needs Redis 8.8.
+type FTAggregateCollect = redwing.FTAggregateCollect
+
+// FTAggregateCollectLimit keeps Count of a group's rows, from Offset on.
+type FTAggregateCollectLimit = redwing.FTAggregateCollectLimit
+
+// FTAggregateFilter keeps the rows for which an expression holds.
+type FTAggregateFilter = redwing.FTAggregateFilter
+
+// FTAggregateGroupBy makes one row of those that agree in Fields.
+type FTAggregateGroupBy = redwing.FTAggregateGroupBy
+
+// FTAggregateLimit keeps Num rows, from Offset on.
+type FTAggregateLimit = redwing.FTAggregateLimit
+
+// FTAggregateLoad adds a field of the document to its row, under another name if As is set.
+type FTAggregateLoad = redwing.FTAggregateLoad
+
+// FTAggregateOptions is the options of FTAggregateWithArgs. A zero field is left to the server.
+// A field of a row is written "@name".
+type FTAggregateOptions = redwing.FTAggregateOptions
+
+// FTAggregateQuery returns what FTAggregateWithArgs would send after the index, for FT.PROFILE.
+func FTAggregateQuery(query string, options *FTAggregateOptions) (AggregateQuery, error) {
+	return redwing.FTAggregateQuery(query, options)
+}
+
+// FTAggregateReducer computes one field of a group's row.
+type FTAggregateReducer = redwing.FTAggregateReducer
+
+// FTAggregateResult is the rows of an aggregation, or one page of them.
+type FTAggregateResult = redwing.FTAggregateResult
+
+// FTAggregateSortBy is FTSearchSortBy for an aggregation.
+type FTAggregateSortBy = redwing.FTAggregateSortBy
+
+// FTAggregateSortByStep sorts the rows, and keeps the first Max.
+type FTAggregateSortByStep = redwing.FTAggregateSortByStep
+
+// FTAggregateStep is one step of an aggregation. Set exactly one field.
+type FTAggregateStep = redwing.FTAggregateStep
+
+// FTAggregateWithCursor describes a cursor.
+type FTAggregateWithCursor = redwing.FTAggregateWithCursor
+
+// FTAttribute is a field of an index. From Algorithm on it describes a vector.
+type FTAttribute = redwing.FTAttribute
+
+// FTCreateOptions says which keys an index covers, and what it keeps of them. A zero field is left to the server.
+type FTCreateOptions = redwing.FTCreateOptions
+
+// FTDropIndexOptions is the options of FTDropIndexWithArgs.
+type FTDropIndexOptions = redwing.FTDropIndexOptions
+
+// FTExplainOptions is the options of FTExplainWithArgs.
+type FTExplainOptions = redwing.FTExplainOptions
+
+// FTFlatOptions describes an exact index of vectors. The first three fields are required.
+type FTFlatOptions = redwing.FTFlatOptions
+
+// FTHNSWOptions describes an approximate index of vectors. It begins as FTFlatOptions does.
+type FTHNSWOptions = redwing.FTHNSWOptions
+
+// FTHybridApply adds the value of an expression to each result.
+type FTHybridApply = redwing.FTHybridApply
+
+// FTHybridCmd is the reply to FT.HYBRID.
+type FTHybridCmd = redwing.FTHybridCmd
+
+// An FTHybridCombineMethod makes one score of two.
+type FTHybridCombineMethod = redwing.FTHybridCombineMethod
+
+// FTHybridCombineOptions says how the two halves are combined.
+type FTHybridCombineOptions = redwing.FTHybridCombineOptions
+
+// The methods.
+const (
+	// by reciprocal ranks
+	FTHybridCombineRRF = redwing.FTHybridCombineRRF
+	// by weights
+	FTHybridCombineLinear   = redwing.FTHybridCombineLinear
+	FTHybridCombineFunction = redwing.FTHybridCombineFunction
+)
+
+// FTHybridCursorResult is the cursors of the two halves of a hybrid search.
+type FTHybridCursorResult = redwing.FTHybridCursorResult
+
+// FTHybridGroupBy is FTAggregateGroupBy with one reducer. The two counts are not sent: the lists are counted.
+type FTHybridGroupBy = redwing.FTHybridGroupBy
+
+// FTHybridOptions is the options of FTHybridWithArgs. From Load on they are as in FTAggregateOptions.
+type FTHybridOptions = redwing.FTHybridOptions
+
+// FTHybridResult is the results of a hybrid search.
+type FTHybridResult = redwing.FTHybridResult
+
+// FTHybridSearchExpression is the text half of a hybrid search.
+type FTHybridSearchExpression = redwing.FTHybridSearchExpression
+
+// FTHybridVectorExpression is the vector half of a hybrid search.
+type FTHybridVectorExpression = redwing.FTHybridVectorExpression
+
+// FTHybridVectorMethod is "KNN" or "RANGE".
+type FTHybridVectorMethod = redwing.FTHybridVectorMethod
+
+// FTHybridWithCursor is FTAggregateWithCursor for a hybrid search.
+type FTHybridWithCursor = redwing.FTHybridWithCursor
+
+// An FTInfoBuilder holds a call of FTInfo.
+type FTInfoBuilder = redwing.FTInfoBuilder
+
+// FTInfoCmd is the reply to FT.INFO.
+type FTInfoCmd = redwing.FTInfoCmd
+
+// FTInfoResult describes an index. The averages are text, which is "nan" while there is nothing to average.
+type FTInfoResult = redwing.FTInfoResult
+
+// FTRerank says whether neighbours are ranked again by their uncompressed vectors.
+type FTRerank = redwing.FTRerank
+
+// The choices.
+const (
+	// as the index says
+	FTRerankDefault  = redwing.FTRerankDefault
+	FTRerankEnabled  = redwing.FTRerankEnabled
+	FTRerankDisabled = redwing.FTRerankDisabled
+)
+
+// FTSearchCmd is the reply to FT.SEARCH.
+type FTSearchCmd = redwing.FTSearchCmd
+
+// FTSearchFilter is a range of a numeric field.
+type FTSearchFilter = redwing.FTSearchFilter
+
+// FTSearchGeoFilter is a circle that a geo field must be in.
+type FTSearchGeoFilter = redwing.FTSearchGeoFilter
+
+// FTSearchOptions is the options of FTSearchWithArgs. A zero field is left to the server.
+type FTSearchOptions = redwing.FTSearchOptions
+
+// FTSearchQuery returns what FTSearchWithArgs would send after the index, for FT.PROFILE.
+func FTSearchQuery(query string, options *FTSearchOptions) (SearchQuery, error) {
+	return redwing.FTSearchQuery(query, options)
+}
+
+// FTSearchResult is a page of the documents that match a query.
+type FTSearchResult = redwing.FTSearchResult
+
+// FTSearchReturn is a field to return, under another name if As is set.
+type FTSearchReturn = redwing.FTSearchReturn
+
+// FTSearchSortBy is a field to sort by, upwards unless Desc is set.
+type FTSearchSortBy = redwing.FTSearchSortBy
+
+// FTSpellCheckCmd is the reply to FT.SPELLCHECK.
+type FTSpellCheckCmd = redwing.FTSpellCheckCmd
+
+// FTSpellCheckOptions is the options of FTSpellCheckWithArgs.
+type FTSpellCheckOptions = redwing.FTSpellCheckOptions
+
+// FTSpellCheckTerms names a dictionary whose terms are suggested too, or count as spelled right.
+type FTSpellCheckTerms = redwing.FTSpellCheckTerms
+
+// FTSynDumpCmd is the reply to FT.SYNDUMP.
+type FTSynDumpCmd = redwing.FTSynDumpCmd
+
+// FTSynDumpResult is a term with the IDs of the groups of synonyms that it is in.
+type FTSynDumpResult = redwing.FTSynDumpResult
+
+// FTSynUpdateOptions is the options of FTSynUpdateWithArgs.
+type FTSynUpdateOptions = redwing.FTSynUpdateOptions
+
+// FTVamanaOptions describes an approximate index that can compress its vectors. It begins as
+// FTFlatOptions does, and needs Redis 8.2.
+type FTVamanaOptions = redwing.FTVamanaOptions
+
+// FTVectorArgs chooses the algorithm of a vector field. Set exactly one.
+type FTVectorArgs = redwing.FTVectorArgs
+
 // FailoverOptions configure a client that finds its servers through Redis
 // Sentinel. The sentinels are reached with the same Dialer, TLSConfig, Protocol,
 // timeouts and names; all other settings are for the master and its replicas.
 type FailoverOptions = redwing.FailoverOptions
+
+// FieldSchema is one field of an index.
+type FieldSchema = redwing.FieldSchema
+
+// FieldStatistic is the IndexErrors of one field.
+type FieldStatistic = redwing.FieldStatistic
 
 // FilterBy is the filter of CommandList. At most one field may be set.
 type FilterBy = redwing.FilterBy
@@ -448,6 +700,9 @@ type FunctionStats = redwing.FunctionStats
 
 // FunctionStatsCmd is the reply to FUNCTION STATS.
 type FunctionStatsCmd = redwing.FunctionStatsCmd
+
+// GCStats describes an index's garbage collection.
+type GCStats = redwing.GCStats
 
 // GenericCmdable is the commands on keys of any type.
 type GenericCmdable = redwing.GenericCmdable
@@ -604,6 +859,12 @@ type IncrEXIntCmd = redwing.IncrEXIntCmd
 // IncrEXIntResult is the reply of IncrEXInt.
 type IncrEXIntResult = redwing.IncrEXIntResult
 
+// IndexDefinition says which keys an index covers.
+type IndexDefinition = redwing.IndexDefinition
+
+// IndexErrors tells of the documents that could not be indexed.
+type IndexErrors = redwing.IndexErrors
+
 // InfoCmd is the reply to INFO, by section and field.
 type InfoCmd = redwing.InfoCmd
 
@@ -616,6 +877,42 @@ type IntPointerSliceCmd = redwing.IntPointerSliceCmd
 
 // IntSliceCmd is a command that replies with integers.
 type IntSliceCmd = redwing.IntSliceCmd
+
+// The aggregators. All but the last two pass over NaN.
+const (
+	// none
+	Invalid = redwing.Invalid
+	// the mean
+	Avg = redwing.Avg
+	// the sum
+	Sum = redwing.Sum
+	// the least
+	Min = redwing.Min
+	// the greatest
+	Max = redwing.Max
+	// the greatest less the least
+	Range = redwing.Range
+	// the number of values
+	Count = redwing.Count
+	// the earliest
+	First = redwing.First
+	// the latest
+	Last = redwing.Last
+	// the standard deviation of a population
+	StdP = redwing.StdP
+	// that of a sample
+	StdS = redwing.StdS
+	// the variance of a population
+	VarP = redwing.VarP
+	// that of a sample
+	VarS = redwing.VarS
+	// the mean, weighted by time
+	Twa = redwing.Twa
+	// the number of NaNs
+	CountNaN = redwing.CountNaN
+	// the number of samples
+	CountAll = redwing.CountAll
+)
 
 // IsAskError reports whether the key is migrating to another node, and which.
 func IsAskError(err error) (addr string, ok bool) {
@@ -730,6 +1027,12 @@ type JSONSetArgsOptions = redwing.JSONSetArgsOptions
 
 // JSONSliceCmd is a command that replies with a value for each key or match.
 type JSONSliceCmd = redwing.JSONSliceCmd
+
+// The ways to find neighbours. They have go-redis's type, so a Method takes string(KNN).
+const (
+	KNN   = redwing.KNN
+	RANGE = redwing.RANGE
+)
 
 // KeepTTL is the expiration that keeps the one that the key has.
 const KeepTTL = redwing.KeepTTL
@@ -864,6 +1167,11 @@ func NewAREntrySliceCmd(ctx context.Context, args ...any) *AREntrySliceCmd {
 	return redwing.NewAREntrySliceCmd(ctx, args...)
 }
 
+// NewAggregateCmd returns a command to give to Process.
+func NewAggregateCmd(ctx context.Context, args ...any) *AggregateCmd {
+	return redwing.NewAggregateCmd(ctx, args...)
+}
+
 // NewBFInfoCmd returns a command to give to Process.
 func NewBFInfoCmd(ctx context.Context, args ...any) *BFInfoCmd {
 	return redwing.NewBFInfoCmd(ctx, args...)
@@ -887,6 +1195,16 @@ func NewBoolSliceCmd(ctx context.Context, args ...any) *BoolSliceCmd {
 // NewBoolSliceResult returns a BoolSliceCmd that has this result, for tests.
 func NewBoolSliceResult(val []bool, err error) *BoolSliceCmd {
 	return redwing.NewBoolSliceResult(val, err)
+}
+
+// NewCFInfoCmd returns a command to give to Process.
+func NewCFInfoCmd(ctx context.Context, args ...any) *CFInfoCmd {
+	return redwing.NewCFInfoCmd(ctx, args...)
+}
+
+// NewCMSInfoCmd returns a command to give to Process.
+func NewCMSInfoCmd(ctx context.Context, args ...any) *CMSInfoCmd {
+	return redwing.NewCMSInfoCmd(ctx, args...)
 }
 
 // NewClient returns a client for the server in opt, which it copies. It does
@@ -941,6 +1259,11 @@ func NewCmdResult(val any, err error) *Cmd {
 	return redwing.NewCmdResult(val, err)
 }
 
+// NewCollectReducer returns the reducer that o describes. AggregateRow.Collect reads its result.
+func NewCollectReducer(o FTAggregateCollect) (FTAggregateReducer, error) {
+	return redwing.NewCollectReducer(o)
+}
+
 // NewCommandsInfoCmd returns a command to give to Process.
 func NewCommandsInfoCmd(ctx context.Context, args ...any) *CommandsInfoCmd {
 	return redwing.NewCommandsInfoCmd(ctx, args...)
@@ -970,6 +1293,11 @@ func NewDurationCmd(ctx context.Context, precision time.Duration, args ...any) *
 // NewDurationResult returns a DurationCmd that has this result, for tests.
 func NewDurationResult(val time.Duration, err error) *DurationCmd {
 	return redwing.NewDurationResult(val, err)
+}
+
+// NewFTSynDumpCmd returns a command to give to Process.
+func NewFTSynDumpCmd(ctx context.Context, args ...any) *FTSynDumpCmd {
+	return redwing.NewFTSynDumpCmd(ctx, args...)
 }
 
 // NewFailoverClient returns a client for whichever server the sentinels in opt
@@ -1266,6 +1594,11 @@ func NewStringStructMapCmd(ctx context.Context, args ...any) *StringStructMapCmd
 	return redwing.NewStringStructMapCmd(ctx, args...)
 }
 
+// NewTDigestInfoCmd returns a command to give to Process.
+func NewTDigestInfoCmd(ctx context.Context, args ...any) *TDigestInfoCmd {
+	return redwing.NewTDigestInfoCmd(ctx, args...)
+}
+
 // NewTimeCmd returns a command to give to Process.
 func NewTimeCmd(ctx context.Context, args ...any) *TimeCmd {
 	return redwing.NewTimeCmd(ctx, args...)
@@ -1274,6 +1607,11 @@ func NewTimeCmd(ctx context.Context, args ...any) *TimeCmd {
 // NewTimeCmdResult returns a TimeCmd that has this result, for tests.
 func NewTimeCmdResult(val time.Time, err error) *TimeCmd {
 	return redwing.NewTimeCmdResult(val, err)
+}
+
+// NewTopKInfoCmd returns a command to give to Process.
+func NewTopKInfoCmd(ctx context.Context, args ...any) *TopKInfoCmd {
+	return redwing.NewTopKInfoCmd(ctx, args...)
 }
 
 // NewUintCmd returns a command to give to Process.
@@ -1560,6 +1898,15 @@ func PreferOnce(ctx context.Context) context.Context {
 	return redwing.PreferOnce(ctx)
 }
 
+// ProbabilisticCmdable is the commands on Bloom and cuckoo filters, count-min sketches, top-k
+// lists and t-digests. They need Redis 8 or the RedisBloom module.
+type ProbabilisticCmdable = redwing.ProbabilisticCmdable
+
+// ProcessAggregateResult converts what Do gives for FT.AGGREGATE in RESP2.
+func ProcessAggregateResult(data []any) (*FTAggregateResult, error) {
+	return redwing.ProcessAggregateResult(data)
+}
+
 // PubSub is a set of subscriptions, on connections of its own, which it checks
 // and replaces until it or its client is closed. It is safe for concurrent use.
 //
@@ -1605,7 +1952,7 @@ type ScanCmd = redwing.ScanCmd
 // ScanDump is a chunk of a filter. An Iter of 0 is the end.
 type ScanDump = redwing.ScanDump
 
-// ScanDumpCmd is the reply to BF.SCANDUMP.
+// ScanDumpCmd is the reply to BF.SCANDUMP and CF.SCANDUMP.
 type ScanDumpCmd = redwing.ScanDumpCmd
 
 // ScanHash is ScanKeys for the fields of a hash, with their values.
@@ -1659,6 +2006,52 @@ type Scripter = redwing.Scripter
 // ScriptingFunctionsCmdable is the commands on scripts and functions.
 type ScriptingFunctionsCmdable = redwing.ScriptingFunctionsCmdable
 
+// A SearchAggregator is the function of an FTAggregateReducer.
+type SearchAggregator = redwing.SearchAggregator
+
+// A SearchBuilder puts together a call of FTSearchWithArgs.
+type SearchBuilder = redwing.SearchBuilder
+
+// SearchCmdable is the commands on search indexes. They need Redis 8 or the RediSearch module.
+// Package search builds on them for the common jobs.
+type SearchCmdable = redwing.SearchCmdable
+
+// A SearchFieldType is how a field is indexed.
+type SearchFieldType = redwing.SearchFieldType
+
+// The types of field.
+const (
+	SearchFieldTypeInvalid  = redwing.SearchFieldTypeInvalid
+	SearchFieldTypeNumeric  = redwing.SearchFieldTypeNumeric
+	SearchFieldTypeTag      = redwing.SearchFieldTypeTag
+	SearchFieldTypeText     = redwing.SearchFieldTypeText
+	SearchFieldTypeGeo      = redwing.SearchFieldTypeGeo
+	SearchFieldTypeVector   = redwing.SearchFieldTypeVector
+	SearchFieldTypeGeoShape = redwing.SearchFieldTypeGeoShape
+)
+
+// The functions.
+const (
+	SearchInvalid          = redwing.SearchInvalid
+	SearchAvg              = redwing.SearchAvg
+	SearchSum              = redwing.SearchSum
+	SearchMin              = redwing.SearchMin
+	SearchMax              = redwing.SearchMax
+	SearchCount            = redwing.SearchCount
+	SearchCountDistinct    = redwing.SearchCountDistinct
+	SearchCountDistinctish = redwing.SearchCountDistinctish
+	SearchStdDev           = redwing.SearchStdDev
+	SearchQuantile         = redwing.SearchQuantile
+	SearchToList           = redwing.SearchToList
+	SearchFirstValue       = redwing.SearchFirstValue
+	SearchRandomSample     = redwing.SearchRandomSample
+	// see NewCollectReducer
+	SearchCollect = redwing.SearchCollect
+)
+
+// SearchQuery is the arguments of FT.SEARCH from the query on.
+type SearchQuery = redwing.SearchQuery
+
 // SentinelClient administers one sentinel. To use the servers that sentinels
 // watch, see NewFailoverClient. It is safe for concurrent use.
 type SentinelClient = redwing.SentinelClient
@@ -1702,6 +2095,18 @@ type Sort = redwing.Sort
 // SortedSetCmdable is the commands on sorted sets.
 type SortedSetCmdable = redwing.SortedSetCmdable
 
+// A SpellCheckBuilder puts together a call of FTSpellCheckWithArgs.
+type SpellCheckBuilder = redwing.SpellCheckBuilder
+
+// SpellCheckResult is a term that the index lacks.
+type SpellCheckResult = redwing.SpellCheckResult
+
+// SpellCheckSuggestion is a correction, with the share of documents that have it.
+type SpellCheckSuggestion = redwing.SpellCheckSuggestion
+
+// SpellCheckTerms is FTSpellCheckTerms with flags. As in go-redis, no command takes it.
+type SpellCheckTerms = redwing.SpellCheckTerms
+
 // StatefulCmdable is Cmdable with the commands that change a connection. Conn,
 // Tx and pipelines have them.
 type StatefulCmdable = redwing.StatefulCmdable
@@ -1730,8 +2135,103 @@ type StringStructMapCmd = redwing.StringStructMapCmd
 // Subscription confirms that a subscription has begun or ended.
 type Subscription = redwing.Subscription
 
+// A SynUpdateBuilder puts together a call of FTSynUpdateWithArgs.
+type SynUpdateBuilder = redwing.SynUpdateBuilder
+
+// TDigestInfo describes a t-digest.
+type TDigestInfo = redwing.TDigestInfo
+
+// TDigestInfoCmd is the reply to TDIGEST.INFO.
+type TDigestInfoCmd = redwing.TDigestInfoCmd
+
+// TDigestMergeOptions is the options of TDigestMerge.
+type TDigestMergeOptions = redwing.TDigestMergeOptions
+
+// TSAlterOptions is the fields of TSOptions that TSAlter can change.
+type TSAlterOptions = redwing.TSAlterOptions
+
+// TSCreateRuleOptions is the options of TSCreateRuleWithArgs.
+type TSCreateRuleOptions = redwing.TSCreateRuleOptions
+
+// TSGetOptions is the options of TSGetWithArgs.
+type TSGetOptions = redwing.TSGetOptions
+
+// TSIncrDecrOptions is the timestamp of a new sample, or 0 for now, and what TSOptions says of a new series.
+type TSIncrDecrOptions = redwing.TSIncrDecrOptions
+
+// TSInfoOptions is the options of TSInfoWithArgs.
+type TSInfoOptions = redwing.TSInfoOptions
+
+// TSMGetOptions is the options of TSMGetWithArgs.
+type TSMGetOptions = redwing.TSMGetOptions
+
+// TSMRangeOptions is TSRangeOptions and TSMGetOptions together, with grouping.
+type TSMRangeOptions = redwing.TSMRangeOptions
+
+// TSMRevRangeOptions is TSMRangeOptions for TSMRevRangeWithArgs.
+type TSMRevRangeOptions = redwing.TSMRevRangeOptions
+
+// TSNRangeOptions is TSRangeOptions for several series, with a list of aggregators for each.
+type TSNRangeOptions = redwing.TSNRangeOptions
+
+// TSNRangePivotRow is the values of several series at one moment, in the order of their keys and
+// aggregators. One that is missing is NaN.
+type TSNRangePivotRow = redwing.TSNRangePivotRow
+
+// TSNRangePivotRowSliceCmd is the reply to TS.NRANGE and TS.NREVRANGE.
+type TSNRangePivotRowSliceCmd = redwing.TSNRangePivotRowSliceCmd
+
+// TSNRevRangeOptions is TSNRangeOptions for TSNRevRangeWithArgs.
+type TSNRevRangeOptions = redwing.TSNRevRangeOptions
+
+// TSOptions describes a series to create. A zero field is left to the server.
+type TSOptions = redwing.TSOptions
+
+// TSRangeOptions selects and aggregates the samples of a range.
+type TSRangeOptions = redwing.TSRangeOptions
+
+// Where TSRead can start, besides at a timestamp.
+const (
+	// at the first sample
+	TSReadEarliest = redwing.TSReadEarliest
+	// at the last
+	TSReadLatest = redwing.TSReadLatest
+	// after the last
+	TSReadNew = redwing.TSReadNew
+)
+
+// TSReadOptions is the options of TSReadWithArgs.
+type TSReadOptions = redwing.TSReadOptions
+
+// TSRevRangeOptions is TSRangeOptions for TSRevRangeWithArgs.
+type TSRevRangeOptions = redwing.TSRevRangeOptions
+
+// TSTimestampValue is a sample, or a bucket's aggregate.
+type TSTimestampValue = redwing.TSTimestampValue
+
+// TSTimestampValueCmd is a command that replies with a sample.
+type TSTimestampValueCmd = redwing.TSTimestampValueCmd
+
+// TSTimestampValueSliceCmd is a command that replies with samples.
+type TSTimestampValueSliceCmd = redwing.TSTimestampValueSliceCmd
+
+// A TagValsBuilder holds a call of FTTagVals.
+type TagValsBuilder = redwing.TagValsBuilder
+
 // TimeCmd is a command that replies with a time.
 type TimeCmd = redwing.TimeCmd
+
+// TimeseriesCmdable is the commands on time series. They need Redis 8 or the RedisTimeSeries module.
+//
+// Timestamps and durations are in milliseconds. An untyped timestamp may also be a time.Time, or
+// one of the server's words: "*" for now, "-" and "+" for the first and last sample.
+type TimeseriesCmdable = redwing.TimeseriesCmdable
+
+// TopKInfo is what a top-k list was created with.
+type TopKInfo = redwing.TopKInfo
+
+// TopKInfoCmd is the reply to TOPK.INFO.
+type TopKInfoCmd = redwing.TopKInfoCmd
 
 // Tx is the connection on which Watch watches. Read through it, and then write
 // through its TxPipelined. It is not safe for concurrent use.

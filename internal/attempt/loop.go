@@ -74,11 +74,14 @@ func (l *Loop) Run(ctx context.Context, j command.Job) error {
 	}
 	originals, err := j.MarshalArgs()
 	defer func() { originals.Restore() }()
+	if err == nil {
+		j.Prepare()
+		err = j.Check()
+	}
 	if err != nil {
 		j.Reject(err)
 		return l.conclude(&j)
 	}
-	j.Prepare()
 	if j.HasTerms() && !l.admitTerms(&j) {
 		return l.conclude(&j)
 	}

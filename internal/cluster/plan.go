@@ -17,7 +17,10 @@ import (
 // Plan implements attempt.Planner. A transaction is never split.
 func (r *Router) Plan(ctx context.Context, j command.Job) (*attempt.Plan, error) {
 	if j.Kind == command.Transaction {
-		return nil, r.checkOneSlot(&j)
+		if err := r.checkOneSlot(&j); err != nil {
+			return nil, err
+		}
+		return nil, r.fanout.CheckWhole(ctx, j)
 	}
 	if !shard.MaySpread(&j) {
 		return nil, nil

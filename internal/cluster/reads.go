@@ -4,7 +4,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/shard"
 	"github.com/redwing-go/redis/internal/topology"
@@ -39,13 +38,11 @@ func (p ReadPolicy) given(wish topology.Wish) ReadPolicy {
 
 // of returns the policy for one command.
 func (p ReadPolicy) of(c *command.State) ReadPolicy {
-	if p == FromMaster || !suitsReplica(c) {
+	if p == FromMaster || !c.SuitsReplica() {
 		return FromMaster
 	}
 	return p
 }
-
-func suitsReplica(c *command.State) bool { return c.Is(cmdinfo.ReplicaOK) && !c.HasReceipt() }
 
 // choose returns one of a master and its replicas, of which there is at least one.
 func (p ReadPolicy) choose(nodes []*shard.Shard) *shard.Shard {

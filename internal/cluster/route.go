@@ -172,7 +172,7 @@ type pipelineRoute struct {
 }
 
 func newPipelineRoute(m *slotMap, j *command.Job, reads ReadPolicy) *pipelineRoute {
-	needsMaster := func(c *command.State) bool { return !suitsReplica(c) }
+	needsMaster := func(c *command.State) bool { return !c.SuitsReplica() }
 	if reads != FromMaster && j.Any(needsMaster) {
 		reads = FromMaster
 	}

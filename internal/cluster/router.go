@@ -66,6 +66,8 @@ type Router struct {
 	unlisted atomic.Pointer[unlisted]    // as of the last command for every node
 	urgedFor atomic.Uint64               // the digest of the map that a promotion last outdated
 	gainer   atomic.Pointer[shard.Shard] // of the last MOVED: it is the first to know
+	// searchesAsOne is the digest of the last map whose masters were found to search together.
+	searchesAsOne atomic.Pointer[uint64]
 
 	installing    sync.Mutex // held while a slot map is made and put in force; guards readsReplicas
 	readsReplicas bool       // by the options, or since a call has wished to

@@ -42,10 +42,13 @@ func (c *Command) TimeoutAt(args []any) (pos int, unit time.Duration) {
 	return pos, c.timeout.unit
 }
 
-// ReadsFromNow reports whether the call waits for entries after a stream's present
-// end, which it does not name. Sent again, it would pass over those added meanwhile.
+// ReadsFromNow reports whether the call waits for entries after the present end of a stream or
+// a series, which it does not name. Sent again, it would pass over those added meanwhile.
 func (c *Command) ReadsFromNow(args []any) bool {
 	_, ids := c.TailedStreams(args)
+	if _, blocks := c.Blocks(args); blocks && c.Is(Gathers) {
+		ids = args[2:3]
+	}
 	return slices.ContainsFunc(ids, func(id any) bool { return text(id) == "$" || text(id) == "+" })
 }
 

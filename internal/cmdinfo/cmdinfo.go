@@ -134,6 +134,18 @@ const (
 	ByStream
 	// TakesMap commands have pairs of arguments whose order does not matter.
 	TakesMap
+	// Indexed commands are routed by the name of a search index, and are about the keys that it covers.
+	Indexed
+	// ByLabels commands find time series by their labels, and not by their keys.
+	ByLabels
+	// MakesCursor commands may leave a cursor on their server. OpensCursor tells whether a call does.
+	MakesCursor
+	// TakesCursor commands advance or free such a cursor, and change no data.
+	TakesCursor
+	// Gathers marks a blocking read that answers with what it has when its time is up, and not with a null.
+	Gathers
+	// Truncates marks the commands that send half a reply for some arguments, which Check finds.
+	Truncates
 )
 
 // Fanout tells which nodes of a cluster or a ring a command is for.
@@ -175,6 +187,8 @@ const (
 	SumByName
 	// Ranked joins the slots' statistics, in the order and number that were asked for.
 	Ranked
+	// BySeries joins the time series, each of which comes with its name.
+	BySeries
 	// Special replies follow no general rule.
 	Special
 )

@@ -126,7 +126,18 @@ func (s *State) Is(flags cmdinfo.Flags) bool { return s.Facts().Is(flags) }
 func (s *State) IsWrite() bool { return !s.Is(cmdinfo.ReadOnly) }
 
 // ChangesData reports whether the command is a write that a WAIT would be about.
-func (s *State) ChangesData() bool { return !s.Is(cmdinfo.ReadOnly | cmdinfo.Stateful) }
+func (s *State) ChangesData() bool {
+	return !s.Is(cmdinfo.ReadOnly | cmdinfo.Stateful | cmdinfo.TakesCursor)
+}
+
+// OpensCursor reports whether the command may leave a cursor on its server.
+func (s *State) OpensCursor() bool { return s.Facts().OpensCursor(s.args) }
+
+// SuitsReplica reports whether a replica may answer the command. A cursor is opened on the
+// master, where a client that has not seen it opened looks for it.
+func (s *State) SuitsReplica() bool {
+	return s.Is(cmdinfo.ReplicaOK) && !s.HasReceipt() && !s.OpensCursor()
+}
 
 // Overwrites reports whether the command sets or deletes whole values, whatever they were.
 func (s *State) Overwrites() bool { return s.Facts().Overwrites(s.args) }

@@ -3,6 +3,7 @@ package command
 import (
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/proto"
 )
 
 // A Kind is a way to send commands. It fills a word: a Job is copied word by word right
@@ -98,6 +99,19 @@ func (j *Job) Prepare() {
 	}
 }
 
+// Check returns why a command must not be sent, or nil. It goes by the last Prepare.
+func (j *Job) Check() error {
+	for _, c := range j.Items() {
+		if !c.Is(cmdinfo.Truncates) {
+			continue
+		}
+		if err := c.Facts().Check(c.args); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Fail is State.Fail for every command.
 func (j *Job) Fail(err error) {
 	if fault.IsFinal(err) {
@@ -136,7 +150,7 @@ func (j *Job) Conclude() error {
 		}
 		c.admitDoubt()
 		// The value of one that streams counts the bytes that have been passed on.
-		keepsValue := c.Streams() || fault.IsNotReplicated(c.Err)
+		keepsValue := c.Streams() || fault.IsNotReplicated(c.Err) || proto.IsPartial(c.Err)
 		if !keepsValue {
 			c.Drop()
 		}

@@ -177,6 +177,8 @@ func (s *State) IsRepeatable(byOptions bool) bool {
 		return false // the server is asked instead
 	case !s.IsWrite():
 		return true
+	case s.Is(cmdinfo.TakesCursor):
+		return false // it would skip the rows that were lost
 	case s.terms == nil:
 		return byOptions
 	case s.terms.Remedy == ByOptions:

@@ -117,7 +117,8 @@ func (g generator) value(t reflect.Type, words string) reflect.Value {
 			v.Set(reflect.Append(v, g.value(t.Elem(), words)))
 		}
 	case reflect.Map:
-		v.Set(reflect.ValueOf(map[string]any{"a": g.value(t.Elem(), words).Interface()}))
+		v.Set(reflect.MakeMap(t))
+		v.SetMapIndex(reflect.ValueOf("a"), g.value(t.Elem(), words))
 	case reflect.Struct:
 		g.fill(v)
 	}

@@ -21,7 +21,7 @@ var errDraining = errors.New("redis: the client is draining")
 
 // isTied reports whether c would mean something else in another attempt, or on another connection.
 func isTied(c *command.State) bool {
-	return c.Is(cmdinfo.Vouches|cmdinfo.Stateful) || c.Facts().ReadsFromNow(c.PeekArgs())
+	return c.Is(cmdinfo.Vouches|cmdinfo.Stateful|cmdinfo.Gathers) || c.Facts().ReadsFromNow(c.PeekArgs())
 }
 
 // stopWhenDue calls stop when the client drains, or when the connection has to log in again or
@@ -79,7 +79,7 @@ func shorten(c *command.State, waited time.Duration) {
 // another attempt skips nothing. It leaves c alone if the server will not say.
 func (n *Node) pinTails(ctx context.Context, line Line, c *command.State) error {
 	cannotAsk := line.Peer.IsReserved() || n.tailless.Stands()
-	if cannotAsk || !c.Facts().ReadsFromNow(c.PeekArgs()) {
+	if cannotAsk || !c.Is(cmdinfo.Tails) || !c.Facts().ReadsFromNow(c.PeekArgs()) {
 		return nil
 	}
 	args := slices.Clone(c.PeekArgs())

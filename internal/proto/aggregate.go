@@ -1,6 +1,7 @@
 package proto
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -56,9 +57,9 @@ func confined[T any](r *Reader, n int64, dec Decoder[T]) (T, error) {
 	return v, r.leave(outer, err)
 }
 
-// element reads one value within an aggregate, as confined does. A null there is the
-// zero value, since Nil would say that the whole reply is missing.
-func element[T any](r *Reader, dec Decoder[T]) (T, error) {
+// Optional reads one value within an aggregate, and skips what dec leaves of it. A null there
+// is the zero value, since Nil would say that the whole reply is missing.
+func Optional[T any](r *Reader, dec Decoder[T]) (T, error) {
 	v, err := confined(r, 1, dec)
 	if err != nil && errors.Is(err, Nil) {
 		var zero T
@@ -74,8 +75,16 @@ func Slice[T any](r *Reader, elem Decoder[T]) ([]T, error) {
 	if err != nil {
 		return nil, err
 	}
-	return collect(r, n, func(r *Reader) (T, error) { return element(r, elem) })
+	return Next(r, n, elem)
 }
+
+// Next is Slice for the next n values of an array that is open.
+func Next[T any](r *Reader, n int, elem Decoder[T]) ([]T, error) {
+	return collect(r, n, func(r *Reader) (T, error) { return Optional(r, elem) })
+}
+
+// Rest is Next for all the values that the running decoder has left.
+func Rest[T any](r *Reader, elem Decoder[T]) ([]T, error) { return Next(r, int(r.owed-r.floor), elem) }
 
 // collect returns the results of n calls of next.
 func collect[T any](r *Reader, n int, next Decoder[T]) ([]T, error) {
@@ -88,6 +97,29 @@ func collect[T any](r *Reader, n int, next Decoder[T]) ([]T, error) {
 		out = append(out, v)
 	}
 	return out, nil
+}
+
+// Outcomes is Slice for an array that tells what became of each argument. An error reply among
+// them is the zero value, and the first comes back as an ElementError, beside the values.
+func Outcomes[T any](r *Reader, elem Decoder[T]) ([]T, error) {
+	n, err := Len(r)
+	if err != nil {
+		return nil, err
+	}
+	var first error
+	out := make([]T, 0, r.capacity(n))
+	for range n {
+		v, err := Optional(r, elem)
+		if err != nil {
+			refusal, isReply := err.(RedisError) //nolint:errorlint // next never wraps it
+			if !isReply {
+				return nil, err
+			}
+			first = cmp.Or(first, error(ElementError(refusal)))
+		}
+		out = append(out, v)
+	}
+	return out, first
 }
 
 // SliceOf returns the decoder of an array of elem.
@@ -107,7 +139,7 @@ func Map[T any](r *Reader, value Decoder[T]) (map[string]T, error) {
 		if err != nil {
 			return nil, err
 		}
-		out[key], err = element(r, value)
+		out[key], err = Optional(r, value)
 		if err != nil {
 			return nil, err
 		}
@@ -221,6 +253,16 @@ type Fields map[string]Field
 
 // Record reads a map by name, and skips the names that fields lacks.
 func Record(r *Reader, fields Fields) error {
+	return EachField(r, func(name string) error {
+		if field, known := fields[name]; known {
+			return field(r)
+		}
+		return nil
+	})
+}
+
+// EachField reads a map, and calls read at each value. What that leaves of the value is skipped.
+func EachField(r *Reader, read func(name string) error) error {
 	n, err := MapLen(r)
 	if err != nil {
 		return err
@@ -230,11 +272,8 @@ func Record(r *Reader, fields Fields) error {
 		if err != nil {
 			return err
 		}
-		field, known := fields[name]
-		if !known {
-			field = Skip
-		}
-		if err := r.One(field); err != nil {
+		outer := r.enter(1)
+		if err := r.leave(outer, read(name)); err != nil {
 			return err
 		}
 	}

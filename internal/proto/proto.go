@@ -49,6 +49,9 @@ func (k Kind) IsAggregate() bool {
 	return k == KindArray || k == KindMap || k == KindSet || k == KindPush
 }
 
+// IsError reports whether values of this kind are error replies.
+func (k Kind) IsError() bool { return k == KindError || k == KindBulkError }
+
 // String names the kind for error messages.
 func (k Kind) String() string {
 	switch k {
@@ -80,6 +83,21 @@ func (e RedisError) Error() string { return string(e) }
 // RedisError marks the error as the server's.
 func (RedisError) RedisError() {}
 
+// An ElementError is an error reply within an array, whose other elements still hold.
+type ElementError string
+
+// Error returns the server's text.
+func (e ElementError) Error() string { return string(e) }
+
+// RedisError marks the error as the server's.
+func (ElementError) RedisError() {}
+
+// IsPartial reports whether err, unwrapped, is an ElementError, and so comes with a value.
+func IsPartial(err error) bool {
+	_, ok := err.(ElementError) //nolint:errorlint // a wrapper says that more went wrong
+	return ok
+}
+
 // ProtocolError reports bytes that are not RESP, or that exceed a limit. The
 // stream cannot be used after one.
 type ProtocolError string
@@ -91,6 +109,9 @@ func (e ProtocolError) Error() string { return "redis: bad reply: " + string(e) 
 func AppendArrayLen(dst []byte, n int) []byte {
 	return appendHeader(dst, KindArray, n)
 }
+
+// AppendMapLen appends the header of a map with n pairs.
+func AppendMapLen(dst []byte, n int) []byte { return appendHeader(dst, KindMap, n) }
 
 // AppendString appends one argument.
 func AppendString(dst []byte, s string) []byte {

@@ -141,6 +141,9 @@ func (r *Reader) skipTo(floor int64) {
 	}
 }
 
+// HasMore reports whether the running decoder has values left to read.
+func (r *Reader) HasMore() bool { return r.owed > r.floor }
+
 // Peek returns the kind of the next value without consuming it. RESP2's nulls
 // show as KindBulk and KindArray.
 func (r *Reader) Peek() (Kind, error) {

@@ -131,6 +131,9 @@ func (r *Router) Reach(ctx context.Context, facts *cmdinfo.Command, _ bool) ([]*
 	return v.live, v.digest, nil
 }
 
+// SearchesApart implements shard.Keyspace.
+func (r *Router) SearchesApart(context.Context) (bool, error) { return len(r.view.Load().all) > 1, nil }
+
 // coverInherited makes the shards' next WAIT cover the values that have been moved to them.
 func (v *view) coverInherited(ctx context.Context) error {
 	for s, server := range v.servers {

@@ -42,6 +42,9 @@ func (g *guard) Before(ctx context.Context, s *shard.Shard, j command.Job) error
 	if j.Any(isElsewhere) {
 		return fault.Final(errWatchShards)
 	}
+	if err := g.router.fanout.CheckWhole(ctx, j); err != nil {
+		return err
+	}
 	v, err := g.router.await(ctx, &j)
 	if err != nil {
 		return err

@@ -91,7 +91,7 @@ func (f *Failover) seatFor(wish topology.Wish, onlyReads bool) *seat {
 // A cursor means something only there, and so does the hash that SCRIPT LOAD has given.
 func needsMaster(c *command.State) bool {
 	runsByHash := c.Is(cmdinfo.Script) && !c.Is(cmdinfo.Inline|cmdinfo.Declared)
-	return !c.Is(cmdinfo.ReplicaOK) || c.Is(cmdinfo.Scans) || runsByHash || c.HasReceipt()
+	return !c.SuitsReplica() || c.Is(cmdinfo.Scans) || runsByHash
 }
 
 // Current implements node.Backend. It is for a connection that may be used for anything.

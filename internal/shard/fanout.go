@@ -9,6 +9,7 @@ import (
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/recent"
 	"github.com/redwing-go/redis/internal/topology"
 )
 
@@ -19,6 +20,11 @@ type Keyspace interface {
 	// Reach returns the nodes that a command with a Fanout is for, in a stable order, and a
 	// digest of how the keys are divided among them. With fresh, a cluster is asked first.
 	Reach(ctx context.Context, facts *cmdinfo.Command, fresh bool) (nodes []*Shard, digest uint64, err error)
+	// SearchesApart reports whether there are several masters, whose search indexes each cover
+	// only their own keys.
+	SearchesApart(ctx context.Context) (bool, error)
+	// Shards returns the nodes.
+	Shards() *Set
 }
 
 // A Home is what the keys of one command must share: a slot, or a shard.
@@ -37,6 +43,7 @@ type Home struct {
 type Fanout struct {
 	keys    Keyspace
 	tickets scanTickets
+	cursors recent.Map[searchCursor, string] // the address of the node that has each
 }
 
 // NewFanout returns the Fanout of one client.
@@ -47,9 +54,13 @@ func NewFanout(keys Keyspace) *Fanout { return &Fanout{keys: keys} }
 func MaySpread(j *command.Job) bool {
 	if j.Kind == command.Single {
 		facts := j.First().Facts()
-		return facts.Fanout != cmdinfo.NoFanout && !facts.Is(cmdinfo.Stateful)
+		return needsPlan(facts) && !facts.Is(cmdinfo.Stateful)
 	}
-	return j.Any(func(c *command.State) bool { return c.Facts().Fanout != cmdinfo.NoFanout || c.Is(cmdinfo.Stateful) })
+	return j.Any(func(c *command.State) bool { return needsPlan(c.Facts()) || c.Is(cmdinfo.Stateful) })
+}
+
+func needsPlan(facts *cmdinfo.Command) bool {
+	return facts.Fanout != cmdinfo.NoFanout || facts.Is(cmdinfo.Indexed|cmdinfo.TakesCursor)
 }
 
 // Plan implements attempt.Planner, with one job.
@@ -114,6 +125,12 @@ func (f *Fanout) spreadOf(ctx context.Context, c command.Item) (*spread, error) 
 		return f.split(ctx, c)
 	case facts.Fanout == cmdinfo.Cursor:
 		return f.scan(ctx, c)
+	case facts.Is(cmdinfo.Indexed):
+		return f.search(ctx, c)
+	case facts.Is(cmdinfo.TakesCursor):
+		return f.followCursor(c), nil
+	case facts.Is(cmdinfo.ByLabels):
+		return f.findSeries(ctx, c)
 	case IsBroadcast(facts):
 		return f.broadcast(ctx, c, mergers[facts.Merge])
 	}

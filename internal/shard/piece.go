@@ -34,7 +34,7 @@ func NewPiece(args []any, to *Shard) *Piece {
 
 // readUndecoded returns a reply as it came, but an error reply as an error.
 func readUndecoded(r *proto.Reader) ([]byte, error) {
-	if kind, _ := r.Peek(); kind == proto.KindError || kind == proto.KindBulkError {
+	if kind, _ := r.Peek(); kind.IsError() {
 		_, err := proto.Any(r)
 		return nil, err
 	}

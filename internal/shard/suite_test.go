@@ -68,6 +68,10 @@ func (k *byInitial) Reach(context.Context, *cmdinfo.Command, bool) ([]*Shard, ui
 	return k.masters, k.digest, nil
 }
 
+func (k *byInitial) SearchesApart(context.Context) (bool, error) { return true, nil }
+
+func (k *byInitial) Shards() *Set { return k.set }
+
 // run plans j, and makes one attempt at each command of the plan.
 func (k *byInitial) run(j command.Job) {
 	GinkgoHelper()

@@ -55,6 +55,15 @@ var extraFlags = map[string]string{
 		json.arrappend json.arrinsert json.arrpop json.arrtrim json.strappend json.toggle`,
 	"ByStream": `xreadgroup`,
 	"TakesMap": `hset hmset hsetex mset msetnx msetex xadd`,
+
+	"Indexed": `ft.search ft.aggregate ft.hybrid ft.profile ft.info ft.explain* ft.spellcheck ft.syn* ft.tagvals
+		ft.create ft.alter ft.drop* ft.alias*`,
+	"ByLabels":    `ts.mget ts.m*range ts.query*`,
+	"MakesCursor": `ft.aggregate ft.hybrid`,
+	"TakesCursor": `ft.cursor|*`,
+	"Blocking":    `ts.read`,
+	"Gathers":     `ts.read`,
+	"Truncates":   `topk.incrby`,
 }
 
 // masterOnly lists reads that a replica would answer wrongly. The master decides
@@ -83,17 +92,19 @@ const uncacheable = `*expiretime touch sort_ro memory|usage xinfo|* arinfo vinfo
 // XX hold for all keys or none.
 var fanouts = map[string]string{
 	"Cursor":     `scan`,
-	"AllMasters": `swapdb save bgsave bgrewriteaof lastsave`,
-	"AllNodes":   `pubsub|*channels pubsub|*numsub pubsub|numpat commandlog|get commandlog|len commandlog|reset`,
+	"AllMasters": `swapdb save bgsave bgrewriteaof lastsave ts.mget ts.m*range ts.query* ft._list`,
+	"AllNodes":   `pubsub|*channels pubsub|*numsub pubsub|numpat commandlog|get commandlog|len commandlog|reset ft.config|set`,
+	"ByKey":      `ts.madd`,
 	"":           `msetex`,
 }
 
 // merges overrides response_policy tips.
 var merges = map[string]string{
-	"AllSucceeded": `swapdb save bgsave bgrewriteaof commandlog|reset`,
+	"AllSucceeded": `swapdb save bgsave bgrewriteaof commandlog|reset ft.config|set`,
 	"Min":          `lastsave`,
 	"Sum":          `pubsub|numpat commandlog|len`,
-	"Union":        `pubsub|*channels`,
+	"Union":        `pubsub|*channels ts.query* ft._list`,
+	"BySeries":     `ts.mget ts.m*range`,
 	"SumByName":    `pubsub|*numsub`,
 	"Ranked":       `cluster|slot-stats`,
 }
@@ -103,7 +114,7 @@ var timeouts = map[string]string{
 	`index: -1, unit: time.Second`:             `blpop brpop brpoplpush blmove bzpopmin bzpopmax`,
 	`index: 1, unit: time.Second`:              `blmpop bzmpop`,
 	`index: -1, unit: time.Millisecond`:        `wait waitaof`,
-	`keyword: "block", unit: time.Millisecond`: `xread xreadgroup`,
+	`keyword: "block", unit: time.Millisecond`: `xread xreadgroup ts.read`,
 }
 
 // grammars gives the options of each command whose keys or timeout follow a keyword.
@@ -113,6 +124,7 @@ var grammars = map[string]string{
 	`2, []option{{"by", 1}, {"get", 1}, {"limit", 2}, {"store", 1}}`: `sort`,
 	`6, []option{{"count", 1}, {"store", 1}, {"storedist", 1}}`:      `georadius`,
 	`5, []option{{"count", 1}, {"store", 1}, {"storedist", 1}}`:      `georadiusbymember`,
+	`3, []option{{"block", 2}, {"max_count", 1}}`:                    `ts.read`,
 	`6, []option{{"auth", 1}, {"auth2", 2}, {"keys", rest}}`:         `migrate`,
 
 	`1, []option{{"object", rest}, {"sdslen", rest}, {"listpack", rest}, {"quicklist", rest}, {"digest-value", rest}}`: `debug`,

@@ -16,11 +16,11 @@ var families = []family{
 			cms.query cms.info topk.query topk.count topk.list topk.info
 			tdigest.min tdigest.max tdigest.quantile tdigest.cdf tdigest.rank tdigest.revrank
 			tdigest.byrank tdigest.byrevrank tdigest.trimmed_mean tdigest.info
-			ts.get ts.range ts.revrange ts.info ft.sugget ft.suglen`,
+			ts.get ts.range ts.revrange ts.info ts.read ft.sugget ft.suglen`,
 		writes: `json.set json.merge json.del json.forget json.clear json.toggle json.strappend
 			json.numincrby json.nummultby json.numpowby json.arrappend json.arrinsert json.arrpop json.arrtrim
 			bf.reserve bf.add bf.madd bf.insert bf.loadchunk
-			cf.reserve cf.add cf.addnx cf.insert cf.insertnx cf.del cf.loadchunk
+			cf.reserve cf.add cf.addnx cf.insert cf.insertnx cf.del cf.loadchunk cf.compact
 			cms.initbydim cms.initbyprob cms.incrby topk.reserve topk.add topk.incrby
 			tdigest.create tdigest.add tdigest.reset
 			ts.create ts.alter ts.add ts.incrby ts.decrby ts.del ft.sugadd ft.sugdel`,
@@ -28,6 +28,7 @@ var families = []family{
 	{keys: []keySpec{{index: 2, step: 1}}, reads: `json.debug|memory`},
 	{keys: []keySpec{{index: 1, last: -2, step: 1}}, reads: `json.mget`},
 	{keys: []keySpec{{index: 1, last: -1, step: 3}}, writes: `json.mset ts.madd`},
+	{keys: []keySpec{{index: 1, counted: true, step: 1}}, reads: `ts.nrange ts.nrevrange`},
 	{keys: []keySpec{{index: 1, last: 1, step: 1}}, writes: `ts.createrule ts.deleterule`},
 	{keys: []keySpec{{index: 1, step: 1}, {index: 2, counted: true, step: 1}}, writes: `cms.merge tdigest.merge`},
 
@@ -47,14 +48,13 @@ var families = []family{
 			cluster|cancelslotmigrations cluster|flushslot cluster|migrateslots`,
 	},
 
-	// A search command is routed by its index or dictionary, and those that open a
-	// cursor stay on the master, so that FT.CURSOR reaches the node that holds it.
+	// A search command is routed by its index or dictionary. Reading a cursor counts as a
+	// write, since it must not be repeated.
 	{
 		keys: []keySpec{{index: 1, step: 1, notKey: true}},
-		reads: `ft.search ft.info ft.explain ft.explaincli ft.spellcheck ft.syndump ft.tagvals
-			ft.dictdump`,
-		queries: `ft.aggregate ft.hybrid ft.profile`,
-		writes:  `ft.create ft.alter ft.drop ft.dropindex ft.synupdate ft.dictadd ft.dictdel ft.aliasdel`,
+		reads: `ft.search ft.aggregate ft.hybrid ft.profile ft.info ft.explain ft.explaincli ft.spellcheck
+			ft.syndump ft.tagvals ft.aliaslist ft.dictdump`,
+		writes: `ft.create ft.alter ft.drop ft.dropindex ft.synupdate ft.dictadd ft.dictdel ft.aliasdel`,
 	},
 	{
 		keys:   []keySpec{{index: 2, step: 1, notKey: true}},
@@ -62,7 +62,7 @@ var families = []family{
 	},
 
 	{
-		reads:   `ts.mget ts.mrange ts.mrevrange ts.queryindex ft._list`,
+		reads:   `ts.mget ts.mrange ts.mrevrange ts.queryindex ts.querylabels ft._list`,
 		queries: `ft.config|get ft.config|help json.debug|help`,
 		writes:  `ft.config ft.config|set ft.cursor json.debug`,
 	},

@@ -21,6 +21,9 @@ import (
 
 const output = "replies_gen.go"
 
+// bases are the generic types that make a struct a reply type.
+var bases = []string{"result", "rawResult"}
+
 // In a template, CMD is the reply type and VAL the type of its value.
 var templates = []struct{ name, text string }{
 	{"NewCMD", `// NewCMD returns a command to give to Process.
@@ -86,7 +89,7 @@ func (s source) visit(n ast.Node) bool {
 		if !ok || !n.Name.IsExported() || len(st.Fields.List) == 0 {
 			return false
 		}
-		if base, ok := st.Fields.List[0].Type.(*ast.IndexExpr); ok && types.ExprString(base.X) == "result" {
+		if base, ok := st.Fields.List[0].Type.(*ast.IndexExpr); ok && slices.Contains(bases, types.ExprString(base.X)) {
 			s.values[n.Name.Name] = types.ExprString(base.Index)
 		}
 	}
