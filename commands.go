@@ -103,6 +103,11 @@ func appendOption[T comparable](args []any, name string, value T) []any {
 	return append(args, name, value)
 }
 
+// appendIfPositive is appendOption for a number that also counts as unset if it is negative.
+func appendIfPositive[N int | float64](args []any, name string, n N) []any {
+	return appendOption(args, name, max(n, 0))
+}
+
 // appendCounted appends a keyword, the number of words, and the words.
 func appendCounted[T any](args []any, keyword string, words []T) []any {
 	return appendAll(append(args, keyword, len(words)), words)

@@ -53,7 +53,7 @@ func cellSizeArg(size int64) any {
 // CMSIncrBy takes elements, each followed by its increment, and returns their counts.
 // If one overflows, the error comes with the counts of the others.
 func (c cmdable) CMSIncrBy(ctx context.Context, key string, elements ...any) *IntSliceCmd {
-	return run(ctx, c, NewIntSliceCmd(ctx, withElements(elements, "CMS.INCRBY", key)...))
+	return run(ctx, c, NewIntSliceCmd(ctx, withValues(elements, "CMS.INCRBY", key)...))
 }
 
 // CMSQuery returns the counts of elements, which may be too high.

@@ -136,8 +136,8 @@ func appendSortField(args []any, by FTSearchSortBy) []any {
 
 // appendCursor appends the request for a cursor.
 func appendCursor(args []any, o FTAggregateWithCursor) []any {
-	args = appendOption(append(args, "WITHCURSOR"), "COUNT", max(o.Count, 0))
-	return appendOption(args, "MAXIDLE", max(o.MaxIdle, 0))
+	args = appendIfPositive(append(args, "WITHCURSOR"), "COUNT", o.Count)
+	return appendIfPositive(args, "MAXIDLE", o.MaxIdle)
 }
 
 // A searchPage is what the replies to searches and aggregations have in common.

@@ -23,7 +23,7 @@ func (c cmdable) FTAggregateWithArgs(ctx context.Context, index, query string, o
 // with, or 0 at the end. To get rows as FTAggregateWithArgs gives them, Process a
 // NewAggregateCmd(ctx, "FT.CURSOR", "READ", index, cursorID).
 func (c cmdable) FTCursorRead(ctx context.Context, index string, cursorID, count int) *MapStringInterfaceCmd {
-	args := appendOption([]any{"FT.CURSOR", "READ", index, cursorID}, "COUNT", max(count, 0))
+	args := appendIfPositive([]any{"FT.CURSOR", "READ", index, cursorID}, "COUNT", count)
 	return run(ctx, c, newRecordCmd(readCursorAsMap, args...))
 }
 
@@ -44,14 +44,16 @@ func appendAggregateOptions(args []any, o *FTAggregateOptions) []any {
 	if o == nil {
 		return args
 	}
-	hasFixedSteps := len(o.Load)+len(o.Apply)+len(o.GroupBy)+len(o.SortBy) > 0 || o.SortByMax > 0
+	hasFixedSteps := len(o.Load)+len(o.Apply)+len(o.GroupBy)+len(o.SortBy) > 0 || o.SortByMax != 0
 	loadsSome := len(o.Load) > 0 || slices.ContainsFunc(o.Steps, func(s FTAggregateStep) bool { return s.Load != nil })
 	switch {
 	case len(o.Steps) > 0 && hasFixedSteps:
 		return append(args, invalid("Steps excludes Load, Apply, GroupBy, SortBy and SortByMax"))
 	case o.LoadAll && loadsSome:
 		return append(args, invalid("LoadAll excludes Load"))
-	case o.LimitOffset != 0 && o.Limit == 0:
+	case o.SortByMax > 0 && len(o.SortBy) == 0:
+		return append(args, invalid("SortByMax goes with SortBy"))
+	case o.LimitOffset > 0 && o.Limit <= 0:
 		return append(args, invalid("an aggregation's LimitOffset goes with a Limit"))
 	}
 	args = appendIf(args, o.Verbatim, "VERBATIM")
@@ -59,7 +61,7 @@ func appendAggregateOptions(args []any, o *FTAggregateOptions) []any {
 	args = appendIf(args, o.AddScores, "ADDSCORES")
 	args = appendIf(args, o.LoadAll, "LOAD", "*")
 	args = appendLoad(args, o.Load...)
-	args = appendOption(args, "TIMEOUT", max(o.Timeout, 0))
+	args = appendIfPositive(args, "TIMEOUT", o.Timeout)
 	for _, step := range o.Steps {
 		args = appendStep(args, step)
 	}
@@ -72,7 +74,7 @@ func appendAggregateOptions(args []any, o *FTAggregateOptions) []any {
 	if len(o.SortBy) > 0 {
 		args = appendSortStep(args, FTAggregateSortByStep{Fields: o.SortBy, Max: o.SortByMax})
 	}
-	args = appendIf(args, o.Limit > 0, "LIMIT", o.LimitOffset, o.Limit)
+	args = appendPage(args, o.LimitOffset, o.Limit)
 	args = appendOption(args, "FILTER", o.Filter)
 	if o.WithCursor {
 		args = appendCursor(args, orZero(o.WithCursorOptions))
@@ -123,7 +125,7 @@ func appendGroupBy(args []any, g FTAggregateGroupBy) []any {
 }
 
 func appendSortStep(args []any, s FTAggregateSortByStep) []any {
-	return appendOption(appendSortBy(args, s.Fields), "MAX", max(s.Max, 0))
+	return appendIfPositive(appendSortBy(args, s.Fields), "MAX", s.Max)
 }
 
 func appendSortBy[By FTAggregateSortBy | FTSearchSortBy](args []any, fields []By) []any {

@@ -41,7 +41,7 @@ func (c cmdable) FTHybridWithArgs(ctx context.Context, index string, options *FT
 		args = appendCounted(args, "PARAMS", sortedPairs(params))
 	}
 	args = appendIf(args, o.ExplainScore, "EXPLAINSCORE")
-	args = appendOption(args, "TIMEOUT", max(o.Timeout, 0))
+	args = appendIfPositive(args, "TIMEOUT", o.Timeout)
 	if o.WithCursor {
 		args = appendCursor(args, FTAggregateWithCursor(orZero(o.WithCursorOptions)))
 	}
@@ -82,7 +82,7 @@ func vectorBlob(v Vector) any {
 // appendHybridVector appends the search for the vector that is the parameter param.
 func appendHybridVector(args []any, v FTHybridVectorExpression, param string) []any {
 	method := strings.ToUpper(strings.TrimSpace(v.Method))
-	settings := appendOption(slices.Clip(v.MethodParams), "SHARD_K_RATIO", v.ShardKRatio)
+	settings := appendIfPositive(slices.Clip(v.MethodParams), "SHARD_K_RATIO", v.ShardKRatio)
 	settings = appendIf(settings, v.Rerank != FTRerankDefault, "RERANK", boolWord(v.Rerank == FTRerankEnabled))
 	if method == "" && len(settings) > 0 {
 		return append(args, invalid("each of MethodParams, ShardKRatio and Rerank goes with a Method"))
@@ -100,11 +100,11 @@ func appendCombine(args []any, o FTHybridCombineOptions) []any {
 	method := FTHybridCombineMethod(strings.ToUpper(strings.TrimSpace(string(o.Method))))
 	switch method {
 	case FTHybridCombineRRF:
-		settings = appendOption(settings, "WINDOW", o.Window)
-		settings = appendOption(settings, "CONSTANT", o.Constant)
+		settings = appendIfPositive(settings, "WINDOW", o.Window)
+		settings = appendIfPositive(settings, "CONSTANT", o.Constant)
 	case FTHybridCombineLinear: // the server takes both weights, or neither
-		settings = appendIf(settings, o.Alpha != 0 || o.Beta != 0, "ALPHA", o.Alpha, "BETA", o.Beta)
-		settings = appendOption(settings, "WINDOW", o.Window)
+		settings = appendIf(settings, o.Alpha > 0 || o.Beta > 0, "ALPHA", o.Alpha, "BETA", o.Beta)
+		settings = appendIfPositive(settings, "WINDOW", o.Window)
 	}
 	settings = appendOption(settings, "YIELD_SCORE_AS", o.YieldScoreAs)
 	return appendCounted(append(args, "COMBINE"), string(method), settings)

@@ -42,8 +42,8 @@ func appendSearchOptions(args []any, o *FTSearchOptions) []any {
 	args = appendIf(args, o.WithPayloads, "WITHPAYLOADS")
 	args = appendIf(args, o.WithSortKeys, "WITHSORTKEYS")
 	args = appendSearchScope(args, o)
-	args = appendOption(args, "SLOP", max(o.Slop, 0))
-	args = appendOption(args, "TIMEOUT", max(o.Timeout, 0))
+	args = appendIfPositive(args, "SLOP", o.Slop)
+	args = appendIfPositive(args, "TIMEOUT", o.Timeout)
 	args = appendIf(args, o.InOrder, "INORDER")
 	args = appendOption(args, "LANGUAGE", o.Language)
 	args = appendOption(args, "EXPANDER", o.Expander)
@@ -89,9 +89,10 @@ func appendSearchScope(args []any, o *FTSearchOptions) []any {
 	return appendCounted(args, "RETURN", fields)
 }
 
-// appendPage appends which results to return, unless both numbers are 0.
+// appendPage appends which results to return, unless that is left to the server: by zeros, or by a negative number.
 func appendPage(args []any, offset, limit int) []any {
-	return appendIf(args, offset != 0 || limit != 0, "LIMIT", offset, cmp.Or(limit, defaultPageSize))
+	isChosen := min(offset, limit) >= 0 && max(offset, limit) > 0
+	return appendIf(args, isChosen, "LIMIT", offset, cmp.Or(limit, defaultPageSize))
 }
 
 // FTSearchOptions is the options of FTSearchWithArgs. A zero field is left to the server.

@@ -48,12 +48,12 @@ func appendIndexOptions(args []any, o FTCreateOptions) []any {
 	args = appendOption(args, "FILTER", o.Filter)
 	args = appendOption(args, "LANGUAGE", o.DefaultLanguage)
 	args = appendOption(args, "LANGUAGE_FIELD", o.LanguageField)
-	args = appendOption(args, "SCORE", o.Score)
+	args = appendIfPositive(args, "SCORE", o.Score)
 	args = appendOption(args, "SCORE_FIELD", o.ScoreField)
 	args = appendOption(args, "PAYLOAD_FIELD", o.PayloadField)
 	args = appendIf(args, o.MaxTextFields > 0, "MAXTEXTFIELDS")
 	args = appendIf(args, o.NoOffsets, "NOOFFSETS")
-	args = appendOption(args, "TEMPORARY", o.Temporary)
+	args = appendIfPositive(args, "TEMPORARY", o.Temporary)
 	args = appendIf(args, o.NoHL, "NOHL")
 	args = appendIf(args, o.NoFields, "NOFIELDS")
 	args = appendIf(args, o.NoFreqs, "NOFREQS")
@@ -79,7 +79,7 @@ func appendField(args []any, f FieldSchema) []any {
 	args = appendIf(args, f.GeoShapeFieldType != "", f.GeoShapeFieldType)
 	args = appendIf(args, f.NoStem, "NOSTEM")
 	args = appendOption(args, "PHONETIC", f.PhoneticMatcher)
-	args = appendOption(args, "WEIGHT", f.Weight)
+	args = appendIfPositive(args, "WEIGHT", f.Weight)
 	args = appendOption(args, "SEPARATOR", f.Separator)
 	args = appendIf(args, f.CaseSensitive, "CASESENSITIVE")
 	args = appendIf(args, f.WithSuffixtrie, "WITHSUFFIXTRIE")
@@ -122,31 +122,31 @@ func vectorAttributes(elementType string, dim int, metric string) []any {
 
 func flatAttributes(o FTFlatOptions) []any {
 	args := vectorAttributes(o.Type, o.Dim, o.DistanceMetric)
-	args = appendOption(args, "INITIAL_CAP", o.InitialCapacity)
-	return appendOption(args, "BLOCK_SIZE", o.BlockSize)
+	args = appendIfPositive(args, "INITIAL_CAP", o.InitialCapacity)
+	return appendIfPositive(args, "BLOCK_SIZE", o.BlockSize)
 }
 
 func hnswAttributes(o FTHNSWOptions) []any {
 	args := vectorAttributes(o.Type, o.Dim, o.DistanceMetric)
-	args = appendOption(args, "INITIAL_CAP", o.InitialCapacity)
-	args = appendOption(args, "M", o.MaxEdgesPerNode)
-	args = appendOption(args, "EF_CONSTRUCTION", o.MaxAllowedEdgesPerNode)
-	args = appendOption(args, "EF_RUNTIME", o.EFRunTime)
-	args = appendOption(args, "EPSILON", o.Epsilon)
+	args = appendIfPositive(args, "INITIAL_CAP", o.InitialCapacity)
+	args = appendIfPositive(args, "M", o.MaxEdgesPerNode)
+	args = appendIfPositive(args, "EF_CONSTRUCTION", o.MaxAllowedEdgesPerNode)
+	args = appendIfPositive(args, "EF_RUNTIME", o.EFRunTime)
+	args = appendIfPositive(args, "EPSILON", o.Epsilon)
 	args = appendIf(args, o.Rerank || o.HasRerank, "RERANK", boolWord(o.Rerank))
 	args = appendOption(args, "COMPRESSION", o.Compression)
-	return appendIf(args, o.TrainingThreshold != 0 || o.HasTrainingThreshold, "TRAINING_THRESHOLD", o.TrainingThreshold)
+	return appendIf(args, o.TrainingThreshold > 0 || o.HasTrainingThreshold, "TRAINING_THRESHOLD", o.TrainingThreshold)
 }
 
 func vamanaAttributes(o FTVamanaOptions) []any {
 	args := vectorAttributes(o.Type, o.Dim, o.DistanceMetric)
 	args = appendOption(args, "COMPRESSION", o.Compression)
-	args = appendOption(args, "CONSTRUCTION_WINDOW_SIZE", o.ConstructionWindowSize)
-	args = appendOption(args, "GRAPH_MAX_DEGREE", o.GraphMaxDegree)
-	args = appendOption(args, "SEARCH_WINDOW_SIZE", o.SearchWindowSize)
-	args = appendOption(args, "EPSILON", o.Epsilon)
-	args = appendOption(args, "TRAINING_THRESHOLD", o.TrainingThreshold)
-	return appendOption(args, "REDUCE", o.ReduceDim)
+	args = appendIfPositive(args, "CONSTRUCTION_WINDOW_SIZE", o.ConstructionWindowSize)
+	args = appendIfPositive(args, "GRAPH_MAX_DEGREE", o.GraphMaxDegree)
+	args = appendIfPositive(args, "SEARCH_WINDOW_SIZE", o.SearchWindowSize)
+	args = appendIfPositive(args, "EPSILON", o.Epsilon)
+	args = appendIfPositive(args, "TRAINING_THRESHOLD", o.TrainingThreshold)
+	return appendIfPositive(args, "REDUCE", o.ReduceDim)
 }
 
 func boolWord(b bool) string { return strings.ToUpper(strconv.FormatBool(b)) }

@@ -32,7 +32,7 @@ func (c cmdable) FTSpellCheck(ctx context.Context, index, query string) *FTSpell
 // FTSpellCheckWithArgs is FTSpellCheck with options.
 func (c cmdable) FTSpellCheckWithArgs(ctx context.Context, index, query string, options *FTSpellCheckOptions) *FTSpellCheckCmd {
 	o := orZero(options)
-	args := appendOption([]any{"FT.SPELLCHECK", index, query}, "DISTANCE", max(o.Distance, 0))
+	args := appendIfPositive([]any{"FT.SPELLCHECK", index, query}, "DISTANCE", o.Distance)
 	if o.Terms != nil {
 		args = append(args, "TERMS", o.Terms.Inclusion, o.Terms.Dictionary)
 		args = append(args, o.Terms.Terms...)

@@ -92,7 +92,12 @@ func pivotArgs(name string, keys []string, from, to any, o TSNRangeOptions) []an
 	for _, ofKey := range o.Aggregators {
 		aggregation = append(aggregation, aggregatorsArg(ofKey))
 	}
-	buckets := TSRangeOptions{Count: o.Count, Align: o.Align, BucketDuration: o.BucketDuration, BucketTimestamp: o.BucketTimestamp, Empty: o.Empty}
+	buckets := TSRangeOptions{Count: o.Count, Align: o.Align}
+	if len(aggregation) > 0 {
+		buckets.BucketDuration = o.BucketDuration
+		buckets.BucketTimestamp = o.BucketTimestamp
+		buckets.Empty = o.Empty
+	}
 	return appendBuckets(args, buckets, aggregation)
 }
 

@@ -32,22 +32,22 @@ func (c cmdable) TopKReserveWithOptions(ctx context.Context, key string, k, widt
 
 // TopKAdd counts elements, and returns for each the one that it has pushed off the list, or "".
 func (c cmdable) TopKAdd(ctx context.Context, key string, elements ...any) *StringSliceCmd {
-	return run(ctx, c, NewStringSliceCmd(ctx, withElements(elements, "TOPK.ADD", key)...))
+	return run(ctx, c, NewStringSliceCmd(ctx, withValues(elements, "TOPK.ADD", key)...))
 }
 
 // TopKIncrBy is TopKAdd for elements that are each followed by an increment from 0 to 100,000.
 func (c cmdable) TopKIncrBy(ctx context.Context, key string, elements ...any) *StringSliceCmd {
-	return run(ctx, c, NewStringSliceCmd(ctx, withElements(elements, "TOPK.INCRBY", key)...))
+	return run(ctx, c, NewStringSliceCmd(ctx, withValues(elements, "TOPK.INCRBY", key)...))
 }
 
 // TopKQuery reports for each element whether it is on the list.
 func (c cmdable) TopKQuery(ctx context.Context, key string, elements ...any) *BoolSliceCmd {
-	return run(ctx, c, NewBoolSliceCmd(ctx, withElements(elements, "TOPK.QUERY", key)...))
+	return run(ctx, c, NewBoolSliceCmd(ctx, withValues(elements, "TOPK.QUERY", key)...))
 }
 
 // TopKCount returns the counts of elements, which may be too low.
 func (c cmdable) TopKCount(ctx context.Context, key string, elements ...any) *IntSliceCmd {
-	return run(ctx, c, NewIntSliceCmd(ctx, withElements(elements, "TOPK.COUNT", key)...))
+	return run(ctx, c, NewIntSliceCmd(ctx, withValues(elements, "TOPK.COUNT", key)...))
 }
 
 // TopKList returns the list, with the most frequent element first.

@@ -23,7 +23,7 @@ var differences = []difference{
 		func(_, want outcome) bool { return want.panicked != nil },
 	},
 	{
-		"a sole slice, map or struct is flattened, as for other commands, where go-redis fails", exactly("BFInsert|BFMAdd|BFMExists|BitFieldRO|FCall.*"),
+		"a sole slice, map or struct is flattened, as for other commands, where go-redis fails", exactly("[BC]FInsert.*|BFMAdd|[BC]FMExists|CMSQuery|FTDict...|BitFieldRO|FCall.*"),
 		func(got, want outcome) bool { return got.err == nil && (want.err != nil || !want.sendable()) },
 	},
 	{
@@ -32,7 +32,7 @@ var differences = []difference{
 		refused("excludes|only one of|takes one condition|both Len and Idx"),
 	},
 	{
-		"go-redis drops an option that lacks its partner", exactly("DelExArgs|SetArgs|IncrEX.*|LCS|XAdd"),
+		"go-redis drops an option that lacks its partner", exactly("DelExArgs|SetArgs|IncrEX.*|LCS|XAdd|FT(Aggregate|Hybrid)WithArgs"),
 		refused("needs Mode|needs a Match|is not set|need Idx|goes with"),
 	},
 	{
@@ -54,6 +54,17 @@ var differences = []difference{
 	{
 		"go-redis makes an empty error when a hook answers in place of the server", exactly("Shutdown.*"),
 		func(got, want outcome) bool { return got.request() == want.request() && want.result() == `error("")` },
+	},
+	{
+		"a time.Time is a timestamp in milliseconds, where go-redis sends text that no series takes", exactly("TS.*"),
+		func(got, want outcome) bool {
+			const moment = "1970-01-01T00:00:01Z"
+			return strings.ReplaceAll(got.request(), moment, "int64(1000)") == strings.ReplaceAll(want.request(), moment, "int64(1000)")
+		},
+	},
+	{
+		"go-redis takes an unknown type of field for text", exactly("FTCreate"),
+		refused("needs a FieldName and a FieldType"),
 	},
 	{
 		"go-redis cannot read the bare figure that Kvrocks gives", exactly("BFInfo.+"),

@@ -1,6 +1,7 @@
 package difftest_test
 
 import (
+	"cmp"
 	"flag"
 	"hash/fnv"
 	"math"
@@ -136,6 +137,29 @@ func (g generator) fill(v reflect.Value) {
 			v.Field(i).SetInt(-1)
 		case g.rand.Float64() < share, g.tame && (f.Anonymous || requiredFields[f.Name]):
 			v.Field(i).Set(g.value(f.Type, fieldWords(v.Type().Name(), f.Name)))
+		}
+	}
+	complete(v.Addr().Interface())
+}
+
+// complete makes the options of a hybrid search consistent. This client counts for itself, and leaves
+// ranges to the server. go-redis sends several parameters in no fixed order.
+func complete(options any) {
+	switch o := options.(type) {
+	case *redis.FTHybridGroupBy:
+		o.Count = len(o.Fields)
+		o.ReduceCount = len(o.ReduceParams)
+	case *redis.FTHybridApply:
+		o.AsField = cmp.Or(o.AsField, "a")
+	case *redis.FTHybridVectorExpression:
+		o.VectorData = &redis.VectorFP32{Val: []byte("1234")}
+		o.Method = "KNN"
+		o.MethodParams = append(o.MethodParams, "K", 1)
+		o.ShardKRatio = min(math.Round(o.ShardKRatio), 1)
+	case *redis.FTHybridOptions:
+		if len(o.VectorExpressions) > 0 {
+			o.VectorExpressions = o.VectorExpressions[:1]
+			o.Params = nil
 		}
 	}
 }

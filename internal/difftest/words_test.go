@@ -102,6 +102,7 @@ var fields = map[string]string{
 	"ARGrepPredicate.Type": "EXACT|MATCH|GLOB|RE", "SetAttr": `{"n":1}`, "Filter": ".n > 0",
 	"JSONSetArgsOptions.Mode": "NX|xx", "FPHA": "FP16|BF16", "Path": path, "JSONSetArgs.Value": json,
 	"Indent": " ", "Newline": "\n", "Space": " ",
+	"FTHybridCombineOptions.Method": "RRF|LINEAR|FUNCTION",
 	"Category": "read|hash", "ACLCat": "read|hash", "Pattern": pattern, "LibraryNamePattern": "*|c", "Metric": "KEY-COUNT",
 }
 
