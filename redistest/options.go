@@ -3,6 +3,8 @@ package redistest
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 )
 
@@ -13,6 +15,11 @@ type Option func(*config)
 // It overrides this package's defaults. Sentinels do not get it; their master and replicas do.
 func WithArgs(args ...string) Option {
 	return func(c *config) { c.args = append(c.args, args...) }
+}
+
+// WithModules loads the modules at these paths, such as redisearch.so, into every server that holds data.
+func WithModules(paths ...string) Option {
+	return func(c *config) { c.modules = append(c.modules, paths...) }
 }
 
 // WithPassword makes every server, sentinels included, require a password of its default user.
@@ -39,6 +46,7 @@ func WithBinary(path string) Option {
 // config is what all servers of one set-up share.
 type config struct {
 	args       []string
+	modules    []string
 	password   string
 	useTLS     bool
 	unixSocket bool
@@ -61,6 +69,12 @@ func newConfig(opts []Option) (*config, error) {
 	if err != nil {
 		return nil, err
 	}
+	for i, path := range c.modules {
+		c.modules[i], err = findModule(path)
+		if err != nil {
+			return nil, fmt.Errorf("redistest: a module named by WithModules: %w", err)
+		}
+	}
 	if c.useTLS {
 		c.cert, err = newCertificate()
 		if err != nil {
@@ -68,6 +82,14 @@ func newConfig(opts []Option) (*config, error) {
 		}
 	}
 	return c, nil
+}
+
+// findModule returns the absolute path of a module, since a server runs in a directory of its own.
+func findModule(path string) (string, error) {
+	if _, err := os.Stat(path); err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
 }
 
 // dataDirectives configure a server that holds data, as opposed to a sentinel.
@@ -78,6 +100,9 @@ func (c *config) dataDirectives() []string {
 	}
 	if c.password != "" {
 		lines = append(lines, "masterauth "+quote(c.password))
+	}
+	for _, path := range c.modules {
+		lines = append(lines, "loadmodule "+quote(path))
 	}
 	return lines
 }

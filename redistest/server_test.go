@@ -121,6 +121,10 @@ var _ = Describe("Server", func() {
 			To(MatchError(ContainSubstring("no-such-setting")))
 		Expect(redistest.Launch(redistest.WithBinary(filepath.Join(os.TempDir(), "no-such-server")))).Error().
 			To(MatchError(ContainSubstring("no-such-server")))
+		Expect(redistest.Launch(redistest.WithModules("no-such-module.so"))).Error().
+			To(MatchError(ContainSubstring("no-such-module.so")))
+		Expect(redistest.Launch(redistest.WithModules("server_test.go"))).Error().
+			To(MatchError(MatchRegexp(`load module from /.*server_test.go`)))
 		Expect(redistest.LaunchCluster(0, 0)).Error().To(MatchError(ContainSubstring("at least 1 master")))
 		Expect(redistest.LaunchSentinel(1, 1, redistest.WithUnixSocket())).Error().
 			To(MatchError(ContainSubstring("single server")))

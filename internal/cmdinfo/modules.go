@@ -36,7 +36,7 @@ func (c *Command) Check(args []any) error {
 // OpensCursor reports whether the call may ask for a cursor. A value that is spelled like
 // the option counts too.
 func (c *Command) OpensCursor(args []any) bool {
-	return c.Is(MakesCursor) && find(args, 3, "withcursor") < len(args)
+	return c.Is(MakesCursor) && find(args, 2, "withcursor") < len(args)
 }
 
 // NewIndexPrefixes returns the prefixes of the keys that the call creates an index of. That is

@@ -30,6 +30,12 @@ func Valkey(t TB) redistest.Option {
 	return redistest.WithBinary(find(t, "VALKEY_SERVER", "valkey-server", "the valkey-server package of conda-forge"))
 }
 
+// Modules returns the option with which redistest loads the modules in REDIS_MODULES, which is a
+// list of paths like PATH. There may be none.
+func Modules() redistest.Option {
+	return redistest.WithModules(filepath.SplitList(os.Getenv("REDIS_MODULES"))...)
+}
+
 // StartKvrocks runs Kvrocks, with RESP3 enabled, until the test ends, and returns its address.
 // It runs KVROCKS_SERVER, or else kvrocks from PATH; with neither, the test is skipped.
 func StartKvrocks(t TB) string {

@@ -11,7 +11,11 @@ import (
 var _ = scriptedOnly("Kvrocks cannot dump a filter", "BFScanDump", "BFLoadChunk")
 
 var _ = describe("Bloom filters", func() {
-	onKvrocks(func() {
+	onBoth := func(body func()) {
+		onKvrocks(body)
+		onModule("bf.add", body)
+	}
+	onBoth(func() {
 		It("adds and tests elements", func() {
 			Expect(rdb.BFReserve(ctx, "b", 0.0001, 100).Result()).To(Equal("OK"))
 			Expect(rdb.BFAdd(ctx, "b", 1).Result()).To(BeTrue())
@@ -52,6 +56,22 @@ var _ = describe("Bloom filters", func() {
 			Expect(rdb.BFInfoExpansion(ctx, "b").Result()).To(BeZero())
 			Expect(rdb.BFMAdd(ctx, "b", "x", "y", "z").Err()).To(MatchError(ContainSubstring("full")))
 			Expect(rdb.BFCard(ctx, "b").Result()).To(Equal(int64(1)))
+		})
+	})
+
+	onModule("bf.add", func() {
+		It("keeps the results so far when a filter fills", func() {
+			Must(rdb.BFReserveNonScaling(ctx, "b", 0.0001, 2))
+			added, err := rdb.BFMAdd(ctx, "b", "a", "b", "c", "d").Result()
+			Expect(err).To(MatchError("ERR non scaling filter is full"))
+			Expect(added).To(Equal([]bool{true, true, false}))
+			Expect(rdb.BFInsert(ctx, "b", nil, "a", "y").Val()).To(Equal([]bool{false, false}))
+		})
+
+		It("copies a filter", func() {
+			Must(rdb.BFAdd(ctx, "b", "a"))
+			copyFilter(rdb.BFScanDump, rdb.BFLoadChunk)
+			Expect(rdb.BFMExists(ctx, "copy", "a", "z").Result()).To(Equal([]bool{true, false}))
 		})
 	})
 

@@ -71,6 +71,9 @@ func calledMethod() (method string) {
 	return method
 }
 
+// isRecorded matches the methods for which package modules_test makes this check, on recordings.
+var isRecorded = regexp.MustCompile(`^(FT|TS|CF|CMS|TopK|TDigest)`)
+
 var _ = ReportAfterSuite("every method of Cmdable is exercised", func(report Report) {
 	whole := report.PreRunStats.SpecsThatWillRun == report.PreRunStats.TotalSpecs && report.SuiteConfig.ParallelTotal == 1
 	if !whole || !report.SuiteSucceeded || server == nil || !server.AtLeast("8.8") {
@@ -86,6 +89,7 @@ var _ = ReportAfterSuite("every method of Cmdable is exercised", func(report Rep
 		switch {
 		case strings.Contains(name, "Pipeline"): // not commands
 		case onRealServer.has(name), excused && onScriptedServer.has(name):
+		case isRecorded.MatchString(name):
 		case noKvrocks != nil && (strings.HasPrefix(name, "JSON") || strings.HasPrefix(name, "BF")):
 		default:
 			missed = append(missed, name)

@@ -119,8 +119,9 @@ var _ = describe("JSON", func() {
 		It("takes the lone value that a path without $ gets", func() {
 			client, _ := scripted(map[string]string{
 				"json.arrlen": ":2\r\n", "json.strlen": ":2\r\n", "json.debug": ":8\r\n",
-				"json.arrpop": "$1\r\n7\r\n", "json.type": "+array\r\n",
+				"json.arrpop": "$1\r\n7\r\n", "json.type": "+array\r\n", "json.toggle": "$4\r\ntrue\r\n",
 			})
+			Expect(client.JSONToggle(ctx, "j", ".b").Result()).To(HaveExactElements(HaveValue(Equal(int64(1)))))
 			Expect(client.JSONArrLen(ctx, "j", ".a").Result()).To(Equal([]int64{2}))
 			Expect(client.JSONStrLen(ctx, "j", ".s").Result()).To(Equal([]*int64{&two}))
 			Expect(client.JSONDebugMemory(ctx, "j", ".a").Result()).To(Equal(int64(8)))

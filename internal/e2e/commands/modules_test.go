@@ -25,6 +25,20 @@ func onKvrocks(body func()) {
 	})
 }
 
+// onModule is a container whose specs get an emptied server with the modules of REDIS_MODULES as rdb.
+// They are skipped if that lacks the command.
+func onModule(command string, body func()) {
+	Context("on the module", Offset(1), func() {
+		BeforeEach(func() {
+			rdb = onRealServer.watch(Connect(options(moduleServer.Addr())))
+			NeedsModule(rdb, command)
+			Must(rdb.FlushAll(ctx))
+			currentWay.install(rdb)
+		})
+		body()
+	})
+}
+
 // answering returns a client whose command of this name gets the reply for the
 // spec's protocol. In a reply, "|" ends each line.
 func answering(name, resp2, resp3 string) (*redis.Client, *fakeserver.Server) {

@@ -24,7 +24,7 @@ type way struct {
 
 const (
 	blockingOrFunctions = `b[lrz]\w+|xreadgroup|fcall|evalsha|migrate`
-	withoutKeys         = `acl|bg\w+|client|cluster|config|debug|failover|flush\w+|function|hotkeys|latency|memory|module|` +
+	withoutKeys         = `ft\.(config|dropindex)|acl|bg\w+|client|cluster|config|debug|failover|flush\w+|function|hotkeys|latency|memory|module|` +
 		`replicaof|save|script|shutdown|slaveof|slowlog|swapdb|trimslots|`
 )
 

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/redwing-go/redis"
+	"github.com/redwing-go/redis/internal/testkit"
 	. "github.com/redwing-go/redis/internal/testkit/clientkit"
 	"github.com/redwing-go/redis/internal/testkit/fakeserver"
 	"github.com/redwing-go/redis/redistest"
@@ -22,6 +23,8 @@ var (
 	// server is shared by all specs. One that changes more than its keys must
 	// undo that, or start a server of its own and connect to it.
 	server *redistest.Server
+	// moduleServer has the modules of REDIS_MODULES.
+	moduleServer *redistest.Server
 
 	// Within describe, the spec's protocol and a client of the emptied server.
 	protocol   int
@@ -34,7 +37,10 @@ func TestCommands(t *testing.T) {
 	RunSpecs(t, "Commands")
 }
 
-var _ = BeforeSuite(func() { server = redistest.Start(GinkgoT()) })
+var _ = BeforeSuite(func() {
+	server = redistest.Start(GinkgoT())
+	moduleServer = redistest.Start(GinkgoT(), testkit.Modules())
+})
 
 // describe is Describe for each protocol and each of the ways, with rdb set up for each spec.
 // In body, protocol has its value only while a spec runs.

@@ -123,8 +123,8 @@ var _ = Describe("Recordings of real modules", func() {
 			reflect.TypeFor[redis.SearchCmdable](), reflect.TypeFor[redis.TimeseriesCmdable](), reflect.TypeFor[redis.ProbabilisticCmdable](),
 		}
 		for _, family := range families {
-			for method := range family.Methods() {
-				Expect(recorded).To(HaveKey(method.Name))
+			for i := range family.NumMethod() {
+				Expect(recorded).To(HaveKey(family.Method(i).Name))
 			}
 		}
 	})

@@ -57,3 +57,11 @@ func TimesRun(client *redis.Client, name string) int {
 	n, _ := strconv.Atoi(match[1])
 	return n
 }
+
+// NeedsModule skips the spec unless a client's server has this command of a module.
+func NeedsModule(client *redis.Client, name string) {
+	ginkgo.GinkgoHelper()
+	if info := Must(client.Do(context.Background(), "command", "info", name)).Val().([]any); info[0] == nil {
+		ginkgo.Skip("the server lacks " + name + ": set REDIS_MODULES")
+	}
+}
