@@ -8,8 +8,12 @@ import (
 	"github.com/redwing-go/redis/internal/proto"
 )
 
-// defaultPageSize is how many documents a search returns unless it says otherwise.
-const defaultPageSize = 10
+const (
+	// defaultPageSize is how many documents a search returns unless it says otherwise.
+	defaultPageSize = 10
+	// firstLazyDialect is the one from which a search stops counting when its page is full.
+	firstLazyDialect = 4
+)
 
 // FTSearch returns the number of documents that match a query, and the best ten. The query is
 // code: pass users' text in the Params of FTSearchWithArgs.
@@ -177,10 +181,16 @@ type FTSearchCmd struct {
 	rawResult[FTSearchResult]
 	// parts are what RESP2 has after each document's ID, and RESP3 has by these names.
 	parts []string
+
+	offset, limit int
+	countsAll     bool // the total is of all matches, and not of those that are returned
 }
 
 func newFTSearchCmd(o FTSearchOptions, args []any) *FTSearchCmd {
-	cmd := new(FTSearchCmd)
+	cmd := &FTSearchCmd{
+		offset: o.LimitOffset, limit: cmp.Or(o.Limit, defaultPageSize),
+		countsAll: o.DialectVersion < firstLazyDialect || (o.SortBy != nil && o.SortByWithCount),
+	}
 	cmd.s.SetArgs(args)
 	if o.WithScores {
 		cmd.parts = append(cmd.parts, "score")
@@ -200,6 +210,7 @@ func (c *FTSearchCmd) readReply(r *proto.Reader) error {
 		var err error
 		if peekKind(r) == proto.KindMap {
 			err = proto.EachField(r, func(name string) error { return page.readField(r, name, readDocument) })
+			page.results = c.fromOffset(page.results, page.total)
 		} else {
 			err = c.readFlat(r, &page)
 		}
@@ -210,6 +221,16 @@ func (c *FTSearchCmd) readReply(r *proto.Reader) error {
 		}
 		return FTSearchResult{Total: page.total, Docs: page.results, Warnings: page.warnings}, err
 	})
+}
+
+// fromOffset drops the documents before the offset, which a cluster's coordinator sends too in RESP3.
+// A page that heeds the offset is always shorter than such a one.
+func (c *FTSearchCmd) fromOffset(docs []Document, total int) []Document {
+	isTooLong := len(docs) > c.limit || (c.countsAll && len(docs) == total)
+	if hasOffset := c.offset > 0 && c.limit > 0; !hasOffset || !isTooLong {
+		return docs
+	}
+	return docs[min(c.offset, len(docs)):]
 }
 
 // readFlat reads the reply in RESP2: the total, and then the parts of all documents in one row.

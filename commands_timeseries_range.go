@@ -253,22 +253,22 @@ func (s TSTimestampValue) String() string {
 	return fmt.Sprintf("{%d %v}", s.Timestamp, s.Value)
 }
 
-// readSample gives the zero sample for an empty array.
-func readSample(r *proto.Reader) (s TSTimestampValue, err error) {
+// readSample leaves s zero for an empty array.
+func readSample(r *proto.Reader, s *TSTimestampValue) error {
 	n, err := proto.Len(r)
 	if err != nil || n == 0 {
-		return s, err
+		return err
 	}
 	s.Timestamp, err = proto.Int(r)
 	if err != nil {
-		return s, err
+		return err
 	}
 	if n <= 2 {
 		s.Value, err = proto.Float(r)
-		return s, err
+		return err
 	}
 	s.Values, err = proto.Next(r, n-1, proto.Float)
-	return s, err
+	return err
 }
 
 // TSTimestampValueCmd is a command that replies with a sample.
@@ -280,7 +280,12 @@ func newTSTimestampValueCmd(args ...any) *TSTimestampValueCmd {
 	return cmd
 }
 
-func (c *TSTimestampValueCmd) readReply(r *proto.Reader) error { return c.read(r, readSample) }
+func (c *TSTimestampValueCmd) readReply(r *proto.Reader) error {
+	return c.read(r, func(r *proto.Reader) (s TSTimestampValue, err error) {
+		err = readSample(r, &s)
+		return s, err
+	})
+}
 
 // TSTimestampValueSliceCmd is a command that replies with samples.
 type TSTimestampValueSliceCmd struct{ result[[]TSTimestampValue] }
@@ -292,7 +297,7 @@ func newTSTimestampValueSliceCmd(args ...any) *TSTimestampValueSliceCmd {
 }
 
 func (c *TSTimestampValueSliceCmd) readReply(r *proto.Reader) error {
-	return c.read(r, proto.SliceOf(readSample))
+	return c.read(r, func(r *proto.Reader) ([]TSTimestampValue, error) { return proto.Structs(r, readSample) })
 }
 
 // TSNRangePivotRow is the values of several series at one moment, in the order of their keys and

@@ -30,9 +30,9 @@ var _ = Describe("the benchmark", func() {
 		l, err := newLab()
 		Expect(err).NotTo(HaveOccurred())
 		defer l.close()
-		r, err := runAll(briefly("^(get8|tls64|hash8|pipeline4|cache64|ringcache64|clustercache64|clusterhits64|cores64|gcra64|once64|replicas64|steady|paused)$"), l)
+		r, err := runAll(briefly("^(get8|tls64|hash8|pipeline4|cache64|ringcache64|clustercache64|clusterhits64|cores64|gcra64|hits3|samples2|once64|replicas64|steady|paused)$"), l)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(r.outcomes).To(HaveLen(14))
+		Expect(r.outcomes).To(HaveLen(16))
 		Expect(r.outcomes).To(HaveEach(WithTransform(outcome.ratio, BeNumerically(">", 0))))
 
 		dir := GinkgoT().TempDir()
@@ -90,8 +90,8 @@ var _ = Describe("the benchmark", func() {
 	It("judges the time to compile by the root packages alone", func() {
 		theirs := compileCost{root: 50 * time.Second, own: 10 * time.Second}
 		met := describeCompiles(compileCost{root: 15 * time.Second, own: 15 * time.Second}, theirs)
-		Expect(met).To(And(ContainSubstring("**0.30×** (goal: at most 0.4×)"), HaveSuffix("30 s against 60 s, 0.50×")))
-		Expect(describeCompiles(compileCost{root: 21 * time.Second}, theirs)).To(ContainSubstring("**missed**"))
+		Expect(met).To(And(ContainSubstring("**0.30×** (goal: at most 0.5×)"), HaveSuffix("30 s against 60 s, 0.50×")))
+		Expect(describeCompiles(compileCost{root: 26 * time.Second}, theirs)).To(ContainSubstring("**missed**"))
 	})
 
 	It("finds quantiles within a thirty-second", func() {

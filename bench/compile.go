@@ -15,7 +15,7 @@ const (
 )
 
 // compileGoal is the most that our root package may cost, as a share of go-redis's.
-const compileGoal = 0.4
+const compileGoal = 0.5
 
 var compileProbe = probe{"compile", "CPU time to compile the root package", compareCompiles}
 

@@ -135,11 +135,6 @@ func (x *Index[T]) yieldPage(ctx context.Context, expression string, options *re
 	if err != nil {
 		return 0, err
 	}
-	fromOffset := max(page.Total-options.LimitOffset, 0)
-	// In RESP3, a cluster of Redis 8.0 also sends the documents before the offset.
-	if len(page.Docs) > min(fromOffset, options.Limit) {
-		page.Docs = page.Docs[min(options.LimitOffset, len(page.Docs)):]
-	}
 	for _, found := range page.Docs {
 		if hasExpired := len(found.Fields) == 0 && found.Error == nil; hasExpired {
 			continue
@@ -152,7 +147,7 @@ func (x *Index[T]) yieldPage(ctx context.Context, expression string, options *re
 	if err := partial(page.Warnings); err != nil {
 		return 0, err
 	}
-	return max(fromOffset-options.Limit, 0), nil
+	return max(page.Total-options.LimitOffset-options.Limit, 0), nil
 }
 
 func (x *Index[T]) hitOf(found redis.Document) (hit Hit[T], err error) {

@@ -223,13 +223,6 @@ var _ = Describe("An index", func() {
 		Expect(m.sent).To(HaveExactElements(ContainSubstring("LIMIT 1 100 "), ContainSubstring("LIMIT 1 400 "), ContainSubstring("LIMIT 1 549 ")))
 	})
 
-	It("drops the documents that a server sends from before the offset", func() {
-		m.willReply(hits(9, "*0", "a", "b", "c"), hits(3, "*0", "a", "b", "c"), hits(3, "*0", "b", "c"))
-		for _, limit := range []int{2, 5, 5} {
-			Expect(ids(index.Search(ctx, search.Filter{}, search.Offset(1), search.Limit(limit)))).To(Equal([]string{"b", "c"}))
-		}
-	})
-
 	It("asks for neighbours in the order of their distance", func() {
 		m.willReply("%1|+results|*2|%2|+id|+n:gone|+extra_attributes|_|%2|+id|+n:a|+extra_attributes|%2|+__distance|+0.25|+text|+a|")
 		Expect(collect(index.Nearest(ctx, "look", []float32{1, 0}, 3, search.Filter{}))).To(Equal([]search.Hit[note]{{ID: "a", Doc: note{Text: "a"}, Distance: 0.25}}))

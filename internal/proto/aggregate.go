@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 )
 
 // capacity returns how many of n claimed elements to make room for. The rest
@@ -15,39 +16,49 @@ func (r *Reader) capacity(n int) int {
 	return min(n, 1024, 16+r.Buffered()/smallestValue)
 }
 
-// open consumes the token of an aggregate.
-func (r *Reader) open(want string) (token, error) {
+// withRoom returns out with room for more of its n claimed elements, if it is full. Its growth
+// stays in proportion to those that have arrived.
+func withRoom[T any](out []T, n int) []T {
+	const growth = 16
+	if len(out) < cap(out) {
+		return out
+	}
+	return slices.Grow(out, min(n-len(out), growth*len(out)))
+}
+
+// open consumes the token of an aggregate, and returns how many values follow it.
+func (r *Reader) open(want string) (values int64, err error) {
+	if values, ok := r.bufferedHeader(); ok {
+		return int64(values), nil
+	}
 	t, err := r.next()
-	if err != nil || t.kind.IsAggregate() {
-		return t, err
+	if err != nil {
+		return 0, err
+	}
+	if t.kind.IsAggregate() {
+		return t.values(), nil
 	}
 	if err := r.skipBody(t, 0); err != nil {
-		return t, err
+		return 0, err
 	}
-	return t, mismatch(t.kind, want)
+	return 0, mismatch(t.kind, want)
 }
 
 // Len starts an array and returns the number of values in it. A map counts as
 // the flat list of its keys and values, as RESP2 gives it.
 func Len(r *Reader) (int, error) {
-	t, err := r.open("an array")
-	if err != nil {
-		return 0, err
-	}
-	return int(min(t.values(), math.MaxInt32)), nil
+	values, err := r.open("an array")
+	return int(min(values, math.MaxInt32)), err
 }
 
 // MapLen starts a map, or a flat list of keys and values, and returns the
 // number of pairs.
 func MapLen(r *Reader) (int, error) {
-	t, err := r.open("a map")
-	if err != nil {
-		return 0, err
+	values, err := r.open("a map")
+	if values%2 != 0 {
+		return 0, fmt.Errorf("redis: the reply has %d elements, not pairs", values)
 	}
-	if t.values()%2 != 0 {
-		return 0, fmt.Errorf("redis: the reply has %d elements, not pairs", t.n)
-	}
-	return int(t.values() / 2), nil
+	return int(values / 2), err
 }
 
 // confined runs dec on the next n values, and skips what it leaves of them.
@@ -94,7 +105,26 @@ func collect[T any](r *Reader, n int, next Decoder[T]) ([]T, error) {
 		if err != nil {
 			return nil, err
 		}
-		out = append(out, v)
+		out = append(withRoom(out, n), v)
+	}
+	return out, nil
+}
+
+// Structs is Slice for elements that are read into their place, which spares a long array of
+// structs their copying.
+func Structs[T any](r *Reader, read func(*Reader, *T) error) ([]T, error) {
+	n, err := Len(r)
+	if err != nil {
+		return nil, err
+	}
+	out := make([]T, 0, r.capacity(n))
+	for i := range n {
+		out = withRoom(out, n)[:i+1]
+		outer := r.enter(1)
+		err := r.leave(outer, read(r, &out[i]))
+		if err != nil && !errors.Is(err, Nil) {
+			return nil, err
+		}
 	}
 	return out, nil
 }
@@ -117,7 +147,7 @@ func Outcomes[T any](r *Reader, elem Decoder[T]) ([]T, error) {
 			}
 			first = cmp.Or(first, error(ElementError(refusal)))
 		}
-		out = append(out, v)
+		out = append(withRoom(out, n), v)
 	}
 	return out, first
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -19,6 +20,9 @@ func mismatch(got Kind, want string) error {
 // scalar consumes a value that is not an aggregate. Booleans read as RESP2
 // gives them, 1 and 0.
 func (r *Reader) scalar(want string) (p []byte, shared bool, err error) {
+	if p, ok := r.bufferedLine(); ok {
+		return p, true, nil
+	}
 	t, err := r.next()
 	switch {
 	case err != nil:
@@ -69,7 +73,12 @@ func (r *Reader) string(p []byte, shared bool) string {
 }
 
 // Int reads an integer, or a string that holds one.
-func Int(r *Reader) (int64, error) { return number(r, "an int64", parseInt) }
+func Int(r *Reader) (int64, error) {
+	if n, ok := r.bufferedInt(); ok {
+		return n, nil
+	}
+	return number(r, "an int64", parseInt)
+}
 
 // Uint reads an unsigned integer, or a string that holds one.
 func Uint(r *Reader) (uint64, error) {
@@ -77,15 +86,21 @@ func Uint(r *Reader) (uint64, error) {
 }
 
 // Float reads a number, or a string that holds one.
-func Float(r *Reader) (float64, error) { return number(r, "a float64", parseFloat) }
+func Float(r *Reader) (float64, error) {
+	if p, ok := r.bufferedLine(); ok {
+		return parseAs(p, "a float64", parseFloat)
+	}
+	return number(r, "a float64", parseFloat)
+}
 
 func parseInt(s string) (int64, error) { return strconv.ParseInt(s, 10, 64) }
 
 func parseFloat(s string) (float64, error) {
-	if strings.EqualFold(s, "-nan") { // what older servers print on some platforms
-		s = "nan"
+	f, err := strconv.ParseFloat(s, 64)
+	if err != nil && strings.EqualFold(s, "-nan") { // what older servers print on some platforms
+		return math.NaN(), nil
 	}
-	return strconv.ParseFloat(s, 64)
+	return f, err
 }
 
 func number[T any](r *Reader, want string, parse func(string) (T, error)) (T, error) {

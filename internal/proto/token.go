@@ -1,7 +1,6 @@
 package proto
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -9,10 +8,6 @@ import (
 
 // streamed is the length of a string or aggregate that does not announce one.
 const streamed = -1
-
-// shortDigits is the most digits that the fast paths read as a length. So few cannot
-// overflow, or exceed a limit.
-const shortDigits = 7
 
 // isDigit needs only one comparison, since a byte below '0' wraps around.
 func isDigit(c byte) bool { return c-'0' <= 9 }
@@ -71,94 +66,6 @@ func (r *Reader) token() (token, error) {
 		return token{}, r.fail(ProtocolError(fmt.Sprintf("no value starts with %q; is this a Redis server, and does it expect TLS?", line[0])))
 	}
 }
-
-// shortLength consumes the commonest token, a bulk string's length, if all of
-// it is buffered.
-func (r *Reader) shortLength() (Kind, int, bool) {
-	p := r.buf[r.pos:r.end]
-	if len(p) == 0 || p[0] != byte(KindBulk) {
-		return 0, 0, false
-	}
-	n, header := shortHeader(p)
-	r.pos += header
-	return KindBulk, n, header > 0
-}
-
-// bufferedBulk consumes the commonest value, a bulk string, if all of it is buffered
-// and sound. The result is valid until the next read.
-func (r *Reader) bufferedBulk() ([]byte, bool) {
-	if r.owed <= r.floor || r.err != nil {
-		return nil, false
-	}
-	p := r.buf[r.pos:r.end]
-	header, size := bulkSpan(p)
-	if size == 0 {
-		return nil, false
-	}
-	r.pos += size
-	r.owed--
-	return p[header : size-2], true
-}
-
-// plainSize returns the size of the reply that p starts with, if that is whole, sound, and
-// a bulk string, a flat aggregate of them, a status, an integer or a null. Else it
-// returns 0.
-func plainSize(p []byte) int {
-	if len(p) == 0 {
-		return 0
-	}
-	switch k := Kind(p[0]); k {
-	case KindBulk:
-		_, size := bulkSpan(p)
-		return size
-	case KindStatus, KindInt, KindNull:
-		size := bytes.IndexByte(p, '\n') + 1
-		if size == 0 || p[size-2] != '\r' {
-			return 0
-		}
-		return size
-	case KindArray, KindSet, KindMap:
-		n, size := shortHeader(p)
-		if size == 0 {
-			return 0
-		}
-		for range (token{kind: k, n: n}).values() {
-			_, element := bulkSpan(p[size:])
-			if element == 0 {
-				return 0
-			}
-			size += element
-		}
-		return size
-	}
-	return 0
-}
-
-// bulkSpan returns the sizes of the first line, and of all, of the bulk string that p starts
-// with. They are 0 unless it is whole and sound.
-func bulkSpan(p []byte) (header, size int) {
-	n, header := shortHeader(p)
-	end := header + n
-	if header == 0 || p[0] != byte(KindBulk) || !hasCRLF(p, end) {
-		return 0, 0
-	}
-	return header, end + 2
-}
-
-// shortHeader returns the length in the line that p starts with, and the size of that line.
-// The size is 0 unless the line is whole, and has at most shortDigits digits.
-func shortHeader(p []byte) (n, size int) {
-	i := 1
-	for end := min(len(p), 1+shortDigits); i < end && isDigit(p[i]); i++ {
-		n = n*10 + int(p[i]-'0')
-	}
-	if i == 1 || !hasCRLF(p, i) {
-		return 0, 0
-	}
-	return n, i + 2
-}
-
-func hasCRLF(p []byte, at int) bool { return at+2 <= len(p) && string(p[at:at+2]) == "\r\n" }
 
 // verbatim returns the token of a verbatim string, once it has seen that this has a format.
 func (r *Reader) verbatim(digits []byte) (token, error) {
@@ -224,6 +131,9 @@ func (r *Reader) skip(depth int) error {
 			if err := r.showPush(); err != nil {
 				return err
 			}
+		}
+		if r.skipBuffered(depth) {
+			return nil
 		}
 		t, err := r.token()
 		if err != nil {

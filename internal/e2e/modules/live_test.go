@@ -89,6 +89,8 @@ var _ = Describe("Search on real servers", func() {
 			}
 			Expect(cluster.FTSearch(ctx, "i", "*").Result()).To(HaveField("Total", keys))
 			Expect(cluster.FTInfo(ctx, "i").Result()).To(And(HaveField("NumDocs", keys), HaveField("Attributes", ConsistOf(HaveField("Type", "NUMERIC")))))
+			lastPage := &redis.FTSearchOptions{SortBy: []redis.FTSearchSortBy{{FieldName: "n", Asc: true}}, LimitOffset: keys - 1, Limit: keys}
+			Expect(cluster.FTSearchWithArgs(ctx, "i", "*", lastPage).Val().Docs).To(ConsistOf(HaveField("ID", Key(keys-1))))
 			Expect(cluster.FT_List(ctx).Result()).To(ConsistOf("i"))
 
 			page := Must(cluster.FTAggregateWithArgs(ctx, "i", "*", &redis.FTAggregateOptions{

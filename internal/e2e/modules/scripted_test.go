@@ -65,6 +65,25 @@ var _ = Describe("Replies of Search", func() {
 		Entry("in RESP3", "%1|+results|*2|%2|+id|+a|+extra_attributes|_|%2|+id|+b|+extra_attributes|%1|+f|+v|"),
 	)
 
+	DescribeTable("start at the offset, though a cluster's ignore it in RESP3", func(o redis.FTSearchOptions, total int, sent, want string) {
+		reply := fmt.Sprintf("%%2|+total_results|:%d|+results|*%d|", total, len(sent))
+		for _, id := range sent {
+			reply += "%1|+id|+" + string(id) + "|"
+		}
+		client, _ := answering("ft.search", reply)
+		got := ""
+		for _, doc := range Must(client.FTSearchWithArgs(ctx, "i", "q", &o)).Val().Docs {
+			got += doc.ID
+		}
+		Expect(got).To(Equal(want))
+	},
+		Entry("in the middle", redis.FTSearchOptions{LimitOffset: 1, Limit: 2}, 9, "abc", "bc"),
+		Entry("on the last page", redis.FTSearchOptions{LimitOffset: 1}, 3, "abc", "bc"),
+		Entry("past the end", redis.FTSearchOptions{LimitOffset: 5}, 3, "abc", ""),
+		Entry("from a server that heeds it", redis.FTSearchOptions{LimitOffset: 1, Limit: 2}, 3, "bc", "bc"),
+		Entry("from one that counts only the page", redis.FTSearchOptions{LimitOffset: 1, Limit: 2, DialectVersion: 4}, 2, "bc", "bc"),
+	)
+
 	It("put an error in place of a document's fields on that document", func() {
 		client, _ := answering("ft.search", "%1|+results|*1|%2|+id|+a|+extra_attributes|-ERR cannot load|")
 		Expect(client.FTSearch(ctx, "i", "q").Val().Docs).To(ConsistOf(HaveField("Error", MatchError("ERR cannot load"))))
