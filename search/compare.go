@@ -16,7 +16,8 @@ var ErrSchemaDiffers = errors.New("the schema differs")
 
 // compare returns how the server's index differs from the one that NewIndex would create, or nil.
 func (s schema) compare(info *redis.FTInfoCmd, prefix string) error {
-	want, have := s.facts(prefix), s.factsIn(info)
+	want := s.facts(prefix)
+	have := s.factsIn(info)
 	var differences []string
 	for _, fact := range want {
 		if !slices.Contains(have, fact) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"math"
-	"reflect"
 	"strconv"
 	"strings"
 
@@ -94,8 +93,11 @@ func (x *Index[T]) Search(ctx context.Context, filter Filter, opts ...QueryOptio
 		opt(&w)
 	}
 	return untilError(func(yield func(Hit[T]) bool) error {
+		if err := w.check(x.schema); err != nil {
+			return err
+		}
 		expression, q, err := x.compile(filter)
-		if err = errors.Join(err, w.check(x.schema)); err != nil || expression == nothing || w.limit == 0 {
+		if err != nil || expression == nothing || w.limit == 0 {
 			return err
 		}
 		options := redis.FTSearchOptions{WithScores: true, SortBy: w.order, LimitOffset: w.offset, Limit: w.limit, Params: q.params}
@@ -171,16 +173,15 @@ func (x *Index[T]) hitOf(found redis.Document) (hit Hit[T], err error) {
 // selects. The nearest is first. Unless the field is flat, a near one may be missed.
 func (x *Index[T]) Nearest(ctx context.Context, name string, to []float32, k int, filter Filter) iter.Seq2[Hit[T], error] {
 	return untilError(func(yield func(Hit[T]) bool) error {
-		f, err := x.schema.find(name, vector)
+		if err := (window{limit: k}).check(x.schema); err != nil {
+			return err
+		}
+		blob, err := x.schema.formatTarget(name, to)
 		if err != nil {
 			return err
 		}
-		blob, err := f.formatVector(reflect.ValueOf(to))
-		if err != nil {
-			return fmt.Errorf("search: %w", err)
-		}
 		expression, q, err := x.compile(filter)
-		if err = errors.Join(err, window{limit: k}.check(x.schema)); err != nil || expression == nothing || k == 0 {
+		if err != nil || expression == nothing || k == 0 {
 			return err
 		}
 		knn := fmt.Sprintf("(%s)=>[KNN %d @%s %s AS %s]", expression, k, name, q.param(blob), distanceField)

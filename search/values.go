@@ -109,6 +109,19 @@ func formatScalar(v reflect.Value) (string, error) {
 
 func formatFloat(f float64, bits int) string { return strconv.FormatFloat(f, 'g', -1, bits) }
 
+// formatTarget returns a vector to search near, in the form of the field of that name.
+func (s schema) formatTarget(name string, target []float32) (string, error) {
+	f, err := s.find(name, vector)
+	if err != nil {
+		return "", err
+	}
+	blob, err := f.formatVector(reflect.ValueOf(target))
+	if err != nil {
+		return "", fmt.Errorf("search: %w", err)
+	}
+	return blob, nil
+}
+
 func (f field) formatVector(v reflect.Value) (string, error) {
 	if v.Len() != f.dim {
 		return "", fmt.Errorf("the vector has %d numbers, and not %d", v.Len(), f.dim)

@@ -103,7 +103,7 @@ var fields = map[string]string{
 	"JSONSetArgsOptions.Mode": "NX|xx", "FPHA": "FP16|BF16", "Path": path, "JSONSetArgs.Value": json,
 	"Indent": " ", "Newline": "\n", "Space": " ",
 	"FTHybridCombineOptions.Method": "RRF|LINEAR|FUNCTION",
-	"Category": "read|hash", "ACLCat": "read|hash", "Pattern": pattern, "LibraryNamePattern": "*|c", "Metric": "KEY-COUNT",
+	"Category":                      "read|hash", "ACLCat": "read|hash", "Pattern": pattern, "LibraryNamePattern": "*|c", "Metric": "KEY-COUNT",
 }
 
 func fieldWords(structName, field string) string {

@@ -21,6 +21,8 @@ import (
 var errGroupApart = errors.New("redis: a group of GROUPBY has series on several shards, whose results cannot be " +
 	"combined: give a group's keys the same {hash tag}, run TIMESERIES.REFRESHCLUSTER on each node of a cluster, or ask without GROUPBY")
 
+var errMixedProtocols = errors.New("redis: cannot merge the nodes' replies: some speak RESP2, and some RESP3")
+
 // checkUndivided refuses a query by labels on one node's connection, if there are others.
 func (f *Fanout) checkUndivided(ctx context.Context, facts *cmdinfo.Command) error {
 	masters, _, err := f.keys.Reach(ctx, facts, false)
@@ -82,12 +84,14 @@ func mergeGroups(queries, lists []*Piece) ([]byte, error) {
 // is there already, replaces says whether the rival's series takes its place.
 func mergeSeries(pieces []*Piece, replaces func(name string, rival *Piece) (bool, error)) ([]byte, error) {
 	isMap := func(p *Piece) bool { return bytes.HasPrefix(p.Val, []byte{byte(proto.KindMap)}) }
-	read, appendLen := readSeriesRows, proto.AppendArrayLen
-	if isMap(pieces[0]) {
-		read, appendLen = readSeriesMap, proto.AppendMapLen
-	}
 	if slices.ContainsFunc(pieces, func(p *Piece) bool { return isMap(p) != isMap(pieces[0]) }) {
-		return nil, cannotMerge(errors.New("some speak RESP2, and some RESP3"))
+		return nil, errMixedProtocols
+	}
+	read := readSeriesRows
+	appendLen := proto.AppendArrayLen
+	if isMap(pieces[0]) {
+		read = readSeriesMap
+		appendLen = proto.AppendMapLen
 	}
 	replies, err := decodeEach(pieces, read)
 	if err != nil {

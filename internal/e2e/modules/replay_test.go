@@ -168,7 +168,8 @@ func expectPage(e exchange, page map[string]any) {
 	GinkgoHelper()
 	rows, cursor := page["results"], page["cursor"]
 	if e.method() != "FTCursorRead" {
-		rows, cursor = page["Rows"], cmp.Or(page["CursorID"], 0)
+		rows = page["Rows"]
+		cursor = cmp.Or(page["CursorID"], 0)
 	}
 	Expect(rows).To(HaveLen(strings.Count(e.Reply, "extra_attributes")), e.Call)
 	Expect(json.Marshal(cursor)).To(MatchJSON(endsWithCursor.FindStringSubmatch(e.Reply)[1]), e.Call)

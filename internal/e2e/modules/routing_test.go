@@ -59,7 +59,8 @@ var topologies = map[string]func(a, b script) redis.UniversalClient{
 func series(protocol int, names ...string) string {
 	head, layout := "%", "+%s|*3|%%0|%%1|+aggregators|*0|*1|*2|:1|,2|"
 	if protocol == 2 {
-		head, layout = "*", "*3|+%s|*0|*1|*2|:1|+2|"
+		head = "*"
+		layout = "*3|+%s|*0|*1|*2|:1|+2|"
 	}
 	reply := fmt.Sprintf("%s%d|", head, len(names))
 	for _, name := range names {
