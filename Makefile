@@ -34,6 +34,8 @@ help: ## List the targets
 demo: ## Run a short tour of the client
 	@[ -n "$$REDIS_URL" ] || { $(find_redis); }; cd example && go run ./demo
 
+# The official Redis 8 image has its modules here.
+test: export REDIS_MODULES ?= $(subst .so /,.so:/,$(wildcard /usr/local/lib/redis/modules/*.so))
 test: ## Test every module with the race detector; ARGS go to go test
 	@$(need_redis); $(find_valkey); $(find_kvrocks); scripts/each-module $(GOTEST) ./... $(ARGS)
 

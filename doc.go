@@ -108,7 +108,7 @@
 //
 // # More
 //
-// The packages lock, ratelimit, delayqueue and streamworker are built on this one,
-// and redistest starts real servers for tests. The repository's doc directory has a
+// The packages search, lock, ratelimit, delayqueue and streamworker are built on this
+// one, and redistest starts real servers for tests. The repository's doc directory has a
 // page for each topic, and one on switching from go-redis.
 package redis

@@ -48,7 +48,7 @@ var (
 		github.com/redwing-go/redis github.com/redwing-go/redis/redistest
 		github.com/redwing-go/redis/maintnotifications
 		github.com/redwing-go/redis/lock github.com/redwing-go/redis/ratelimit
-		github.com/redwing-go/redis/delayqueue github.com/redwing-go/redis/streamworker
+		github.com/redwing-go/redis/delayqueue github.com/redwing-go/redis/streamworker github.com/redwing-go/redis/search
 		github.com/redwing-go/redis/extra/redisotel github.com/redwing-go/redis/extra/redisprometheus
 		github.com/prometheus/client_golang/prometheus github.com/prometheus/client_golang/prometheus/promhttp testing`)
 

@@ -5,6 +5,7 @@ package playground
 import (
 	"errors"
 	"os"
+	"path/filepath"
 
 	"github.com/alicebob/miniredis/v2"
 
@@ -22,8 +23,8 @@ type Server struct {
 	Close func()
 }
 
-// Open returns the server that REDIS_URL names, else a throwaway real one, else
-// an embedded miniredis.
+// Open returns the server that REDIS_URL names, else a throwaway real one with the
+// modules of REDIS_MODULES, else an embedded miniredis.
 func Open() (*Server, error) {
 	if url := os.Getenv("REDIS_URL"); url != "" {
 		opt, err := redis.ParseURL(url)
@@ -36,7 +37,7 @@ func Open() (*Server, error) {
 			Close:       func() {},
 		}, nil
 	}
-	server, err := redistest.Launch()
+	server, err := redistest.Launch(redistest.WithModules(filepath.SplitList(os.Getenv("REDIS_MODULES"))...))
 	if err == nil {
 		return &Server{
 			Options:     &redis.Options{Addr: server.Addr()},
