@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -69,6 +71,26 @@ var _ = Describe("On a real", func() {
 			})
 		}
 	}
+})
+
+var _ = It("needs only the rights that doc/acl.md lists", func() {
+	page, err := os.ReadFile("../doc/acl.md")
+	Expect(err).NotTo(HaveOccurred())
+	rules := regexp.MustCompile("Package `search` needs `(.*?)`").FindSubmatch(page)
+	server := newServer()
+	admin := Connect(redis.Options{Addr: server.Addr()})
+	NeedsModule(admin, "ft.search")
+	Must(admin.ACLSetUser(ctx, "app", strings.Fields("on nopass -@all ~products:* "+string(rules[1]))...))
+
+	index, err := search.NewIndex[product](ctx, Connect(redis.Options{Addr: server.Addr(), Username: "app"}), "products")
+	Expect(err).NotTo(HaveOccurred())
+	for i := range 1001 { // more than the first page of a cursor
+		Expect(index.Put(ctx, Key(i), catalogue["hat"])).To(Succeed())
+	}
+	Expect(index.Get(ctx, Key(0))).To(Equal(catalogue["hat"]))
+	Expect(ids(index.Search(ctx, search.Match("hat"), search.Limit(1)))).To(HaveLen(1))
+	Expect(collect(index.Aggregate(ctx, search.Filter{}))).To(HaveLen(1001))
+	Expect(index.Delete(ctx, Key(0))).To(Succeed())
 })
 
 func describeIndex(name string, client *redis.UniversalClient) {
