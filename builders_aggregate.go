@@ -6,8 +6,8 @@ import (
 	"errors"
 )
 
-// An AggregateBuilder puts together a call of FTAggregateWithArgs. Its steps run in the order
-// in which they are added.
+// An AggregateBuilder puts together a call of FTAggregateWithArgs. It adds to the Steps
+// of FTAggregateOptions.
 type AggregateBuilder struct {
 	pendingQuery
 	options FTAggregateOptions

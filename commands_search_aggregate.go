@@ -143,8 +143,10 @@ type FTAggregateOptions struct {
 	LoadAll   bool // start with all fields of each document
 	Timeout   int  // in milliseconds
 	Scorer    string
-	AddScores bool              // give each row its "@__score"
-	Steps     []FTAggregateStep // run in this order
+	AddScores bool // give each row its "@__score"
+	// Steps run in this order. But between two GroupBys, the server makes one step of all sorts
+	// and limits, at the place of the first.
+	Steps []FTAggregateStep
 	// After the steps come the limit, and then the filter.
 	LimitOffset       int
 	Limit             int

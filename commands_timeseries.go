@@ -2,6 +2,8 @@ package redis
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/redwing-go/redis/internal/proto"
@@ -73,7 +75,7 @@ func (c cmdable) TSAlter(ctx context.Context, key string, options *TSAlterOption
 
 // TSAdd adds a sample, and returns its timestamp. It creates the series if need be.
 func (c cmdable) TSAdd(ctx context.Context, key string, timestamp any, value float64) *IntCmd {
-	return run(ctx, c, NewIntCmd(ctx, "TS.ADD", key, timestampArg(timestamp), value))
+	return c.TSAddWithArgs(ctx, key, timestamp, value, nil)
 }
 
 // TSAddWithArgs is TSAdd with the options of the series, which count only if it is new.
@@ -166,7 +168,8 @@ func stepArgs(name, key string, amount float64, o TSIncrDecrOptions) []any {
 	return appendSeriesOptions(args, settings, o.Uncompressed)
 }
 
-// appendSeriesOptions puts the labels last, since the server takes all that follows for labels.
+// appendSeriesOptions follows a command's name and key. It puts the labels last, since the server
+// takes all that follows for labels.
 func appendSeriesOptions(args []any, o TSOptions, uncompressed bool) []any {
 	args = appendOption(args, "RETENTION", o.Retention)
 	args = appendOption(args, "CHUNK_SIZE", o.ChunkSize)
@@ -175,8 +178,34 @@ func appendSeriesOptions(args []any, o TSOptions, uncompressed bool) []any {
 	args = appendOption(args, "DUPLICATE_POLICY", o.DuplicatePolicy)
 	ignoresRepeats := o.IgnoreMaxTimeDiff != 0 || o.IgnoreMaxValDiff != 0
 	args = appendIf(args, ignoresRepeats, "IGNORE", o.IgnoreMaxTimeDiff, o.IgnoreMaxValDiff)
+	if word := misreadWord(args, o.Labels); word != "" {
+		return append(args, invalid("%s would take the key or label %q for its option of that name: "+
+			"rename it or, for a label, set that option too", args[0], word))
+	}
 	args = appendIf(args, o.Labels != nil, "LABELS")
 	return append(args, sortedPairs(o.Labels)...)
+}
+
+// misreadWord returns the key, or a label's name or value, that the server would take for an option, or
+// "". It looks for each option among all the arguments, so the label retention=30 would expire samples.
+func misreadWord(args []any, labels map[string]string) string {
+	options := []string{"RETENTION", "CHUNK_SIZE", "ENCODING", "DUPLICATE_POLICY", "IGNORE"}
+	if args[0] == "TS.INCRBY" || args[0] == "TS.DECRBY" {
+		options = append(options, "TIMESTAMP")
+	}
+	key, _ := args[1].(string)
+	for _, option := range options {
+		if strings.EqualFold(key, option) {
+			return key
+		}
+		for name, value := range labels {
+			isSpelled := strings.EqualFold(name, option) || strings.EqualFold(value, option)
+			if isSpelled && !slices.Contains(args[2:], any(option)) {
+				return name + "=" + value
+			}
+		}
+	}
+	return ""
 }
 
 // TSOptions describes a series to create. A zero field is left to the server.

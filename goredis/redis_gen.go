@@ -68,8 +68,8 @@ type ARRange = redwing.ARRange
 // ARScanArgs is the options of ARScan.
 type ARScanArgs = redwing.ARScanArgs
 
-// An AggregateBuilder puts together a call of FTAggregateWithArgs. Its steps run in the order
-// in which they are added.
+// An AggregateBuilder puts together a call of FTAggregateWithArgs. It adds to the Steps
+// of FTAggregateOptions.
 type AggregateBuilder = redwing.AggregateBuilder
 
 // AggregateCmd is the reply to FT.AGGREGATE and FT.CURSOR READ.

@@ -44,7 +44,7 @@ func (s schema) facts(prefix string) []string {
 		}
 		a := redis.FTAttribute{
 			Identifier: f.FieldName, Attribute: f.FieldName, Type: f.FieldType.String(),
-			Sortable: f.Sortable, NoStem: f.NoStem, CaseSensitive: f.CaseSensitive,
+			Sortable: f.Sortable, UNF: f.UNF, NoStem: f.NoStem, CaseSensitive: f.CaseSensitive,
 		}
 		switch f.FieldType {
 		case text:
@@ -98,6 +98,7 @@ func describeField(a redis.FTAttribute, separator string) string {
 	add(separator != "", fmt.Sprintf("separator=%q", separator))
 	add(a.Dim != 0, fmt.Sprintf("%s %s dim=%d metric=%s", a.Algorithm, a.DataType, a.Dim, a.DistanceMetric))
 	add(a.Sortable, "sortable")
+	add(a.Sortable && !a.UNF && a.Type != numeric.String(), "in lower case")
 	add(a.NoStem, "nostem")
 	add(a.NoIndex, "noindex")
 	add(a.CaseSensitive, "casesensitive")

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -15,6 +16,10 @@ import (
 // parameters, so they are never read as syntax. Fields go by their stored names.
 type Filter struct {
 	write func(*query) (expression string, err error)
+
+	// These are the parts of an And or an Or.
+	operator string
+	operands []Filter
 }
 
 // The expressions of all documents and of none. The server takes neither as a part of another.
@@ -44,12 +49,13 @@ func (q *query) param(value string) string {
 }
 
 // onField returns the filter that clause writes for a field, which must have that kind of index.
-func onField(name string, kind redis.SearchFieldType, clause func(*query) (string, error)) Filter {
-	return Filter{func(q *query) (string, error) {
-		if _, err := q.schema.find(name, kind); err != nil {
+func onField(name string, kind redis.SearchFieldType, clause func(*query, field) (string, error)) Filter {
+	return Filter{write: func(q *query) (string, error) {
+		f, err := q.schema.find(name, kind)
+		if err != nil {
 			return nothing, err
 		}
-		expression, err := clause(q)
+		expression, err := clause(q, f)
 		switch {
 		case err != nil:
 			return nothing, fmt.Errorf("search: filter on %s: %w", name, err)
@@ -64,11 +70,13 @@ func onField(name string, kind redis.SearchFieldType, clause func(*query) (strin
 // their stems. They may be in any of the given text fields or, if none is given, in any at all.
 // Punctuation only divides words. A text without words selects nothing.
 func Match(words string, fields ...string) Filter {
-	return Filter{func(q *query) (string, error) {
+	return Filter{write: func(q *query) (string, error) {
+		var searched []string
 		for _, name := range fields {
 			if _, err := q.schema.find(name, text); err != nil {
 				return nothing, err
 			}
+			searched = append(searched, name, supplementName(name))
 		}
 		var terms []string
 		for _, word := range splitWords(words) {
@@ -80,37 +88,8 @@ func Match(words string, fields ...string) Filter {
 		case len(fields) == 0:
 			return strings.Join(terms, " "), nil
 		}
-		return "@" + strings.Join(fields, "|") + ":(" + strings.Join(terms, " ") + ")", nil
+		return "@" + strings.Join(searched, "|") + ":(" + strings.Join(terms, " ") + ")", nil
 	}}
-}
-
-// wordSeparators are those at which the server divides a document's text.
-const wordSeparators = " \t!\"#$%&'()*+,-./:;<=>?@[]^`{|}~"
-
-// splitWords returns the words that the server would index for a text. It drops control
-// characters, and takes a separator after a backslash for a letter.
-func splitWords(s string) (words []string) {
-	var word []byte
-	endWord := func() {
-		if len(word) > 0 {
-			words = append(words, string(word))
-		}
-		word = word[:0]
-	}
-	isEscaped := false
-	for _, c := range []byte(s) {
-		startsEscape := c == '\\' && !isEscaped
-		isControl := c < ' ' || c == 0x7f
-		switch {
-		case !isEscaped && strings.IndexByte(wordSeparators, c) >= 0:
-			endWord()
-		case !startsEscape && !isControl:
-			word = append(word, c)
-		}
-		isEscaped = startsEscape
-	}
-	endWord()
-	return words
 }
 
 // Integer is the types of whole numbers.
@@ -121,10 +100,10 @@ type Integer interface {
 // Tag selects the documents that have one of the values in a tag field. Spaces around a tag do not
 // count, nor does its case, unless the field says so. An empty tag selects nothing.
 func Tag[V ~string | ~bool | Integer](name string, values ...V) Filter {
-	return onField(name, tag, func(q *query) (string, error) {
+	return onField(name, tag, func(q *query, f field) (string, error) {
 		var choices []string
 		for _, value := range values {
-			stored, err := field{FieldSchema: redis.FieldSchema{FieldType: tag}}.format(reflect.ValueOf(value))
+			stored, err := f.format(reflect.ValueOf(value))
 			stored = strings.Trim(stored, " \t\n\v\f\r")
 			if isPossible := err == nil && stored != ""; isPossible {
 				choices = append(choices, q.param(strings.ReplaceAll(stored, `\`, `\\`))) // the server unescapes it
@@ -137,7 +116,8 @@ func Tag[V ~string | ~bool | Integer](name string, values ...V) Filter {
 	})
 }
 
-// Number is the types of numeric fields. The server compares them as float64, and times in microseconds.
+// Number is the types of numeric fields. The server compares times in microseconds, and all as float64,
+// so an ID of 64 bits is better a tag.
 type Number interface {
 	Integer | ~float32 | ~float64 | time.Time
 }
@@ -158,12 +138,17 @@ func Above[N Number](name string, low N) Filter { return inRange(name, "[(%s +in
 func Below[N Number](name string, high N) Filter { return inRange(name, "[-inf (%s]", high) }
 
 func inRange[N Number](name, layout string, bounds ...N) Filter {
-	return onField(name, numeric, func(q *query) (string, error) { return writeNumbers(q, layout, bounds...) })
+	return onField(name, numeric, func(q *query, f field) (string, error) {
+		if isTime := reflect.TypeFor[N]() == timeType; isTime != f.isTime {
+			return nothing, errors.New("a time.Time can be compared only with another")
+		}
+		return writeNumbers(q, layout, bounds...)
+	})
 }
 
 // Within selects the documents whose geo field is at most that many meters from center.
 func Within(name string, center Point, meters float64) Filter {
-	return onField(name, geo, func(q *query) (string, error) {
+	return onField(name, geo, func(q *query, _ field) (string, error) {
 		if err := center.check(); err != nil {
 			return nothing, err
 		}
@@ -193,9 +178,9 @@ func Or(filters ...Filter) Filter { return join(filters, "|", nothing, everythin
 // join combines filters by an operator. An operand that is neutral changes nothing, and one that is
 // decisive is the result.
 func join(filters []Filter, operator, neutral, decisive string) Filter {
-	return Filter{func(q *query) (string, error) {
+	return Filter{operator: operator, operands: filters, write: func(q *query) (string, error) {
 		var operands []string
-		for _, f := range filters {
+		for _, f := range appendOperands(nil, filters, operator) {
 			expression, err := q.write(f)
 			if err != nil {
 				return nothing, err
@@ -214,9 +199,22 @@ func join(filters []Filter, operator, neutral, decisive string) Filter {
 	}}
 }
 
+// appendOperands takes apart the filters that are joined by the same operator. One that a loop has
+// built would be nested too deeply for the server.
+func appendOperands(operands, filters []Filter, operator string) []Filter {
+	for _, f := range filters {
+		if f.operator == operator {
+			operands = appendOperands(operands, f.operands, operator)
+		} else {
+			operands = append(operands, f)
+		}
+	}
+	return operands
+}
+
 // Not selects the documents that a filter does not, and those that lack its field.
 func Not(f Filter) Filter {
-	return Filter{func(q *query) (string, error) {
+	return Filter{write: func(q *query) (string, error) {
 		switch expression, err := q.write(f); {
 		case err != nil, expression == everything:
 			return nothing, err

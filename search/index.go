@@ -27,6 +27,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"strings"
 	"time"
@@ -43,6 +44,8 @@ type Index[T any] struct {
 	name   string
 	prefix string
 	schema schema
+	// timeout is that of each query in milliseconds, or 0 for the server's.
+	timeout int
 }
 
 // An Option changes an index.
@@ -60,10 +63,12 @@ func WithPrefix(prefix string) Option { return func(s *settings) { s.prefix = pr
 func NewIndex[T any](ctx context.Context, rdb redis.UniversalClient, name string, opts ...Option) (*Index[T], error) {
 	s := settings{prefix: name + ":"}
 	for _, opt := range opts {
-		opt(&s)
+		if opt != nil {
+			opt(&s)
+		}
 	}
-	if name == "" || s.prefix == "" {
-		return nil, errors.New("search: an index needs a name and a prefix that are not empty")
+	if rdb == nil || name == "" || s.prefix == "" {
+		return nil, errors.New("search: an index needs a client, and a name and a prefix that are not empty")
 	}
 	fields, err := schemaOf(reflect.TypeFor[T]())
 	if err != nil {
@@ -90,6 +95,9 @@ func (x *Index[T]) open(ctx context.Context) error {
 	}
 	if err := x.schema.compare(info, x.prefix); err != nil {
 		return err
+	}
+	if _, isRESP2 := info.RawVal().([]any); isRESP2 {
+		x.timeout = math.MaxInt32 // the server would not say that one has cut the results short
 	}
 	for info.Val().Indexing > 0 {
 		select {

@@ -165,7 +165,7 @@ func describeIndex(name string, client *redis.UniversalClient) {
 
 	It("finds a text and a tag by themselves, whatever their punctuation", func() {
 		random := rand.New(rand.NewPCG(17, 1))
-		parts := append(strings.Split(" \t\n!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~", ""), "ab", "É", "7", "inf", "$p0", "=>", "日本")
+		parts := append(strings.Split(" \t\n!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~", ""), "ab", "É", "7", "inf", "$p0", "=>", "日本", "’", "🍕", "\xff", "\r")
 		for range 150 {
 			words := "w"
 			for range 1 + random.IntN(6) {
@@ -175,6 +175,17 @@ func describeIndex(name string, client *redis.UniversalClient) {
 			Expect(ids(index.Search(ctx, search.Tag("labels", words)))).To(ConsistOf("odd"), "%q", words)
 			Expect(ids(index.Search(ctx, search.Match(words, "title")))).To(ConsistOf("odd"), "%q", words)
 			Expect(ids(index.Search(ctx, search.Match("x"+words)))).To(BeEmpty(), "%q", words)
+		}
+	})
+
+	It("finds a word beside any space or punctuation, in the text and in the query", func() {
+		for _, between := range []string{"\n", "\r\n", "\u00a0", "—", "…", "” “", "’", "、", `\`, `\-`, `\ `, `\\`, "🍕", "\x01"} {
+			Expect(index.Put(ctx, "odd", product{Title: "big alpha" + between + "omega"})).To(Succeed())
+			for _, words := range []string{"alpha", "omegas", "omega big", "“big”\nalpha"} {
+				Expect(ids(index.Search(ctx, search.Match(words, "title")))).To(ConsistOf("odd"), "%q in %q", words, between)
+				Expect(ids(index.Search(ctx, search.Match(words)))).To(ConsistOf("odd"), "%q in %q", words, between)
+			}
+			Expect(ids(index.Search(ctx, search.Match("omega", "body")))).To(BeEmpty())
 		}
 	})
 
@@ -213,6 +224,36 @@ func describeIndex(name string, client *redis.UniversalClient) {
 			break
 		}
 		Eventually(openCursors).Should(BeZero())
+	})
+
+	It("aggregates values as they are stored, and sorts more groups than there are documents", func() {
+		Expect(collect(index.Aggregate(ctx, search.Filter{}, groupBy("@brand"), where("@brand != ''"), sortBy("@brand"), limit(0, 2)))).To(HaveExactElements(
+			HaveField("Fields", HaveKeyWithValue("brand", "Acme & Co.")), HaveField("Fields", HaveKeyWithValue("brand", "Zed"))))
+
+		for i := range 3 {
+			labels := make([]string, 500)
+			for j := range labels {
+				labels[j] = Key(500*i + j)
+			}
+			Expect(index.Put(ctx, Key(i), product{Title: "filler", Labels: labels})).To(Succeed())
+		}
+		load := redis.FTAggregateStep{Load: &redis.FTAggregateLoad{Field: "@labels"}}
+		split := redis.FTAggregateStep{Apply: &redis.FTAggregateApply{Field: "split(@labels, '\x1f')", As: "label"}}
+		Expect(collect(index.Aggregate(ctx, search.Match("filler"), load, split, groupBy("@label"), sortBy("@label")))).To(HaveLen(1500))
+		Expect(collect(index.Aggregate(ctx, search.Match("nothing"), sortBy("@price")))).To(BeEmpty())
+	})
+
+	It("has fields that are named like the options of others", func() {
+		type parcel struct {
+			Title     string `search:"text"`
+			Weight    int    `search:"numeric"`
+			Kind      string `search:"tag"`
+			Separator string `search:"text"`
+		}
+		parcels, err := search.NewIndex[parcel](ctx, rdb, name+"5")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(parcels.Put(ctx, "a", parcel{Weight: 2})).To(Succeed())
+		Expect(ids(parcels.Search(ctx, search.Above("Weight", 1)))).To(ConsistOf("a"))
 	})
 
 	It("is opened by many at once, and covers the documents that there are", func() {

@@ -24,7 +24,7 @@ const (
 )
 
 // ErrPartial means that the server has warned that results are missing, as after its timeout.
-// Only RESP3 has such warnings.
+// RESP2 has no such warnings, so there an index lets no query time out.
 var ErrPartial = errors.New("search: the results are incomplete")
 
 func partial(warnings []string) error {
@@ -57,7 +57,8 @@ func Limit(n int) QueryOption { return func(w *window) { w.limit = n } }
 // Offset passes over the first n documents.
 func Offset(n int) QueryOption { return func(w *window) { w.offset = n } }
 
-// SortBy orders by a text, tag or numeric field, from the least up. That is faster if it is sortable.
+// SortBy orders by a text, tag or numeric field, from the least up. Capitals come before small
+// letters. That is faster if it is sortable.
 func SortBy(name string) QueryOption {
 	return func(w *window) { w.order = []redis.FTSearchSortBy{{FieldName: name, Asc: true}} }
 }
@@ -90,7 +91,9 @@ func (x *Index[T]) compile(filter Filter) (string, *query, error) {
 func (x *Index[T]) Search(ctx context.Context, filter Filter, opts ...QueryOption) iter.Seq2[Hit[T], error] {
 	w := window{limit: unlimited}
 	for _, opt := range opts {
-		opt(&w)
+		if opt != nil {
+			opt(&w)
+		}
 	}
 	return untilError(func(yield func(Hit[T]) bool) error {
 		if err := w.check(x.schema); err != nil {
@@ -104,7 +107,7 @@ func (x *Index[T]) Search(ctx context.Context, filter Filter, opts ...QueryOptio
 		if w.limit == unlimited {
 			return x.yieldAll(ctx, expression, options, yield)
 		}
-		_, err = x.yieldPage(ctx, expression, &options, yield)
+		_, err = x.yieldPage(ctx, expression, options, yield)
 		return err
 	})
 }
@@ -121,19 +124,24 @@ func (x *Index[T]) yieldAll(ctx context.Context, expression string, options redi
 		return yield(hit)
 	}
 	options.Limit = firstPage
+	room := 0 // for new documents, once some have come: it could pass the server's limit
 	for {
-		left, err := x.yieldPage(ctx, expression, &options, yieldNew)
+		left, err := x.yieldPage(ctx, expression, options, yieldNew)
 		if left == 0 {
 			return err
 		}
-		options.Limit = min(pageGrowth*options.Limit, options.Limit+left+firstPage) // with room for new ones
+		all := options.Limit + left
+		options.Limit = min(pageGrowth*options.Limit, all+room)
+		if options.Limit >= all {
+			room = pageGrowth*room + firstPage
+		}
 	}
 }
 
 // yieldPage yields the documents of one search. It returns how many more there are, or 0 if it
 // has failed or was stopped.
-func (x *Index[T]) yieldPage(ctx context.Context, expression string, options *redis.FTSearchOptions, yield func(Hit[T]) bool) (left int, err error) {
-	page, err := x.rdb.FTSearchWithArgs(ctx, x.name, expression, options).Result()
+func (x *Index[T]) yieldPage(ctx context.Context, expression string, options redis.FTSearchOptions, yield func(Hit[T]) bool) (left int, err error) {
+	page, err := x.search(ctx, expression, options)
 	if err != nil {
 		return 0, err
 	}
@@ -152,12 +160,17 @@ func (x *Index[T]) yieldPage(ctx context.Context, expression string, options *re
 	return max(page.Total-options.LimitOffset-options.Limit, 0), nil
 }
 
+func (x *Index[T]) search(ctx context.Context, expression string, options redis.FTSearchOptions) (redis.FTSearchResult, error) {
+	options.Timeout = x.timeout
+	return x.rdb.FTSearchWithArgs(ctx, x.name, expression, &options).Result()
+}
+
 func (x *Index[T]) hitOf(found redis.Document) (hit Hit[T], err error) {
 	if found.Error != nil {
 		return hit, found.Error
 	}
 	hit.ID = x.idOf(found.ID)
-	if found.Score != nil {
+	if found.Score != nil && !math.IsNaN(*found.Score) { // as it is in an index without words
 		hit.Score = *found.Score
 	}
 	if distance, ok := found.Fields[distanceField]; ok {
@@ -186,7 +199,7 @@ func (x *Index[T]) Nearest(ctx context.Context, name string, to []float32, k int
 		}
 		knn := fmt.Sprintf("(%s)=>[KNN %d @%s %s AS %s]", expression, k, name, q.param(blob), distanceField)
 		nearestFirst := []redis.FTSearchSortBy{{FieldName: distanceField, Asc: true}}
-		_, err = x.yieldPage(ctx, knn, &redis.FTSearchOptions{SortBy: nearestFirst, Limit: k, Params: q.params}, yield)
+		_, err = x.yieldPage(ctx, knn, redis.FTSearchOptions{SortBy: nearestFirst, Limit: k, Params: q.params}, yield)
 		return err
 	})
 }
@@ -197,7 +210,7 @@ func (x *Index[T]) Count(ctx context.Context, filter Filter) (int, error) {
 	if err != nil || expression == nothing {
 		return 0, err
 	}
-	page, err := x.rdb.FTSearchWithArgs(ctx, x.name, expression, &redis.FTSearchOptions{CountOnly: true, Params: q.params}).Result()
+	page, err := x.search(ctx, expression, redis.FTSearchOptions{CountOnly: true, Params: q.params})
 	if err != nil {
 		return 0, err
 	}

@@ -28,13 +28,20 @@ const (
 var kinds = map[string]redis.SearchFieldType{"text": text, "tag": tag, "numeric": numeric, "geo": geo, "vector": vector}
 
 // plainName matches the names that a query can have without escapes. Those that start with an
-// underscore are left to the server, and to distanceField.
+// underscore are left to the server, to supplements and to distanceField.
 var plainName = regexp.MustCompile(`^[A-Za-z]\w*$`)
+
+// optionName matches the names that the server takes for an option of the field before them.
+var optionName = regexp.MustCompile(`(?i)^(weight|phonetic|separator|sortable|unf|nostem|noindex|casesensitive)$`)
+
+var timeType = reflect.TypeFor[time.Time]()
 
 // A field is one field of a struct, as it is stored and indexed.
 type field struct {
 	redis.FieldSchema
-	path []int // to it from the struct
+	path         []int // to it from the struct
+	isTime       bool
+	isSupplement bool // see words.go
 
 	// These describe a vector.
 	dim    int
@@ -91,11 +98,8 @@ func isMarshaler(t reflect.Type) bool {
 
 // with adds a field of type t, whose search tag is spec.
 func (s schema) with(f field, t reflect.Type, spec string) (schema, error) {
-	if slices.ContainsFunc(s, func(other field) bool { return other.FieldName == f.FieldName }) {
-		return nil, fmt.Errorf("another field is called %q", f.FieldName)
-	}
 	if spec == "" {
-		return append(s, f), nil
+		return s.add(f)
 	}
 	words := strings.Split(strings.ToLower(strings.Join(strings.Fields(spec), "")), ",")
 	f.FieldType = kinds[words[0]]
@@ -115,8 +119,23 @@ func (s schema) with(f field, t reflect.Type, spec string) (schema, error) {
 	if f.FieldType == vector && f.dim == 0 {
 		return nil, errors.New("a vector needs its length, as dim=N")
 	}
+	f.isTime = t == timeType || t == reflect.PointerTo(timeType)
 	f.complete()
-	return append(s, f), nil
+	if f.FieldType == text {
+		return s.add(f, f.supplement())
+	}
+	return s.add(f)
+}
+
+// add appends fields, whose names must be free.
+func (s schema) add(fields ...field) (schema, error) {
+	for _, f := range fields {
+		hasSameName := func(other field) bool { return other.FieldName == f.FieldName }
+		if f.FieldName == distanceField || slices.ContainsFunc(s, hasSameName) {
+			return nil, fmt.Errorf("another field is called %q", f.FieldName)
+		}
+	}
+	return append(s, fields...), nil
 }
 
 // suits reports whether values of t can have that kind of index.
@@ -133,7 +152,7 @@ func suits(kind redis.SearchFieldType, t reflect.Type) bool {
 	case tag:
 		return t.Kind() == reflect.String || t.Kind() == reflect.Bool || isInteger || isListOf(reflect.String)
 	case numeric:
-		return isInteger || zero.CanFloat() || t == reflect.TypeFor[time.Time]()
+		return isInteger || zero.CanFloat() || t == timeType
 	case geo:
 		return t == reflect.TypeFor[Point]()
 	}
@@ -169,6 +188,7 @@ func (f *field) set(option string) bool {
 
 // complete fills in what the options leave open.
 func (f *field) complete() {
+	f.UNF = f.Sortable && f.FieldType != numeric // or an aggregation would get its values in lower case
 	switch f.FieldType {
 	case tag:
 		f.Separator = tagSeparator
@@ -181,13 +201,22 @@ func (f *field) complete() {
 	}
 }
 
-func (s schema) indexed() (fields []*redis.FieldSchema) {
+// indexed returns the fields to create an index of. Those with an optionName come first, and among
+// them the texts come last, since most options are theirs.
+func (s schema) indexed() []*redis.FieldSchema {
+	var first, second, rest []*redis.FieldSchema
 	for _, f := range s {
-		if f.FieldType != unindexed {
-			fields = append(fields, &f.FieldSchema)
+		switch {
+		case f.FieldType == unindexed:
+		case !optionName.MatchString(f.FieldName):
+			rest = append(rest, &f.FieldSchema)
+		case f.FieldType == text:
+			second = append(second, &f.FieldSchema)
+		default:
+			first = append(first, &f.FieldSchema)
 		}
 	}
-	return fields
+	return slices.Concat(first, second, rest)
 }
 
 func (s schema) hasText() bool {
@@ -197,7 +226,7 @@ func (s schema) hasText() bool {
 // find returns the field of that name, which must have one of these kinds of index.
 func (s schema) find(name string, kinds ...redis.SearchFieldType) (field, error) {
 	for _, f := range s {
-		if f.FieldName == name && slices.Contains(kinds, f.FieldType) {
+		if f.FieldName == name && !f.isSupplement && slices.Contains(kinds, f.FieldType) {
 			return f, nil
 		}
 	}

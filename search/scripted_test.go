@@ -30,7 +30,8 @@ type note struct {
 }
 
 // noteInfo is the part of FT.INFO that describes the index of notes. "|" ends each line.
-const noteInfo = "%4|+indexing|:0|+stopwords_list|*0|+index_definition|%2|+key_type|+HASH|+prefixes|*1|+n:|+attributes|*6|" +
+const noteInfo = "%4|+indexing|:0|+stopwords_list|*0|+index_definition|%2|+key_type|+HASH|+prefixes|*1|+n:|+attributes|*7|" +
+	"%4|+identifier|+_text|+attribute|+_text|+type|+TEXT|+WEIGHT|,1|" +
 	"%4|+identifier|+text|+attribute|+text|+type|+TEXT|+WEIGHT|,1|" +
 	"%4|+identifier|+tags|+attribute|+tags|+type|+TAG|+SEPARATOR|+\x1f|" +
 	"%3|+identifier|+at|+attribute|+at|+type|+NUMERIC|%3|+identifier|+size|+attribute|+size|+type|+NUMERIC|" +
@@ -93,13 +94,27 @@ var _ = Describe("NewIndex", func() {
 	It("creates a missing index, and waits until it is complete", func() {
 		m := newModule(missing, "+OK|", strings.Replace(noteInfo, ":0|", ":1|", 1), noteInfo)
 		Expect(search.NewIndex[note](ctx, m, "n")).NotTo(BeNil())
-		Expect(m.sent).To(HaveExactElements("FT.INFO n", "FT.CREATE n ON HASH PREFIX 1 n: STOPWORDS 0 SCHEMA text TEXT tags TAG SEPARATOR \x1f "+
+		Expect(m.sent).To(HaveExactElements("FT.INFO n", "FT.CREATE n ON HASH PREFIX 1 n: STOPWORDS 0 SCHEMA text TEXT _text TEXT tags TAG SEPARATOR \x1f "+
 			"at NUMERIC size NUMERIC spot GEO look VECTOR HNSW 6 TYPE FLOAT32 DIM 2 DISTANCE_METRIC COSINE", "FT.INFO n", "FT.INFO n"))
 	})
 
 	It("takes one that another process has just created, and otherwise says why it cannot", func() {
 		Expect(search.NewIndex[note](ctx, newModule(missing, "-Index already exists|", noteInfo), "n")).NotTo(BeNil())
 		Expect(search.NewIndex[note](ctx, newModule(missing, "-NOPERM not you|", missing), "n")).Error().To(MatchError(ContainSubstring("NOPERM")))
+	})
+
+	It("needs a client, and passes over a nil option", func() {
+		Expect(search.NewIndex[note](ctx, nil, "n", nil)).Error().To(MatchError(ContainSubstring("needs a client")))
+	})
+
+	It("lets no query time out in RESP2, which would not tell", func() {
+		flat := strings.Replace(noteInfo, "%4|+indexing", "*8|+indexing", 1)
+		m := newModule(flat, hits(0, "*0"), "*2|%0|:0|")
+		index, err := search.NewIndex[note](ctx, m, "n")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(index.Count(ctx, search.Filter{})).To(BeZero())
+		Expect(collect(index.Aggregate(ctx, search.Filter{}))).To(BeEmpty())
+		Expect(m.sent[1:]).To(HaveEach(ContainSubstring("TIMEOUT 2147483647")))
 	})
 
 	DescribeTable("names a difference", func(old, changed, difference string) {
@@ -125,6 +140,10 @@ var _ = Describe("NewIndex", func() {
 			`another field is called`: refusalOf[struct {
 				embedded
 				A int
+			}](),
+			`is called "_A"`: refusalOf[struct {
+				A string `search:"text"`
+				B string `redis:"_A"`
 			}](),
 			`"words" is not text`: refusalOf[struct {
 				A string `search:"words"`
@@ -165,10 +184,10 @@ var _ = Describe("An index", func() {
 	})
 
 	It("stores documents in the documented form", func() {
-		doc := note{Text: "a b", Tags: []string{"x,y", "z"}, At: time.UnixMicro(1_500_000).UTC(), Size: 0.1, Spot: berlin, Look: []float32{1, 0}, Page: pointerTo(7)}
+		doc := note{Text: "a “b” c\nd", Tags: []string{"x,y", "z"}, At: time.UnixMicro(1_500_000).UTC(), Size: 0.1, Spot: berlin, Look: []float32{1, 0}, Page: pointerTo(7)}
 		Expect(index.Put(ctx, "1", doc)).To(Succeed())
 		Expect(m.HGetAll(ctx, "n:1").Result()).To(Equal(map[string]string{
-			"text": "a b", "tags": "x,y\x1fz", "at": "1500000", "size": "0.1", "spot": "13.4,52.52", "look": "\x00\x00\x80\x3f\x00\x00\x00\x00", "page": "7",
+			"text": "a “b” c\nd", "_text": "b c d", "tags": "x,y\x1fz", "at": "1500000", "size": "0.1", "spot": "13.4,52.52", "look": "\x00\x00\x80\x3f\x00\x00\x00\x00", "page": "7",
 		}))
 		Expect(index.Get(ctx, "1")).To(Equal(doc))
 
@@ -201,7 +220,7 @@ var _ = Describe("An index", func() {
 		m.willReply(hits(4, "*0"))
 		filter := search.And(search.Match(`) | @size:[0 9]`, "text"), search.Not(search.Or(search.Tag("tags", `} a\`, "*"), search.Below("at", time.UnixMicro(5)))))
 		Expect(index.Count(ctx, filter)).To(Equal(4))
-		Expect(m.sent).To(ConsistOf(`FT.SEARCH n (@text:($p0 $p1 $p2)) (-((@tags:{$p3|$p4})|(@at:[-inf ($p5]))) LIMIT 0 0 ` +
+		Expect(m.sent).To(ConsistOf(`FT.SEARCH n (@text|_text:($p0 $p1 $p2)) (-((@tags:{$p3|$p4})|(@at:[-inf ($p5]))) LIMIT 0 0 ` +
 			`PARAMS 12 p0 size p1 0 p2 9 p3 } a\\ p4 * p5 5 DIALECT 2`))
 	})
 
@@ -209,6 +228,7 @@ var _ = Describe("An index", func() {
 		Expect(index.Count(ctx, search.Tag("text", "a"))).Error().To(MatchError(ContainSubstring(`no field "text" of the type [TAG]`)))
 		Expect(index.Count(ctx, search.And(search.Or(), search.Match("a", "none")))).Error().To(MatchError(ContainSubstring(`no field "none"`)))
 		Expect(index.Count(ctx, search.Above("size", math.NaN()))).Error().To(MatchError(ContainSubstring("NaN")))
+		Expect(index.Count(ctx, search.Above("at", 2000))).Error().To(MatchError(ContainSubstring("time.Time")))
 		Expect(ids(index.Search(ctx, search.Filter{}, search.SortBy("spot")))).Error().To(MatchError(ContainSubstring(`no field "spot"`)))
 		Expect(ids(index.Search(ctx, search.Filter{}, search.Offset(-1)))).Error().To(MatchError(ContainSubstring("negative")))
 		Expect(ids(index.Nearest(ctx, "look", []float32{1}, 1, search.Filter{}))).Error().To(MatchError(ContainSubstring("has 1 numbers")))
@@ -220,7 +240,39 @@ var _ = Describe("An index", func() {
 	It("asks for growing pages up to the last result, and yields each document once", func() {
 		m.willReply(hits(450, "*0", "a"), hits(450, "*0", "b", "a"), hits(450, "*0", "a", "c", "b"))
 		Expect(ids(index.Search(ctx, search.Filter{}, search.Offset(1)))).To(Equal([]string{"a", "b", "c"}))
-		Expect(m.sent).To(HaveExactElements(ContainSubstring("LIMIT 1 100 "), ContainSubstring("LIMIT 1 400 "), ContainSubstring("LIMIT 1 549 ")))
+		Expect(m.sent).To(HaveExactElements(ContainSubstring("LIMIT 1 100 "), ContainSubstring("LIMIT 1 400 "), ContainSubstring("LIMIT 1 449 ")))
+	})
+
+	It("leaves room for new documents once some have come", func() {
+		m.willReply(hits(150, "*0"), hits(151, "*0"), hits(152, "*0"))
+		Expect(ids(index.Search(ctx, search.Filter{}, nil))).To(BeEmpty())
+		Expect(m.sent).To(HaveExactElements(ContainSubstring("LIMIT 0 100 "), ContainSubstring("LIMIT 0 150 "), ContainSubstring("LIMIT 0 251 ")))
+	})
+
+	It("gives a score that is a number", func() {
+		m.willReply("%1|+results|*1|%3|+id|+n:a|+score|,nan|+extra_attributes|%1|+size|+1|")
+		Expect(collect(index.Search(ctx, search.Filter{}))).To(ConsistOf(HaveField("Score", 0.0)))
+	})
+
+	It("does not nest a filter that a loop has built", func() {
+		m.willReply(hits(0, "*0"))
+		Expect(index.Count(ctx, search.Or(search.Or(search.Or(), search.Match("a")), search.Or(search.Match("b"), search.Match("c"))))).To(BeZero())
+		Expect(m.sent).To(ConsistOf(HavePrefix("FT.SEARCH n ($p0)|($p1)|($p2) ")))
+	})
+
+	It("sizes a sort by the rows that reach it, and refuses steps that the server would rearrange", func() {
+		m.willReply("%1|+results|*1|%1|+extra_attributes|%1|+__rows|+3000|", "*2|%0|:0|")
+		Expect(collect(index.Aggregate(ctx, search.Filter{}, limit(0, 5), groupBy("@tags"), sortBy("@tags")))).To(BeEmpty())
+		Expect(m.sent).To(HaveExactElements(
+			"FT.AGGREGATE n * LIMIT 0 5 GROUPBY 1 @tags GROUPBY 0 REDUCE COUNT 0 AS __rows DIALECT 2",
+			ContainSubstring("GROUPBY 1 @tags SORTBY 1 @tags MAX 7000 WITHCURSOR")))
+
+		for _, steps := range [][]redis.FTAggregateStep{
+			{limit(0, 3), sortBy("@size")}, {sortBy("@size"), where("@size>1"), limit(0, 3)},
+			{limit(0, 9), limit(0, 3)}, {sortBy("@size"), sortBy("@at")},
+		} {
+			Expect(collect(index.Aggregate(ctx, search.Filter{}, steps...))).Error().To(MatchError(ContainSubstring("makes one step")))
+		}
 	})
 
 	It("asks for neighbours in the order of their distance", func() {

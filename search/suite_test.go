@@ -46,6 +46,22 @@ type (
 
 func pointerTo[T any](v T) *T { return &v }
 
+func groupBy(field string) redis.FTAggregateStep {
+	return redis.FTAggregateStep{GroupBy: &redis.FTAggregateGroupBy{Fields: []any{field}}}
+}
+
+func sortBy(field string) redis.FTAggregateStep {
+	return redis.FTAggregateStep{SortBy: &redis.FTAggregateSortByStep{Fields: []redis.FTAggregateSortBy{{FieldName: field}}}}
+}
+
+func where(expression string) redis.FTAggregateStep {
+	return redis.FTAggregateStep{Filter: &redis.FTAggregateFilter{Expression: expression}}
+}
+
+func limit(offset, n int) redis.FTAggregateStep {
+	return redis.FTAggregateStep{Limit: &redis.FTAggregateLimit{Offset: offset, Num: n}}
+}
+
 // collect returns what a sequence yields, and the error that ends it.
 func collect[V any](seq iter.Seq2[V, error]) (values []V, last error) {
 	for v, err := range seq {

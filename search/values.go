@@ -60,6 +60,8 @@ func (s schema) encode(doc reflect.Value) (pairs []any, absent []string, err err
 // format returns the stored form of a value that suits the field.
 func (f field) format(v reflect.Value) (string, error) {
 	switch {
+	case f.isSupplement:
+		return missedWords(v.String()), nil
 	case f.FieldType == vector:
 		return f.formatVector(v)
 	case f.FieldType == geo:
@@ -146,7 +148,7 @@ func (f field) formatVector(v reflect.Value) (string, error) {
 func (s schema) decode(hash map[string]string, doc reflect.Value) error {
 	for _, f := range s {
 		stored, ok := hash[f.FieldName]
-		if !ok {
+		if !ok || f.isSupplement {
 			continue
 		}
 		v := doc.FieldByIndex(f.path)

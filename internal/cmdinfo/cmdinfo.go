@@ -134,7 +134,9 @@ const (
 	ByStream
 	// TakesMap commands have pairs of arguments whose order does not matter.
 	TakesMap
-	// Indexed commands are routed by the name of a search index, and are about the keys that it covers.
+	// ByName commands are routed by the name of a search index, an alias or a dictionary, which is no key.
+	ByName
+	// Indexed ones among them are about the keys that an index covers.
 	Indexed
 	// ByLabels commands find time series by their labels, and not by their keys.
 	ByLabels

@@ -39,14 +39,22 @@ func (c *Command) OpensCursor(args []any) bool {
 	return c.Is(MakesCursor) && find(args, 2, "withcursor") < len(args)
 }
 
-// NewIndexPrefixes returns the prefixes of the keys that the call creates an index of. That is
-// the empty one if it names none. It returns nil for any other command.
-func (c *Command) NewIndexPrefixes(args []any) (prefixes []string) {
-	if c.Name != "ft.create" {
-		return nil
+// TiedNames returns what the call ties to its index: an alias, or the prefixes of the keys that a
+// new index covers. That is the empty one if it names none.
+func (c *Command) TiedNames(args []any) []string {
+	switch c.Name {
+	case "ft.create":
+		return prefixesIn(args[:find(args, 2, "schema")])
+	case "ft.aliasadd", "ft.aliasupdate":
+		if len(args) > 1 {
+			return []string{text(args[1])}
+		}
 	}
-	options := args[:find(args, 2, "schema")]
-	if count := find(options, 2, "prefix") + 1; count < len(options) {
+	return nil
+}
+
+func prefixesIn(options []any) (prefixes []string) {
+	for count := find(options, 2, "prefix") + 1; count < len(options); count = find(options, count, "prefix") + 1 {
 		listed := keySpec{index: count, counted: true, step: 1}
 		first, end := listed.span(nil, options)
 		for pos := first; pos < end; pos++ {

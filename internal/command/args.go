@@ -130,6 +130,14 @@ func (s *State) ChangesData() bool {
 	return !s.Is(cmdinfo.ReadOnly | cmdinfo.Stateful | cmdinfo.TakesCursor)
 }
 
+// SearchName returns the name by which a command that is ByName is routed.
+func (s *State) SearchName() (name string, ok bool) {
+	if !s.Is(cmdinfo.ByName) {
+		return "", false
+	}
+	return s.RoutingKey()
+}
+
 // OpensCursor reports whether the command may leave a cursor on its server.
 func (s *State) OpensCursor() bool { return s.Facts().OpensCursor(s.args) }
 

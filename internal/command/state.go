@@ -11,6 +11,7 @@ import (
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/pool"
+	"github.com/redwing-go/redis/internal/proto"
 )
 
 // A Fate is how far a command got in its last attempt.
@@ -298,6 +299,9 @@ func (s *State) WasTurnedAway() bool {
 // WasRun reports whether the server has answered the command without turning it away. Most
 // errors do not say that nothing happened: Nil is one, and a script may fail after a write.
 func (s *State) WasRun() bool { return s.fate == Answered && !s.WasTurnedAway() }
+
+// IsAccepted reports whether the command has no error, unless that is for only some of its elements.
+func (s *State) IsAccepted() bool { return s.Err == nil || proto.IsPartial(s.Err) }
 
 // HasWritten reports whether the server has run the command, and it may have changed data.
 func (s *State) HasWritten() bool { return s.ChangesData() && s.WasRun() }

@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -207,8 +208,16 @@ func (j *Job) Quorum() (joint Quorum) {
 // AwaitsReplicas reports whether the command has succeeded so far, and has a Quorum to wait for.
 // A write may well reply with Nil.
 func (s *State) AwaitsReplicas() bool {
-	hasSucceeded := s.fate == Answered && (s.Err == nil || s.Err == proto.Nil)
+	hasSucceeded := s.fate == Answered && (s.IsAccepted() || s.Err == proto.Nil)
 	return hasSucceeded && s.Quorum().Replicas > 0
+}
+
+// FallShort gives the command the error of its wait for replicas, with the text of an element's.
+func (s *State) FallShort(err error) {
+	if proto.IsPartial(s.Err) {
+		err = fmt.Errorf("%w; and the master refused a part of it: %s", err, s.Err.Error())
+	}
+	s.Err = err
 }
 
 // isReplicated tells the writes of data from those that concern a server, or send a message.

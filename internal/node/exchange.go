@@ -122,7 +122,9 @@ func (x *exchange) noteNeeds(c *command.State) {
 		flags |= inheritedFlags(terms.Carries)
 	}
 	x.flags |= flags
-	if flags&cmdinfo.ReadOnly == 0 {
+	// A batch may send a read again and drop its first reply, which would leave that one's cursor open.
+	opensCursor := flags&cmdinfo.MakesCursor != 0 && c.OpensCursor()
+	if flags&cmdinfo.ReadOnly == 0 || opensCursor {
 		x.Kind.ReadOnly = false
 	}
 	if flags&cmdinfo.Quick == 0 {

@@ -30,7 +30,7 @@ func (w *connWrites) track(j *command.Job) {
 		case c.HasWritten():
 			w.wrote = true
 			w.unwaited = true
-			if w.lostLast && c.Err == nil && writesKey(c.State) {
+			if w.lostLast && c.IsAccepted() && writesKey(c.State) {
 				w.lostLast = false
 			}
 		}

@@ -201,7 +201,7 @@ func vouch(j *command.Job, shortfall error) {
 			c.Lose(lost.error)
 			c.Doubt()
 		case c.AwaitsReplicas():
-			c.Err = fault.NotReplicated(shortfall)
+			c.FallShort(fault.NotReplicated(shortfall))
 			c.ForbidRetry()
 		}
 	}

@@ -51,7 +51,7 @@ func (l *writeLog) note(cn *pool.Conn, c *command.State) {
 		if next.only != cn {
 			next.only = nil
 		}
-		if next.sample == "" && c.Err == nil {
+		if next.sample == "" && c.IsAccepted() {
 			next.sample = strings.Clone(c.FirstKey())
 		}
 		if old != nil && next == *old {

@@ -148,7 +148,7 @@ func (e *Envelope) answer(k *carrier, all []command.Item) {
 	for i, c := range k.terms.Carries {
 		answerOne(c, replies[i])
 		if k.Err != nil && c.AwaitsReplicas() {
-			c.Err = k.Err
+			c.FallShort(k.Err)
 		}
 	}
 }

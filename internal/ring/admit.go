@@ -93,6 +93,9 @@ func (v *view) obstacleTo(c *command.State) error {
 	if isForAllKeys(c) {
 		return errShardOut
 	}
+	if name, ok := c.SearchName(); ok && v.isDisplaced(name) {
+		return errIndexAway
+	}
 	if v.full && c.Overwrites() && v.hasDisplacedKeys(c) {
 		return errLedgerFull
 	}

@@ -25,6 +25,7 @@ const maxWrittenKeys = 1_000_000
 var (
 	errValueAway   = fault.Shed(errors.New("redis: the key's ring shard is out, and the command depends on the value there: other shards take only its reads, plain SETs and DELs"))
 	errReceiptAway = fault.Shed(errors.New("redis: the key's ring shard is out, and with it the receipts that Once needs"))
+	errIndexAway   = fault.Shed(errors.New("redis: the ring shard that has the search index or dictionary is out"))
 	errLeftOver    = fault.Shed(errors.New("redis: the key's ring shard is out, and its stand-in has a value of unknown age: SET or DEL the key"))
 	errLedgerFull  = fault.Shed(fmt.Errorf("redis: the key's ring shard is out, and %d keys have been written in its place: bring it back, or remove it with SetAddrs", maxWrittenKeys))
 )

@@ -132,7 +132,9 @@ func (r *Router) Reach(ctx context.Context, facts *cmdinfo.Command, _ bool) ([]*
 }
 
 // SearchesApart implements shard.Keyspace.
-func (r *Router) SearchesApart(context.Context) (bool, error) { return len(r.view.Load().all) > 1, nil }
+func (r *Router) SearchesApart(context.Context, *shard.Shard) (bool, error) {
+	return len(r.view.Load().all) > 1, nil
+}
 
 // coverInherited makes the shards' next WAIT cover the values that have been moved to them.
 func (v *view) coverInherited(ctx context.Context) error {

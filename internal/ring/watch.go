@@ -42,7 +42,7 @@ func (g *guard) Before(ctx context.Context, s *shard.Shard, j command.Job) error
 	if j.Any(isElsewhere) {
 		return fault.Final(errWatchShards)
 	}
-	if err := g.router.fanout.CheckWhole(ctx, j); err != nil {
+	if err := g.router.fanout.CheckWhole(ctx, j, s); err != nil {
 		return err
 	}
 	v, err := g.router.await(ctx, &j)
@@ -61,6 +61,9 @@ func (g *guard) Before(ctx context.Context, s *shard.Shard, j command.Job) error
 		}
 		if v.hasDisplacedKeys(c.State) {
 			return fault.Final(errValueAway)
+		}
+		if name, ok := c.SearchName(); ok && v.anyElsewhere(s, []string{name}) {
+			return shard.ErrWatchIndex
 		}
 	}
 	return nil

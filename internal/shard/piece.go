@@ -84,7 +84,8 @@ func (s *spread) finish() {
 	s.whole.AnswerWith(reply)
 	for _, p := range s.pieces {
 		if fault.IsNotReplicated(p.Err) {
-			s.whole.Err = p.Err
+			s.whole.FallShort(p.Err)
+			return
 		}
 	}
 }

@@ -2,6 +2,7 @@ package shard
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -18,16 +19,20 @@ import (
 // a command on an index is sent only if one server has all its keys: the name of the index
 // has a hash tag, which was also in each of its prefixes when it was created.
 
+// ErrWatchIndex is the error of a search command, within Watch, that only another node could answer.
+var ErrWatchIndex = fault.Final(errors.New("redis: the search index is not with the keys of Watch: use the client"))
+
 // A searchCursor is the rest of an aggregation, which one server holds.
 type searchCursor struct{ index, id string }
 
 // CheckWhole returns why the queries of a job that runs on one node would miss keys, or nil.
-func (f *Fanout) CheckWhole(ctx context.Context, j command.Job) error {
+// watched is as for Keyspace.SearchesApart.
+func (f *Fanout) CheckWhole(ctx context.Context, j command.Job, watched *Shard) error {
 	for _, c := range j.Items() {
 		var err error
 		switch {
 		case c.Is(cmdinfo.Indexed):
-			err = f.checkIndex(ctx, c.State)
+			err = f.checkIndex(ctx, c.State, watched)
 		case c.Is(cmdinfo.ByLabels):
 			err = f.checkUndivided(ctx, c.Facts())
 		}
@@ -38,29 +43,29 @@ func (f *Fanout) CheckWhole(ctx context.Context, j command.Job) error {
 	return nil
 }
 
-func (f *Fanout) checkIndex(ctx context.Context, c *command.State) error {
-	index, ok := c.RoutingKey()
-	if !ok || isConfined(index, c.Facts().NewIndexPrefixes(c.PeekArgs())) {
+func (f *Fanout) checkIndex(ctx context.Context, c *command.State, watched *Shard) error {
+	index, ok := c.SearchName()
+	if !ok || isConfined(index, c.Facts().TiedNames(c.PeekArgs())) {
 		return nil
 	}
-	isApart, err := f.keys.SearchesApart(ctx)
+	isApart, err := f.keys.SearchesApart(ctx, watched)
 	if err != nil || !isApart {
 		return err
 	}
 	return fault.Final(fmt.Errorf("redis: %s would miss the keys on other shards, since each has its own search indexes: "+
-		"give the index %.40q and its prefixes the same {hash tag}, or ask each shard", c.Facts().Name, index))
+		"give the index %.40q, its prefixes and its aliases the same {hash tag}, or ask each shard", c.Facts().Name, index))
 }
 
-// isConfined reports whether an index has a hash tag that all keys with these prefixes share.
-func isConfined(index string, prefixes []string) bool {
+// isConfined reports whether an index has a hash tag that its aliases, or all keys with its prefixes, share.
+func isConfined(index string, tied []string) bool {
 	tag := topology.HashTag(index)
 	lacksTag := func(name string) bool { return name == tag || topology.HashTag(name) != tag }
-	return !lacksTag(index) && !slices.ContainsFunc(prefixes, lacksTag)
+	return !lacksTag(index) && !slices.ContainsFunc(tied, lacksTag)
 }
 
 // search checks a command on an index. If that opens a cursor, its one piece notes where.
 func (f *Fanout) search(ctx context.Context, c command.Item) (*spread, error) {
-	if err := f.checkIndex(ctx, c.State); err != nil || !c.OpensCursor() {
+	if err := f.checkIndex(ctx, c.State, nil); err != nil || !c.OpensCursor() {
 		return nil, err
 	}
 	return f.cursorSpread(c, nil), nil

@@ -38,42 +38,46 @@ func (f *Fanout) findSeries(ctx context.Context, c command.Item) (*spread, error
 	if err != nil || c.Facts().Merge != cmdinfo.BySeries {
 		return s, err
 	}
+	homeOf, err := f.keys.Homes(ctx, c)
+	if err != nil {
+		return nil, err
+	}
 	queries := s.pieces
 	filters, isGrouped := c.Facts().GroupedFilters(c.PeekArgs())
 	if isGrouped && len(queries) > 1 {
 		for _, q := range queries {
 			s.pieces = append(s.pieces, NewPiece(append([]any{"ts.queryindex"}, filters...), q.To))
 		}
-		s.merge = func(pieces []*Piece) ([]byte, error) { return mergeGroups(queries, pieces[len(queries):]) }
+		s.merge = func(pieces []*Piece) ([]byte, error) { return mergeGroups(queries, pieces[len(queries):], homeOf) }
 		return s, nil
 	}
-	homeOf, err := f.keys.Homes(ctx, c)
-	if err != nil {
-		return nil, err
-	}
-	// A Ring's shard may have a stale copy of a key that has moved to another.
 	s.merge = func(pieces []*Piece) ([]byte, error) {
-		return mergeSeries(pieces, func(key string, rival *Piece) (bool, error) {
-			if homeOf == nil {
-				return false, nil
-			}
-			home, err := homeOf(key)
-			return home.Shard == rival.To, err
-		})
+		return mergeSeries(pieces, func(key string, rival *Piece) (bool, error) { return !mayBeStale(key, rival, homeOf), nil })
 	}
 	return s, nil
 }
 
+// mayBeStale reports whether a piece has gone to another shard of a Ring than the key's. That
+// one may have a copy from before the key moved.
+func mayBeStale(key string, p *Piece, homeOf func(string) (Home, error)) bool {
+	if homeOf == nil {
+		return false
+	}
+	home, err := homeOf(key)
+	return err != nil || (home.Shard != nil && home.Shard != p.To)
+}
+
 // mergeGroups merges groups, which cannot be made of parts. lists has the keys that each node sees.
 // If one sees all, its reply is whole. Otherwise each group must come from a single node.
-func mergeGroups(queries, lists []*Piece) ([]byte, error) {
+func mergeGroups(queries, lists []*Piece, homeOf func(string) (Home, error)) ([]byte, error) {
 	seen, err := decodeEach(lists, proto.SliceOf(proto.String))
 	if err != nil {
 		return nil, err
 	}
 	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(seen...))))
 	for i, keys := range seen {
-		if len(keys) == len(all) {
+		isStale := func(key string) bool { return mayBeStale(key, queries[i], homeOf) }
+		if len(keys) == len(all) && !slices.ContainsFunc(keys, isStale) {
 			return queries[i].Val, nil
 		}
 	}

@@ -56,6 +56,8 @@ var extraFlags = map[string]string{
 	"ByStream": `xreadgroup`,
 	"TakesMap": `hset hmset hsetex mset msetnx msetex xadd`,
 
+	"ByName": `ft.search ft.aggregate ft.hybrid ft.profile ft.info ft.explain* ft.spellcheck ft.syn* ft.tagvals
+		ft.create ft.alter ft.drop* ft.alias* ft.dict* ft.cursor|*`,
 	"Indexed": `ft.search ft.aggregate ft.hybrid ft.profile ft.info ft.explain* ft.spellcheck ft.syn* ft.tagvals
 		ft.create ft.alter ft.drop* ft.alias*`,
 	"ByLabels":    `ts.mget ts.m*range ts.query*`,

@@ -44,6 +44,11 @@ var _ = describe("Time series", func() {
 			Expect(added).To(Equal([]int64{40, 0, 40}))
 		})
 
+		It("keeps a label that is named like an option which is set", func() {
+			Must(rdb.TSCreateWithArgs(ctx, "c", &redis.TSOptions{Retention: 5000, Labels: map[string]string{"retention": "30"}}))
+			Expect(rdb.TSInfo(ctx, "c").Result()).To(HaveKeyWithValue("retentionTime", int64(5000)))
+		})
+
 		It("counts up and down", func() {
 			Must(rdb.TSIncrByWithArgs(ctx, "n", 5, &redis.TSIncrDecrOptions{Timestamp: 1, Uncompressed: true}))
 			Must(rdb.TSDecrByWithArgs(ctx, "n", 1, &redis.TSIncrDecrOptions{Timestamp: 2}))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -25,6 +26,10 @@ func (s script) start() *fakeserver.Server {
 		if !ok {
 			reply, ok = s[args[0]]
 		}
+		if !ok && args[0] == "cluster" {
+			conn.Write("+cluster_state:ok\r\n")
+			return true
+		}
 		conn.Write(wire(reply))
 		return ok
 	})
@@ -41,6 +46,7 @@ func halves(first, second *fakeserver.Server) []redis.ClusterSlot {
 func clusterOf(slots func() []redis.ClusterSlot) *redis.ClusterClient {
 	return ConnectCluster(redis.ClusterOptions{
 		ReadOnly:     true,
+		PoolSize:     1,
 		ClusterSlots: func(context.Context) ([]redis.ClusterSlot, error) { return slots(), nil },
 	})
 }
@@ -110,16 +116,10 @@ var _ = Describe("On scripted nodes", func() {
 				Expect(split.TSMRangeWithArgs(ctx, 0, 9, filters, grouped).Err()).To(MatchError(ContainSubstring("series on several shards")))
 			})
 
-			It("takes the groups of a node that sees all series", func() {
-				client := connect(script{"ts.mrange": series(3, "g=1"), "ts.queryindex": "*1|+x|"},
-					script{"ts.mrange": series(3, "g=1", "g=2"), "ts.queryindex": "*2|+x|+y|"})
-				Expect(client.TSMRangeWithArgs(ctx, 0, 9, filters, grouped).Result()).To(haveKeys("g=1", "g=2"))
-			})
-
 			It("searches standalone servers only where a hash tag keeps the index on one", func() {
 				standalone := script{
 					"cluster info": "-ERR This instance has cluster support disabled|", "ft.create": "+OK|", "ft.search": "*1|:0|",
-					"watch": "+OK|", "unwatch": "+OK|",
+					"ft.aliasadd": "+OK|", "watch": "+OK|", "unwatch": "+OK|",
 				}
 				client := connect(standalone, standalone)
 				refusal := MatchError(ContainSubstring("would miss the keys on other shards"))
@@ -133,15 +133,36 @@ var _ = Describe("On scripted nodes", func() {
 				Expect(create("{b}i", "{b}:", "{c}:")).To(refusal)
 				Expect(create("{b}i", "b")).To(refusal)
 				Expect(create("b", "{b}:")).To(refusal)
+				Expect(client.Do(ctx, "FT.CREATE", "{b}i", "PREFIX", 1, "{b}", "PREFIX", 1, "c", "SCHEMA").Err()).To(refusal)
+				Must(client.FTAliasAdd(ctx, "{b}i", "{b}alias"))
+				Expect(client.FTAliasAdd(ctx, "{b}i", "alias").Err()).To(refusal)
+				Expect(client.FTAliasUpdate(ctx, "{b}i", "{c}alias").Err()).To(refusal)
 				Expect(client.FTSearch(ctx, "i", "*").Err()).To(refusal)
 				Expect(client.Do(ctx, "FT.PROFILE", "i", "SEARCH", "QUERY", "*").Err()).To(refusal)
 				Expect(ExecErr(client.TxPipelined(ctx, func(tx redis.Pipeliner) error { return tx.FTInfo(ctx, "i").Err() }))).To(refusal)
 				Expect(client.Watch(ctx, func(tx *redis.Tx) error { return tx.FTSearch(ctx, "i", "*").Err() }, "k")).To(refusal)
 				Expect(client.Watch(ctx, func(tx *redis.Tx) error { return tx.TSMGet(ctx, filters).Err() }, "k")).
 					To(MatchError(ContainSubstring("is for every master")))
+
+				var outcomes []error
+				for i := range 8 { // keys on both nodes
+					outcomes = append(outcomes, client.Watch(ctx, func(tx *redis.Tx) error { return tx.FTSearch(ctx, "{"+Key(0)+"}i", "*").Err() }, Key(i)))
+				}
+				Expect(outcomes[0]).To(Succeed())
+				Expect(outcomes).To(ContainElement(MatchError(ContainSubstring("not with the keys of Watch"))))
 			})
 		})
 	}
+
+	It("a cluster takes the groups of a node that sees all series, and a Ring only if they are its own", func() {
+		first := script{"ts.mrange": series(3, "g=1"), "ts.queryindex": "*1|+x|"}
+		second := script{"ts.mrange": series(3, "g=1", "g=2"), "ts.queryindex": "*2|+x|+{x}2|"}
+		Expect(topologies["cluster"](first, second).TSMRangeWithArgs(ctx, 0, 9, filters, grouped).Result()).To(haveKeys("g=1", "g=2"))
+		Expect([]error{ // x belongs to one of the two
+			topologies["Ring"](first, second).TSMRangeWithArgs(ctx, 0, 9, filters, grouped).Err(),
+			topologies["Ring"](second, first).TSMRangeWithArgs(ctx, 0, 9, filters, grouped).Err(),
+		}).To(ConsistOf(BeNil(), MatchError(ContainSubstring("series on several shards"))))
+	})
 
 	It("a Ring takes a series from its own shard, and not a stale copy", func() {
 		withValue := func(value string) script {
@@ -179,7 +200,33 @@ var _ = Describe("On scripted nodes", func() {
 		Entry("Valkey with its coordinator", script{"config": "%1|+search.use-coordinator|+yes|"}, true),
 		Entry("Valkey without", script{"config": "%1|+search.use-coordinator|+no|"}, false),
 		Entry("nodes that will not say", script{"info": "-NOPERM no|"}, true),
+		Entry("nodes from ClusterSlots that may be standalone", script{"cluster info": "-NOPERM no|"}, false),
 	)
+
+	It("a cluster does not take a passing error for an answer", func() {
+		busy := script{"info": "-BUSY Redis is busy running a script.|", "ft.search": "*1|:0|"}
+		Expect(topologies["cluster"](busy, busy).FTSearch(ctx, "i", "*").Err()).To(MatchError(HavePrefix("BUSY")))
+	})
+
+	It("a cluster searches within a Watch that has its node's only connection, but opens no cursor of another slot's index", func() {
+		node := script{"ft.search": "*1|:0|", "watch": "+OK|", "unwatch": "+OK|"}
+		for range 8 { // the node to ask is picked at random
+			Expect(topologies["cluster"](node, node).Watch(ctx, func(tx *redis.Tx) error {
+				Must(tx.FTSearch(ctx, "i", "*"))
+				return tx.FTAggregateWithArgs(ctx, "i", "*", &redis.FTAggregateOptions{WithCursor: true}).Err()
+			}, "k")).To(MatchError(ContainSubstring("not with the keys of Watch")))
+		}
+	})
+
+	It("a cluster tells of a sample that was refused, when the others are not replicated", func() {
+		unreplicated := func(reply string) script {
+			return script{"ts.madd": reply, "wait": ":0|", "set": "+OK|", "del": ":1|"}
+		}
+		client := topologies["cluster"](unreplicated("*1|-ERR TSDB: refused|"), unreplicated("*1|:2|"))
+		added, err := client.TSMAdd(redis.WithReplicas(ctx, 1, time.Millisecond), [][]any{{"{b}", 1, 0}, {"{a}", 2, 0}}).Result()
+		Expect(err).To(And(MatchError(redis.ErrNotReplicated), MatchError(ContainSubstring("TSDB: refused"))))
+		Expect(added).To(Equal([]int64{0, 2}))
+	})
 
 	Describe("a cluster's cursor", func() {
 		node := script{

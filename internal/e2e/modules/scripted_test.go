@@ -256,3 +256,56 @@ var _ = It("keeps a partial result in a pipeline, and drops it on a later failur
 	Expect(client.Process(Cancelled(), cmd)).NotTo(Succeed())
 	Expect(cmd.Val()).To(BeNil())
 })
+
+var _ = It("waits for the replicas of a write that was applied in part", func() {
+	server := script{"ts.madd": "*2|:1|-ERR TSDB: refused|", "wait": ":0|", "set": "+OK|", "del": ":1|"}.start()
+	replicated := redis.WithReplicas(ctx, 1, time.Millisecond)
+	added, err := Connect(redis.Options{Addr: server.Addr()}).TSMAdd(replicated, [][]any{{"a", 1, 0}, {"b", 1, 0}}).Result()
+	Expect(err).To(And(MatchError(redis.ErrNotReplicated), MatchError(ContainSubstring("TSDB: refused"))))
+	Expect(added).To(Equal([]int64{1, 0}))
+})
+
+var _ = It("opens a cursor once, even behind a large reply", func() {
+	const callers, rounds = 16, 10
+	large := fakeserver.Bulk(strings.Repeat("x", 1<<20))
+	server := fakeserver.Start(GinkgoT(), func(conn *fakeserver.Conn, args []string) bool {
+		switch {
+		case args[0] == "ft.aggregate":
+			conn.Write(wire("*2|*1|:0|:7|"))
+		case args[0] == "get":
+			conn.Write(large[:1<<19])
+			Elapse(30 * time.Millisecond)
+			conn.Write(large[1<<19:])
+		default:
+			return false
+		}
+		return true
+	})
+	client := Connect(redis.Options{Addr: server.Addr(), PoolSize: 2, MaxActiveConns: 2 * callers})
+	Together(callers, func(i int) {
+		for round := range rounds {
+			if i == round {
+				Must(client.Get(ctx, Key(i)))
+			}
+			Must(client.FTAggregateWithArgs(ctx, "i", "*", &redis.FTAggregateOptions{WithCursor: true}))
+		}
+	})
+	Expect(server.Count("ft.aggregate")).To(Equal(callers * rounds))
+})
+
+var _ = It("refuses a key or a label that a series would take for an option", func() {
+	client, server := answering("ts.create", "+OK|")
+	labelled := func(name, value string) map[string]string { return map[string]string{name: value} }
+	for _, cmd := range []redis.Cmder{
+		client.TSCreateWithArgs(ctx, "k", &redis.TSOptions{Labels: labelled("retention", "30")}),
+		client.TSAddWithArgs(ctx, "k", 1, 1, &redis.TSOptions{Labels: labelled("kind", "Ignore")}),
+		client.TSAlter(ctx, "k", &redis.TSAlterOptions{Labels: labelled("duplicate_policy", "sum")}),
+		client.TSIncrByWithArgs(ctx, "k", 1, &redis.TSIncrDecrOptions{Labels: labelled("timestamp", "5")}),
+		client.TSDecrBy(ctx, "timestamp", 1),
+		client.TSAdd(ctx, "retention", 1, 1),
+	} {
+		Expect(cmd.Err()).To(MatchError(ContainSubstring("for its option of that name")), "%v", cmd.Args())
+	}
+	Expect(server.Commands()).To(BeEmpty())
+	Must(client.TSCreateWithArgs(ctx, "timestamp", &redis.TSOptions{Retention: 5, Labels: labelled("retention", "30")}))
+})

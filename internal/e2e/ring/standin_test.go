@@ -47,6 +47,17 @@ var _ = DescribeTableSubtree("a stand-in", func(protocol int) {
 		Expect(p.LRange(ctx, away, 0, -1).Result()).To(Equal([]string{"x", "y"}))
 	}
 
+	It("has none of the shard's search indexes and dictionaries", func() {
+		name := "{" + away + "}"
+		for _, cmd := range []redis.Cmder{
+			p.Do(ctx, "FT.CREATE", name, "PREFIX", 1, name, "SCHEMA", "n", "NUMERIC"), p.FTSearch(ctx, name, "*"),
+			p.FTCursorRead(ctx, name, 7, 0), p.FTDictAdd(ctx, name, "word"),
+		} {
+			Expect(cmd.Err()).To(MatchError(ContainSubstring("search index or dictionary is out")), cmd.Name())
+		}
+		expectIntact()
+	})
+
 	It("refuses the writes that build on a value that it lacks", func() {
 		Expect(p.LLen(ctx, away).Result()).To(BeZero())
 		for _, cmd := range []redis.Cmder{
