@@ -178,20 +178,26 @@ func appendSeriesOptions(args []any, o TSOptions, uncompressed bool) []any {
 	args = appendOption(args, "DUPLICATE_POLICY", o.DuplicatePolicy)
 	ignoresRepeats := o.IgnoreMaxTimeDiff != 0 || o.IgnoreMaxValDiff != 0
 	args = appendIf(args, ignoresRepeats, "IGNORE", o.IgnoreMaxTimeDiff, o.IgnoreMaxValDiff)
+	args = appendIf(args, o.Labels != nil, "LABELS")
 	if word := misreadWord(args, o.Labels); word != "" {
 		return append(args, invalid("%s would take the key or label %q for its option of that name: "+
 			"rename it or, for a label, set that option too", args[0], word))
 	}
-	args = appendIf(args, o.Labels != nil, "LABELS")
 	return append(args, sortedPairs(o.Labels)...)
 }
 
 // misreadWord returns the key, or a label's name or value, that the server would take for an option, or
 // "". It looks for each option among all the arguments, so the label retention=30 would expire samples.
 func misreadWord(args []any, labels map[string]string) string {
-	options := []string{"RETENTION", "CHUNK_SIZE", "ENCODING", "DUPLICATE_POLICY", "IGNORE"}
-	if args[0] == "TS.INCRBY" || args[0] == "TS.DECRBY" {
+	options := []string{"RETENTION", "CHUNK_SIZE", "ENCODING", "DUPLICATE_POLICY", "IGNORE", "LABELS"}
+	switch args[0] {
+	case "TS.ADD":
+		options = append(options, "ON_DUPLICATE")
+	case "TS.INCRBY", "TS.DECRBY":
 		options = append(options, "TIMESTAMP")
+	}
+	if choosesEncoding := args[0] != "TS.ALTER" && !slices.Contains(args[2:], any("ENCODING")); choosesEncoding {
+		options = append(options, "UNCOMPRESSED")
 	}
 	key, _ := args[1].(string)
 	for _, option := range options {

@@ -15,7 +15,7 @@ import (
 const rowsAtATime = 1000
 
 var errStepOrder = errors.New("search: the server makes one step of the sorts and limits before or after a GroupBy, " +
-	"so there can be one of each: first the SortBy, then the Limit, and no Filter between them")
+	"so there can be one of each: first the SortBy, then the Limit, with neither a Max nor a Filter between them")
 
 // Aggregate yields the rows that steps make of the documents that a filter selects. It reads them
 // through a cursor, which it frees when the loop ends. A sort without a Max keeps all rows. The
@@ -50,7 +50,7 @@ func (x *Index[T]) Aggregate(ctx context.Context, filter Filter, steps ...redis.
 // findUnlimitedSorts returns the positions of the sorts that have neither a Max nor a limit. It
 // refuses steps that the server would run in another order.
 func findUnlimitedSorts(steps []redis.FTAggregateStep) (positions []int, err error) {
-	var isSorted, isSettled bool // since the last GroupBy; after a limit, or a filter of sorted rows
+	var isSorted, isSettled bool // since the last GroupBy; after a limit, a Max, or a filter of sorted rows
 	for i, step := range steps {
 		switch {
 		case step.GroupBy != nil:
@@ -62,7 +62,8 @@ func findUnlimitedSorts(steps []redis.FTAggregateStep) (positions []int, err err
 			return nil, errStepOrder
 		case step.SortBy != nil:
 			isSorted = true
-			if step.SortBy.Max <= 0 && !limitsBeforeGrouping(steps[i:]) {
+			isSettled = step.SortBy.Max > 0
+			if !isSettled && !limitsBeforeGrouping(steps[i:]) {
 				positions = append(positions, i)
 			}
 		case step.Limit != nil:
@@ -81,7 +82,7 @@ func limitsBeforeGrouping(steps []redis.FTAggregateStep) bool {
 func (x *Index[T]) countRows(ctx context.Context, expression string, options redis.FTAggregateOptions, position int) (int, error) {
 	count := &redis.FTAggregateGroupBy{Reduce: []redis.FTAggregateReducer{{Reducer: redis.SearchCount, As: "__rows"}}}
 	options.Steps = append(slices.Clip(options.Steps[:position]), redis.FTAggregateStep{GroupBy: count})
-	page, err := x.rdb.FTAggregateWithArgs(ctx, x.name, expression, &options).Result()
+	page, err := x.rdb.FTAggregateWithArgs(redis.FromMaster(ctx), x.name, expression, &options).Result() // as the cursor will be
 	if err != nil {
 		return 0, err
 	}

@@ -78,10 +78,7 @@ func Match(words string, fields ...string) Filter {
 			}
 			searched = append(searched, name, supplementName(name))
 		}
-		var terms []string
-		for _, word := range splitWords(words) {
-			terms = append(terms, q.param(word))
-		}
+		terms := q.terms(words)
 		switch {
 		case len(terms) == 0:
 			return nothing, nil

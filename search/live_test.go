@@ -187,6 +187,8 @@ func describeIndex(name string, client *redis.UniversalClient) {
 			}
 			Expect(ids(index.Search(ctx, search.Match("omega", "body")))).To(BeEmpty())
 		}
+		Must(rdb.HSet(ctx, name+":plain", "title", "l’eau 20°C"))
+		Expect(ids(index.Search(ctx, search.Match("20°C — l’eau", "title")))).To(ConsistOf("plain"))
 	})
 
 	It("ranks, sorts and pages", func() {

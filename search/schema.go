@@ -32,7 +32,7 @@ var kinds = map[string]redis.SearchFieldType{"text": text, "tag": tag, "numeric"
 var plainName = regexp.MustCompile(`^[A-Za-z]\w*$`)
 
 // optionName matches the names that the server takes for an option of the field before them.
-var optionName = regexp.MustCompile(`(?i)^(weight|phonetic|separator|sortable|unf|nostem|noindex|casesensitive)$`)
+var optionName = regexp.MustCompile(`(?i)^(weight|phonetic|separator|sortable|unf|nostem|noindex|casesensitive|withsuffixtrie|indexempty|indexmissing)$`)
 
 var timeType = reflect.TypeFor[time.Time]()
 

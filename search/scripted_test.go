@@ -270,6 +270,7 @@ var _ = Describe("An index", func() {
 		for _, steps := range [][]redis.FTAggregateStep{
 			{limit(0, 3), sortBy("@size")}, {sortBy("@size"), where("@size>1"), limit(0, 3)},
 			{limit(0, 9), limit(0, 3)}, {sortBy("@size"), sortBy("@at")},
+			{{SortBy: &redis.FTAggregateSortByStep{Max: 5}}, limit(0, 20)},
 		} {
 			Expect(collect(index.Aggregate(ctx, search.Filter{}, steps...))).Error().To(MatchError(ContainSubstring("makes one step")))
 		}

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // The server divides a text only at ASCII's punctuation, spaces and tabs, and not after a backslash.
@@ -28,6 +29,24 @@ func missedWords(text string) string {
 		}
 	}
 	return strings.Join(missed, " ")
+}
+
+// terms returns an expression for each of the server's words in a text. One that has several of ours
+// may also match whole, as it does in a hash that lacks the supplement.
+func (q *query) terms(text string) (terms []string) {
+	for _, whole := range serverWord.FindAllString(text, -1) {
+		words := splitWords(whole)
+		params := make([]string, len(words))
+		for i, w := range words {
+			params[i] = q.param(w)
+		}
+		isIndexedAsItIs := !strings.ContainsFunc(whole, func(r rune) bool { return r == '\\' || unicode.IsControl(r) })
+		if isDivided := len(words) > 0 && words[0] != whole; isDivided && isIndexedAsItIs {
+			params = []string{"(" + q.param(whole) + "|(" + strings.Join(params, " ") + "))"}
+		}
+		terms = append(terms, params...)
+	}
+	return terms
 }
 
 func supplementName(name string) string { return "_" + name }

@@ -2,8 +2,7 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
+	"log"
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/search"
@@ -23,7 +22,7 @@ var library = map[string]Article{
 	"4": {Title: "Orbits", Language: "en", Meaning: []float32{0, 0, 1}},
 }
 
-func findArticles(ctx context.Context, rdb redis.UniversalClient, name string, out io.Writer) error {
+func findArticles(ctx context.Context, rdb redis.UniversalClient, name string, out *log.Logger) error {
 	articles, err := search.NewIndex[Article](ctx, rdb, name)
 	if err != nil {
 		return err
@@ -39,7 +38,7 @@ func findArticles(ctx context.Context, rdb redis.UniversalClient, name string, o
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "%s %.3f\n", hit.Doc.Title, hit.Distance)
+		out.Printf("%s %.3f", hit.Doc.Title, hit.Distance)
 	}
 	return nil
 }

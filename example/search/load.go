@@ -2,14 +2,13 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
+	"log"
 	"time"
 
 	"github.com/redwing-go/redis"
 )
 
-func chartLoad(ctx context.Context, rdb redis.UniversalClient, key string, out io.Writer) error {
+func chartLoad(ctx context.Context, rdb redis.UniversalClient, key string, out *log.Logger) error {
 	start := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 	for i, load := range []float64{1, 3, 4, 8} {
 		at := start.Add(time.Duration(i) * 30 * time.Second)
@@ -26,7 +25,7 @@ func chartLoad(ctx context.Context, rdb redis.UniversalClient, key string, out i
 		return err
 	}
 	for _, mean := range means {
-		fmt.Fprintln(out, time.UnixMilli(mean.Timestamp).UTC().Format("15:04"), mean.Value)
+		out.Println(time.UnixMilli(mean.Timestamp).UTC().Format("15:04"), mean.Value)
 	}
 	return nil
 }

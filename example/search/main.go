@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"os"
@@ -25,7 +24,8 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, out io.Writer) error {
+func run(ctx context.Context, w io.Writer) error {
+	out := log.New(w, "", 0)
 	server, err := playground.Open()
 	if err != nil {
 		return err
@@ -43,15 +43,15 @@ func run(ctx context.Context, out io.Writer) error {
 	defer rdb.FTDropIndexWithArgs(ctx, name+":articles", withDocs)
 	defer rdb.Del(ctx, name+":load")
 
-	fmt.Fprintln(out, "Products:")
+	out.Println("Products:")
 	if err := findProducts(ctx, rdb, name+":products", out); err != nil {
 		return err
 	}
-	fmt.Fprintln(out, "Articles:")
+	out.Println("Articles:")
 	if err := findArticles(ctx, rdb, name+":articles", out); err != nil {
 		return err
 	}
-	fmt.Fprintln(out, "Load:")
+	out.Println("Load:")
 	return chartLoad(ctx, rdb, name+":load", out)
 }
 

@@ -2,8 +2,7 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
+	"log"
 
 	"github.com/redwing-go/redis"
 	"github.com/redwing-go/redis/search"
@@ -24,7 +23,7 @@ var catalog = map[string]Product{
 	"4": {Title: "Running shoes", Brand: "Hill", Price: 45, Stock: 30},
 }
 
-func findProducts(ctx context.Context, rdb redis.UniversalClient, name string, out io.Writer) error {
+func findProducts(ctx context.Context, rdb redis.UniversalClient, name string, out *log.Logger) error {
 	products, err := search.NewIndex[Product](ctx, rdb, name)
 	if err != nil {
 		return err
@@ -40,7 +39,7 @@ func findProducts(ctx context.Context, rdb redis.UniversalClient, name string, o
 		if err != nil {
 			return err
 		}
-		fmt.Fprintln(out, hit.ID, hit.Doc.Title, hit.Doc.Price)
+		out.Println(hit.ID, hit.Doc.Title, hit.Doc.Price)
 	}
 	return nil
 }

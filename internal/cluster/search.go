@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/redwing-go/redis/internal/cmdinfo"
@@ -16,7 +15,7 @@ import (
 // SearchesApart implements shard.Keyspace. The Search of Redis 8 asks the other masters by itself.
 // So does, for all we know, a cluster's node that an ACL or a proxy keeps from saying otherwise.
 // Only that answer is remembered, so that a refusal ends as soon as the servers are put right.
-func (r *Router) SearchesApart(ctx context.Context, watched *shard.Shard) (bool, error) {
+func (r *Router) SearchesApart(ctx context.Context, isWatching bool) (bool, error) {
 	m, err := r.current(ctx)
 	if err != nil || len(m.masters) < 2 {
 		return false, err
@@ -24,8 +23,7 @@ func (r *Router) SearchesApart(ctx context.Context, watched *shard.Shard) (bool,
 	if known := r.searchesAsOne.Load(); known != nil && *known == m.digest {
 		return false, nil
 	}
-	others := slices.DeleteFunc(slices.Clone(m.masters), func(s *shard.Shard) bool { return s == watched })
-	isApart, err := r.searchesAlone(ctx, shard.AnyOf(others))
+	isApart, err := r.searchesAlone(ctx, shard.AnyOf(m.masters), isWatching)
 	if err == nil && !isApart {
 		digest := m.digest // a pointer into m would keep all of it
 		r.searchesAsOne.Store(&digest)
@@ -34,13 +32,21 @@ func (r *Router) SearchesApart(ctx context.Context, watched *shard.Shard) (bool,
 }
 
 // searchesAlone asks a node whether it is one of the kinds that search only their own keys.
-func (r *Router) searchesAlone(ctx context.Context, s *shard.Shard) (bool, error) {
+func (r *Router) searchesAlone(ctx context.Context, s *shard.Shard, isWatching bool) (bool, error) {
 	cluster := command.NewQuery(proto.String, "cluster", "info")
 	modules := command.NewQuery(proto.String, "info", "modules")
 	partitions := command.NewQuery(proto.Len, "ft.config", "get", "partitions") // a setting of the coordinator
 	valkey := command.NewQuery(proto.MapOf(proto.String), "config", "get", "search.use-coordinator")
 	questions := []command.Item{cluster.Item(), modules.Item(), partitions.Item(), valkey.Item()}
-	_ = s.Member.RunPrivately(ctx, command.Pipelined(questions)) // the errors are on the commands
+	if isWatching {
+		n, err := s.Node(ctx)
+		if err != nil {
+			return false, err
+		}
+		n.RunAside(ctx, command.Pipelined(questions))
+	} else {
+		_ = s.Member.RunPrivately(ctx, command.Pipelined(questions)) // the errors are on the commands
+	}
 	for _, q := range questions {
 		if q.Fate() != command.Answered || q.WasRefused() || fault.IsUnavailable(q.Err) {
 			return false, q.Err
@@ -53,12 +59,12 @@ func (r *Router) searchesAlone(ctx context.Context, s *shard.Shard) (bool, error
 	return isStandalone || lacksCoordinator || valkey.Val["search.use-coordinator"] == "no", nil
 }
 
-// checkSearches returns why s, the node of the Watch, cannot answer a job's queries whole, or nil. It
+// checkSearches returns why the node of the Watch cannot answer a job's queries whole, or nil. It
 // knows the index of another slot only if the nodes search together, and a cursor of that index
 // would be looked for elsewhere.
-func (g *guard) checkSearches(ctx context.Context, s *shard.Shard, j command.Job) error {
+func (g *guard) checkSearches(ctx context.Context, j command.Job) error {
 	r := g.router
-	if err := r.fanout.CheckWhole(ctx, j, s); err != nil || r.cfg.OneMaster {
+	if err := r.fanout.CheckWhole(ctx, j, true); err != nil || r.cfg.OneMaster {
 		return err
 	}
 	for _, c := range j.Items() {
@@ -66,7 +72,7 @@ func (g *guard) checkSearches(ctx context.Context, s *shard.Shard, j command.Job
 		if !ok || topology.Slot(name) == g.slot {
 			continue
 		}
-		isApart, err := r.SearchesApart(ctx, s)
+		isApart, err := r.SearchesApart(ctx, true)
 		if err != nil {
 			return err
 		}

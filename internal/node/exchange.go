@@ -122,9 +122,7 @@ func (x *exchange) noteNeeds(c *command.State) {
 		flags |= inheritedFlags(terms.Carries)
 	}
 	x.flags |= flags
-	// A batch may send a read again and drop its first reply, which would leave that one's cursor open.
-	opensCursor := flags&cmdinfo.MakesCursor != 0 && c.OpensCursor()
-	if flags&cmdinfo.ReadOnly == 0 || opensCursor {
+	if flags&cmdinfo.ReadOnly == 0 {
 		x.Kind.ReadOnly = false
 	}
 	if flags&cmdinfo.Quick == 0 {
@@ -134,7 +132,9 @@ func (x *exchange) noteNeeds(c *command.State) {
 	if mayBlock && c.Blocks() {
 		x.blocks = true
 	}
-	if c.Streams() {
+	// A batch may send a read again and drop its first reply, which would leave that one's cursor open.
+	opensCursor := flags&cmdinfo.MakesCursor != 0 && c.OpensCursor()
+	if c.Streams() || opensCursor {
 		x.flags |= cmdinfo.Solo
 	}
 }

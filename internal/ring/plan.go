@@ -132,7 +132,7 @@ func (r *Router) Reach(ctx context.Context, facts *cmdinfo.Command, _ bool) ([]*
 }
 
 // SearchesApart implements shard.Keyspace.
-func (r *Router) SearchesApart(context.Context, *shard.Shard) (bool, error) {
+func (r *Router) SearchesApart(context.Context, bool) (bool, error) {
 	return len(r.view.Load().all) > 1, nil
 }
 

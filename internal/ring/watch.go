@@ -42,7 +42,7 @@ func (g *guard) Before(ctx context.Context, s *shard.Shard, j command.Job) error
 	if j.Any(isElsewhere) {
 		return fault.Final(errWatchShards)
 	}
-	if err := g.router.fanout.CheckWhole(ctx, j, s); err != nil {
+	if err := g.router.fanout.CheckWhole(ctx, j, true); err != nil {
 		return err
 	}
 	v, err := g.router.await(ctx, &j)

@@ -21,9 +21,8 @@ type Keyspace interface {
 	// digest of how the keys are divided among them. With fresh, a cluster is asked first.
 	Reach(ctx context.Context, facts *cmdinfo.Command, fresh bool) (nodes []*Shard, digest uint64, err error)
 	// SearchesApart reports whether there are several masters, whose search indexes each cover
-	// only their own keys. It does not ask watched, if the caller has a connection to that node:
-	// there may be no other.
-	SearchesApart(ctx context.Context, watched *Shard) (bool, error)
+	// only their own keys. A caller that isWatching holds a pooled connection, so it waits for no other.
+	SearchesApart(ctx context.Context, isWatching bool) (bool, error)
 	// Shards returns the nodes.
 	Shards() *Set
 }

@@ -26,13 +26,13 @@ var ErrWatchIndex = fault.Final(errors.New("redis: the search index is not with 
 type searchCursor struct{ index, id string }
 
 // CheckWhole returns why the queries of a job that runs on one node would miss keys, or nil.
-// watched is as for Keyspace.SearchesApart.
-func (f *Fanout) CheckWhole(ctx context.Context, j command.Job, watched *Shard) error {
+// isWatching is as for Keyspace.SearchesApart.
+func (f *Fanout) CheckWhole(ctx context.Context, j command.Job, isWatching bool) error {
 	for _, c := range j.Items() {
 		var err error
 		switch {
 		case c.Is(cmdinfo.Indexed):
-			err = f.checkIndex(ctx, c.State, watched)
+			err = f.checkIndex(ctx, c.State, isWatching)
 		case c.Is(cmdinfo.ByLabels):
 			err = f.checkUndivided(ctx, c.Facts())
 		}
@@ -43,12 +43,12 @@ func (f *Fanout) CheckWhole(ctx context.Context, j command.Job, watched *Shard) 
 	return nil
 }
 
-func (f *Fanout) checkIndex(ctx context.Context, c *command.State, watched *Shard) error {
+func (f *Fanout) checkIndex(ctx context.Context, c *command.State, isWatching bool) error {
 	index, ok := c.SearchName()
 	if !ok || isConfined(index, c.Facts().TiedNames(c.PeekArgs())) {
 		return nil
 	}
-	isApart, err := f.keys.SearchesApart(ctx, watched)
+	isApart, err := f.keys.SearchesApart(ctx, isWatching)
 	if err != nil || !isApart {
 		return err
 	}
@@ -65,7 +65,7 @@ func isConfined(index string, tied []string) bool {
 
 // search checks a command on an index. If that opens a cursor, its one piece notes where.
 func (f *Fanout) search(ctx context.Context, c command.Item) (*spread, error) {
-	if err := f.checkIndex(ctx, c.State, nil); err != nil || !c.OpensCursor() {
+	if err := f.checkIndex(ctx, c.State, false); err != nil || !c.OpensCursor() {
 		return nil, err
 	}
 	return f.cursorSpread(c, nil), nil

@@ -68,18 +68,22 @@ func mayBeStale(key string, p *Piece, homeOf func(string) (Home, error)) bool {
 }
 
 // mergeGroups merges groups, which cannot be made of parts. lists has the keys that each node sees.
-// If one sees all, its reply is whole. Otherwise each group must come from a single node.
+// If one sees all, its reply is whole. Otherwise each key and each group must come from a single node.
 func mergeGroups(queries, lists []*Piece, homeOf func(string) (Home, error)) ([]byte, error) {
 	seen, err := decodeEach(lists, proto.SliceOf(proto.String))
 	if err != nil {
 		return nil, err
 	}
-	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(seen...))))
+	listed := slices.Concat(seen...)
+	all := slices.Compact(slices.Sorted(slices.Values(listed)))
 	for i, keys := range seen {
 		isStale := func(key string) bool { return mayBeStale(key, queries[i], homeOf) }
 		if len(keys) == len(all) && !slices.ContainsFunc(keys, isStale) {
 			return queries[i].Val, nil
 		}
+	}
+	if wouldCountTwice := len(listed) > len(all); wouldCountTwice {
+		return nil, errGroupApart
 	}
 	return mergeSeries(queries, func(string, *Piece) (bool, error) { return false, errGroupApart })
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -114,6 +115,8 @@ var _ = Describe("On scripted nodes", func() {
 				Expect(apart.TSMRangeWithArgs(ctx, 0, 9, filters, grouped).Result()).To(haveKeys("g=1", "g=2"))
 				split := connect(first, script{"ts.mrange": series(3, "g=1"), "ts.queryindex": "*1|+y|"})
 				Expect(split.TSMRangeWithArgs(ctx, 0, 9, filters, grouped).Err()).To(MatchError(ContainSubstring("series on several shards")))
+				copied := connect(script{"ts.mrange": series(3, "g=1"), "ts.queryindex": "*2|+x|+y|"}, script{"ts.mrange": series(3, "g=2"), "ts.queryindex": "*2|+x|+z|"})
+				Expect(copied.TSMRangeWithArgs(ctx, 0, 9, filters, grouped).Err()).To(MatchError(ContainSubstring("series on several shards")))
 			})
 
 			It("searches standalone servers only where a hash tag keeps the index on one", func() {
@@ -208,14 +211,19 @@ var _ = Describe("On scripted nodes", func() {
 		Expect(topologies["cluster"](busy, busy).FTSearch(ctx, "i", "*").Err()).To(MatchError(HavePrefix("BUSY")))
 	})
 
-	It("a cluster searches within a Watch that has its node's only connection, but opens no cursor of another slot's index", func() {
+	It("a cluster searches within Watches that have all its connections, but opens no cursor of another slot's index", func() {
 		node := script{"ft.search": "*1|:0|", "watch": "+OK|", "unwatch": "+OK|"}
-		for range 8 { // the node to ask is picked at random
-			Expect(topologies["cluster"](node, node).Watch(ctx, func(tx *redis.Tx) error {
+		client := topologies["cluster"](node, node)
+		var watching sync.WaitGroup
+		watching.Add(2)
+		Together(2, func(i int) {
+			Expect(client.Watch(ctx, func(tx *redis.Tx) error {
+				watching.Done()
+				watching.Wait()
 				Must(tx.FTSearch(ctx, "i", "*"))
 				return tx.FTAggregateWithArgs(ctx, "i", "*", &redis.FTAggregateOptions{WithCursor: true}).Err()
-			}, "k")).To(MatchError(ContainSubstring("not with the keys of Watch")))
-		}
+			}, []string{"{a}", "{b}"}[i])).To(MatchError(ContainSubstring("not with the keys of Watch")))
+		})
 	})
 
 	It("a cluster tells of a sample that was refused, when the others are not replicated", func() {

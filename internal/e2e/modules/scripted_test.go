@@ -269,10 +269,10 @@ var _ = It("opens a cursor once, even behind a large reply", func() {
 	const callers, rounds = 16, 10
 	large := fakeserver.Bulk(strings.Repeat("x", 1<<20))
 	server := fakeserver.Start(GinkgoT(), func(conn *fakeserver.Conn, args []string) bool {
-		switch {
-		case args[0] == "ft.aggregate":
+		switch args[0] {
+		case "ft.aggregate":
 			conn.Write(wire("*2|*1|:0|:7|"))
-		case args[0] == "get":
+		case "get":
 			conn.Write(large[:1<<19])
 			Elapse(30 * time.Millisecond)
 			conn.Write(large[1<<19:])
@@ -301,11 +301,14 @@ var _ = It("refuses a key or a label that a series would take for an option", fu
 		client.TSAddWithArgs(ctx, "k", 1, 1, &redis.TSOptions{Labels: labelled("kind", "Ignore")}),
 		client.TSAlter(ctx, "k", &redis.TSAlterOptions{Labels: labelled("duplicate_policy", "sum")}),
 		client.TSIncrByWithArgs(ctx, "k", 1, &redis.TSIncrDecrOptions{Labels: labelled("timestamp", "5")}),
+		client.TSAddWithArgs(ctx, "k", 1, 1, &redis.TSOptions{Labels: labelled("on_duplicate", "sum")}),
+		client.TSCreateWithArgs(ctx, "k", &redis.TSOptions{Labels: labelled("format", "uncompressed")}),
+		client.TSAlter(ctx, "labels", &redis.TSAlterOptions{Retention: 5}),
 		client.TSDecrBy(ctx, "timestamp", 1),
 		client.TSAdd(ctx, "retention", 1, 1),
 	} {
 		Expect(cmd.Err()).To(MatchError(ContainSubstring("for its option of that name")), "%v", cmd.Args())
 	}
 	Expect(server.Commands()).To(BeEmpty())
-	Must(client.TSCreateWithArgs(ctx, "timestamp", &redis.TSOptions{Retention: 5, Labels: labelled("retention", "30")}))
+	Must(client.TSCreateWithArgs(ctx, "timestamp", &redis.TSOptions{Retention: 5, Labels: labelled("retention", "labels")}))
 })
