@@ -20,7 +20,7 @@ func (r *Router) Plan(ctx context.Context, j command.Job) (*attempt.Plan, error)
 		if err := r.checkOneSlot(&j); err != nil {
 			return nil, err
 		}
-		return nil, r.fanout.CheckWhole(ctx, j, false)
+		return nil, r.fanout.CheckWhole(ctx, j, nil)
 	}
 	if !shard.MaySpread(&j) {
 		return nil, nil

@@ -7,6 +7,7 @@ import (
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/node"
 	"github.com/redwing-go/redis/internal/proto"
 	"github.com/redwing-go/redis/internal/shard"
 	"github.com/redwing-go/redis/internal/topology"
@@ -15,7 +16,7 @@ import (
 // SearchesApart implements shard.Keyspace. The Search of Redis 8 asks the other masters by itself.
 // So does, for all we know, a cluster's node that an ACL or a proxy keeps from saying otherwise.
 // Only that answer is remembered, so that a refusal ends as soon as the servers are put right.
-func (r *Router) SearchesApart(ctx context.Context, isWatching bool) (bool, error) {
+func (r *Router) SearchesApart(ctx context.Context, held *node.Pinned) (bool, error) {
 	m, err := r.current(ctx)
 	if err != nil || len(m.masters) < 2 {
 		return false, err
@@ -23,7 +24,7 @@ func (r *Router) SearchesApart(ctx context.Context, isWatching bool) (bool, erro
 	if known := r.searchesAsOne.Load(); known != nil && *known == m.digest {
 		return false, nil
 	}
-	isApart, err := r.searchesAlone(ctx, shard.AnyOf(m.masters), isWatching)
+	isApart, err := r.searchesAlone(ctx, shard.AnyOf(m.masters), held)
 	if err == nil && !isApart {
 		digest := m.digest // a pointer into m would keep all of it
 		r.searchesAsOne.Store(&digest)
@@ -31,19 +32,15 @@ func (r *Router) SearchesApart(ctx context.Context, isWatching bool) (bool, erro
 	return isApart, err
 }
 
-// searchesAlone asks a node whether it is one of the kinds that search only their own keys.
-func (r *Router) searchesAlone(ctx context.Context, s *shard.Shard, isWatching bool) (bool, error) {
+// searchesAlone asks the node of held, or else s, whether it is of a kind that searches only its own keys.
+func (r *Router) searchesAlone(ctx context.Context, s *shard.Shard, held *node.Pinned) (bool, error) {
 	cluster := command.NewQuery(proto.String, "cluster", "info")
 	modules := command.NewQuery(proto.String, "info", "modules")
 	partitions := command.NewQuery(proto.Len, "ft.config", "get", "partitions") // a setting of the coordinator
 	valkey := command.NewQuery(proto.MapOf(proto.String), "config", "get", "search.use-coordinator")
 	questions := []command.Item{cluster.Item(), modules.Item(), partitions.Item(), valkey.Item()}
-	if isWatching {
-		n, err := s.Node(ctx)
-		if err != nil {
-			return false, err
-		}
-		n.RunAside(ctx, command.Pipelined(questions))
+	if held != nil {
+		held.RunPrivately(ctx, command.Pipelined(questions))
 	} else {
 		_ = s.Member.RunPrivately(ctx, command.Pipelined(questions)) // the errors are on the commands
 	}
@@ -62,9 +59,9 @@ func (r *Router) searchesAlone(ctx context.Context, s *shard.Shard, isWatching b
 // checkSearches returns why the node of the Watch cannot answer a job's queries whole, or nil. It
 // knows the index of another slot only if the nodes search together, and a cursor of that index
 // would be looked for elsewhere.
-func (g *guard) checkSearches(ctx context.Context, j command.Job) error {
+func (g *guard) checkSearches(ctx context.Context, conn *node.Pinned, j command.Job) error {
 	r := g.router
-	if err := r.fanout.CheckWhole(ctx, j, true); err != nil || r.cfg.OneMaster {
+	if err := r.fanout.CheckWhole(ctx, j, conn); err != nil || r.cfg.OneMaster {
 		return err
 	}
 	for _, c := range j.Items() {
@@ -72,7 +69,7 @@ func (g *guard) checkSearches(ctx context.Context, j command.Job) error {
 		if !ok || topology.Slot(name) == g.slot {
 			continue
 		}
-		isApart, err := r.SearchesApart(ctx, true)
+		isApart, err := r.SearchesApart(ctx, conn)
 		if err != nil {
 			return err
 		}

@@ -93,8 +93,8 @@ func (g *guard) choose(ctx context.Context, j command.Job) (*shard.Shard, error)
 
 // Before implements shard.Guard. It lets a command into a slot that is being imported,
 // if it is only on the watched keys: of others it is not known which node has them.
-func (g *guard) Before(ctx context.Context, _ *shard.Shard, j command.Job) error {
-	if err := g.checkSearches(ctx, j); err != nil {
+func (g *guard) Before(ctx context.Context, _ *shard.Shard, conn *node.Pinned, j command.Job) error {
+	if err := g.checkSearches(ctx, conn, j); err != nil {
 		return err
 	}
 	if !g.asking {

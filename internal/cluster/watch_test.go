@@ -73,7 +73,7 @@ var _ = Describe("a Watch", func() {
 		g = &guard{router: r, earlier: g.obstacle}
 		Expect(g.Choose(ctx, fakemember.One("watch b"))).To(HaveField("Addr", "high:1"))
 		asks := func(j command.Job) bool {
-			Expect(g.Before(ctx, nil, j)).To(Succeed())
+			Expect(g.Before(ctx, nil, nil, j)).To(Succeed())
 			return j.First().IsAsking()
 		}
 		Expect(asks(fakemember.One("get b"))).To(BeTrue())

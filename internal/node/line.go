@@ -3,8 +3,6 @@ package node
 import (
 	"context"
 
-	"github.com/redwing-go/redis/internal/attempt"
-	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
 	"github.com/redwing-go/redis/internal/pool"
 	"github.com/redwing-go/redis/internal/proto"
@@ -36,24 +34,6 @@ func (n *Node) borrow(ctx context.Context) (line Line, giveBack func(), err erro
 		stop()
 		n.pool.Put(cn)
 	}, nil
-}
-
-// RunAside makes one attempt at the client's own commands, which get any error. It uses a
-// connection outside the pool, for a caller that may hold the pool's last.
-func (n *Node) RunAside(ctx context.Context, j command.Job) {
-	ctx, cancel := context.WithTimeout(ctx, max(n.cfg.Read, ProbeTimeout))
-	defer cancel()
-	cn, err := n.Connect(ctx)
-	if err != nil {
-		j.Fail(err)
-		return
-	}
-	defer cn.Close(pool.ErrClosed)
-	defer n.Line(cn).CloseOnDone(ctx)()
-	lent := lend(n, cn)
-	defer lent.Close() //nolint:errcheck // it fails only if it is closed already
-	loop := attempt.Loop{Router: lent}
-	_ = loop.Once(ctx, j) // the errors are on the commands
 }
 
 // Untimed returns the line without its timeouts, for where CloseOnDone is the limit.

@@ -21,6 +21,8 @@ var ErrNoHandOver = errors.New("redis: Monitor cannot run in a pipeline or in On
 
 var errStateLost = fault.Unavailable(errors.New("redis: the connection was lost, and with it its WATCH or other state"))
 
+var errCannotAsk = errors.New("redis: the client has to ask the server about this command first, which it cannot after MULTI or other state: use the client")
+
 // Pinned is one connection, as a router and as a server. It is taken at the first command,
 // and replaced only while it holds no state. Its calls run one at a time.
 type Pinned struct {
@@ -117,6 +119,20 @@ func (p *Pinned) Send(ctx context.Context, j command.Job) {
 		p.track(&j, cn)
 		p.writes.track(&j)
 	}
+}
+
+// RunPrivately makes one attempt at the client's own reads, which get any error. It refuses
+// them if the connection has more state than a WATCH: an open MULTI would queue them.
+func (p *Pinned) RunPrivately(ctx context.Context, j command.Job) {
+	p.mu.Lock()
+	isChanged := p.changed
+	p.mu.Unlock()
+	if isChanged {
+		j.Reject(errCannotAsk)
+		return
+	}
+	loop := attempt.Loop{Router: p}
+	_ = loop.Once(ctx, j) // the errors are on the commands
 }
 
 // A lease is the connection for one call, or why its node has not given one.

@@ -8,6 +8,7 @@ import (
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/node"
 	"github.com/redwing-go/redis/internal/shard"
 )
 
@@ -132,7 +133,7 @@ func (r *Router) Reach(ctx context.Context, facts *cmdinfo.Command, _ bool) ([]*
 }
 
 // SearchesApart implements shard.Keyspace.
-func (r *Router) SearchesApart(context.Context, bool) (bool, error) {
+func (r *Router) SearchesApart(context.Context, *node.Pinned) (bool, error) {
 	return len(r.view.Load().all) > 1, nil
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/node"
 	"github.com/redwing-go/redis/internal/shard"
 )
 
@@ -37,12 +38,12 @@ func (g *guard) Choose(ctx context.Context, j command.Job) (*shard.Shard, error)
 }
 
 // Before implements shard.Guard.
-func (g *guard) Before(ctx context.Context, s *shard.Shard, j command.Job) error {
+func (g *guard) Before(ctx context.Context, s *shard.Shard, conn *node.Pinned, j command.Job) error {
 	isElsewhere := func(c *command.State) bool { return c.KeyPos() <= 0 && g.view.anyElsewhere(s, c.AppendKeys(nil)) }
 	if j.Any(isElsewhere) {
 		return fault.Final(errWatchShards)
 	}
-	if err := g.router.fanout.CheckWhole(ctx, j, true); err != nil {
+	if err := g.router.fanout.CheckWhole(ctx, j, conn); err != nil {
 		return err
 	}
 	v, err := g.router.await(ctx, &j)

@@ -9,6 +9,7 @@ import (
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/node"
 	"github.com/redwing-go/redis/internal/recent"
 	"github.com/redwing-go/redis/internal/topology"
 )
@@ -21,8 +22,9 @@ type Keyspace interface {
 	// digest of how the keys are divided among them. With fresh, a cluster is asked first.
 	Reach(ctx context.Context, facts *cmdinfo.Command, fresh bool) (nodes []*Shard, digest uint64, err error)
 	// SearchesApart reports whether there are several masters, whose search indexes each cover
-	// only their own keys. A caller that isWatching holds a pooled connection, so it waits for no other.
-	SearchesApart(ctx context.Context, isWatching bool) (bool, error)
+	// only their own keys. If the caller holds a connection, any question goes there: the pool
+	// may have no other.
+	SearchesApart(ctx context.Context, held *node.Pinned) (bool, error)
 	// Shards returns the nodes.
 	Shards() *Set
 }

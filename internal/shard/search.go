@@ -11,6 +11,7 @@ import (
 	"github.com/redwing-go/redis/internal/cmdinfo"
 	"github.com/redwing-go/redis/internal/command"
 	"github.com/redwing-go/redis/internal/fault"
+	"github.com/redwing-go/redis/internal/node"
 	"github.com/redwing-go/redis/internal/proto"
 	"github.com/redwing-go/redis/internal/topology"
 )
@@ -26,13 +27,13 @@ var ErrWatchIndex = fault.Final(errors.New("redis: the search index is not with 
 type searchCursor struct{ index, id string }
 
 // CheckWhole returns why the queries of a job that runs on one node would miss keys, or nil.
-// isWatching is as for Keyspace.SearchesApart.
-func (f *Fanout) CheckWhole(ctx context.Context, j command.Job, isWatching bool) error {
+// held is as for Keyspace.SearchesApart.
+func (f *Fanout) CheckWhole(ctx context.Context, j command.Job, held *node.Pinned) error {
 	for _, c := range j.Items() {
 		var err error
 		switch {
 		case c.Is(cmdinfo.Indexed):
-			err = f.checkIndex(ctx, c.State, isWatching)
+			err = f.checkIndex(ctx, c.State, held)
 		case c.Is(cmdinfo.ByLabels):
 			err = f.checkUndivided(ctx, c.Facts())
 		}
@@ -43,12 +44,12 @@ func (f *Fanout) CheckWhole(ctx context.Context, j command.Job, isWatching bool)
 	return nil
 }
 
-func (f *Fanout) checkIndex(ctx context.Context, c *command.State, isWatching bool) error {
+func (f *Fanout) checkIndex(ctx context.Context, c *command.State, held *node.Pinned) error {
 	index, ok := c.SearchName()
 	if !ok || isConfined(index, c.Facts().TiedNames(c.PeekArgs())) {
 		return nil
 	}
-	isApart, err := f.keys.SearchesApart(ctx, isWatching)
+	isApart, err := f.keys.SearchesApart(ctx, held)
 	if err != nil || !isApart {
 		return err
 	}
@@ -65,7 +66,7 @@ func isConfined(index string, tied []string) bool {
 
 // search checks a command on an index. If that opens a cursor, its one piece notes where.
 func (f *Fanout) search(ctx context.Context, c command.Item) (*spread, error) {
-	if err := f.checkIndex(ctx, c.State, false); err != nil || !c.OpensCursor() {
+	if err := f.checkIndex(ctx, c.State, nil); err != nil || !c.OpensCursor() {
 		return nil, err
 	}
 	return f.cursorSpread(c, nil), nil

@@ -19,7 +19,7 @@ import (
 // So every master is asked, and a series that several report counts once.
 
 var errGroupApart = errors.New("redis: a group of GROUPBY has series on several shards, whose results cannot be " +
-	"combined: give a group's keys the same {hash tag}, run TIMESERIES.REFRESHCLUSTER on each node of a cluster, or ask without GROUPBY")
+	"combined: delete any stale copies, give a group's keys the same {hash tag}, run TIMESERIES.REFRESHCLUSTER on each node of a cluster, or ask without GROUPBY")
 
 var errMixedProtocols = errors.New("redis: cannot merge the nodes' replies: some speak RESP2, and some RESP3")
 

@@ -68,7 +68,7 @@ func (k *byInitial) Reach(context.Context, *cmdinfo.Command, bool) ([]*Shard, ui
 	return k.masters, k.digest, nil
 }
 
-func (k *byInitial) SearchesApart(context.Context, bool) (bool, error) { return true, nil }
+func (k *byInitial) SearchesApart(context.Context, *node.Pinned) (bool, error) { return true, nil }
 
 func (k *byInitial) Shards() *Set { return k.set }
 

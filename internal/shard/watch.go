@@ -20,8 +20,8 @@ var ErrWatchNoKeys = errors.New("redis: Watch requires at least one key")
 type Guard interface {
 	// Choose returns the node for the first job, which is the WATCH as the hooks have left it.
 	Choose(ctx context.Context, j command.Job) (*Shard, error)
-	// Before may refuse a job for that node, or mark its commands.
-	Before(ctx context.Context, s *Shard, j command.Job) error
+	// Before may refuse a job for that node, or mark its commands. conn is the Watch's.
+	Before(ctx context.Context, s *Shard, conn *node.Pinned, j command.Job) error
 	// After is told of each attempt there.
 	After(j command.Job)
 }
@@ -51,7 +51,7 @@ type guardedConn struct {
 }
 
 func (c *guardedConn) View(ctx context.Context, j command.Job) (attempt.Picker, error) {
-	if err := c.guard.Before(ctx, c.shard, j); err != nil {
+	if err := c.guard.Before(ctx, c.shard, c.Pinned, j); err != nil {
 		return nil, err
 	}
 	_, err := c.Pinned.View(ctx, j)

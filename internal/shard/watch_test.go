@@ -31,7 +31,9 @@ func (g *keyGuard) Choose(_ context.Context, j command.Job) (*Shard, error) {
 	return g.set.Get(key)
 }
 
-func (g *keyGuard) Before(context.Context, *Shard, command.Job) error { return g.refusal }
+func (g *keyGuard) Before(context.Context, *Shard, *node.Pinned, command.Job) error {
+	return g.refusal
+}
 
 func (g *keyGuard) After(j command.Job) { g.heard = append(g.heard, fakemember.Lines(j)...) }
 

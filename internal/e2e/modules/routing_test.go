@@ -226,6 +226,14 @@ var _ = Describe("On scripted nodes", func() {
 		})
 	})
 
+	It("a cluster puts no question of its own into an open MULTI", func() {
+		node := script{"watch": "+OK|", "unwatch": "+OK|", "multi": "+OK|"}
+		Expect(topologies["cluster"](node, node).Watch(ctx, func(tx *redis.Tx) error {
+			Expect(tx.Process(ctx, redis.NewStatusCmd(ctx, "multi"))).To(Succeed())
+			return tx.FTSearch(ctx, "i", "*").Err()
+		}, "k")).To(MatchError(ContainSubstring("cannot after MULTI")))
+	})
+
 	It("a cluster tells of a sample that was refused, when the others are not replicated", func() {
 		unreplicated := func(reply string) script {
 			return script{"ts.madd": reply, "wait": ":0|", "set": "+OK|", "del": ":1|"}
