@@ -21,7 +21,7 @@ var ErrNoHandOver = errors.New("redis: Monitor cannot run in a pipeline or in On
 
 var errStateLost = fault.Unavailable(errors.New("redis: the connection was lost, and with it its WATCH or other state"))
 
-var errCannotAsk = errors.New("redis: the client has to ask the server about this command first, which it cannot after MULTI or other state: use the client")
+var errCannotAsk = errors.New("redis: the client has to ask the server about this command first, which it cannot after MULTI or ASKING: use the client")
 
 // Pinned is one connection, as a router and as a server. It is taken at the first command,
 // and replaced only while it holds no state. Its calls run one at a time.
@@ -122,12 +122,12 @@ func (p *Pinned) Send(ctx context.Context, j command.Job) {
 }
 
 // RunPrivately makes one attempt at the client's own reads, which get any error. It refuses
-// them if the connection has more state than a WATCH: an open MULTI would queue them.
+// them if an open MULTI would queue them, or they would use up the ASKING of the next command.
 func (p *Pinned) RunPrivately(ctx context.Context, j command.Job) {
 	p.mu.Lock()
-	isChanged := p.changed
+	isReserved := p.conn != nil && p.conn.Peer.IsReserved()
 	p.mu.Unlock()
-	if isChanged {
+	if isReserved {
 		j.Reject(errCannotAsk)
 		return
 	}

@@ -226,12 +226,14 @@ var _ = Describe("On scripted nodes", func() {
 		})
 	})
 
-	It("a cluster puts no question of its own into an open MULTI", func() {
-		node := script{"watch": "+OK|", "unwatch": "+OK|", "multi": "+OK|"}
+	It("a cluster puts no question of its own into an open MULTI, and asks once that has ended", func() {
+		node := script{"watch": "+OK|", "unwatch": "+OK|", "multi": "+OK|", "discard": "+OK|", "ft.search": "*1|:0|"}
 		Expect(topologies["cluster"](node, node).Watch(ctx, func(tx *redis.Tx) error {
 			Expect(tx.Process(ctx, redis.NewStatusCmd(ctx, "multi"))).To(Succeed())
+			Expect(tx.FTSearch(ctx, "i", "*").Err()).To(MatchError(ContainSubstring("cannot after MULTI")))
+			Expect(tx.Process(ctx, redis.NewStatusCmd(ctx, "discard"))).To(Succeed())
 			return tx.FTSearch(ctx, "i", "*").Err()
-		}, "k")).To(MatchError(ContainSubstring("cannot after MULTI")))
+		}, "k")).To(Succeed())
 	})
 
 	It("a cluster tells of a sample that was refused, when the others are not replicated", func() {
