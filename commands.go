@@ -122,6 +122,16 @@ func sortedPairs[V any](m map[string]V) []any {
 	return pairs
 }
 
+// countTrue is for options that exclude each other.
+func countTrue(conditions ...bool) (n int) {
+	for _, holds := range conditions {
+		if holds {
+			n++
+		}
+	}
+	return n
+}
+
 // invalid returns an argument that cannot be sent, so that its command, and a
 // pipeline that holds it, fails with the given error and sends nothing.
 func invalid(format string, a ...any) any {

@@ -50,7 +50,7 @@ func (c cmdable) BFReserveNonScaling(ctx context.Context, key string, errorRate 
 func (c cmdable) BFReserveWithArgs(ctx context.Context, key string, options *BFReserveOptions) *StatusCmd {
 	o := orZero(options)
 	args := appendIf([]any{"BF.RESERVE", key}, options != nil, o.Error, o.Capacity)
-	args = appendIf(args, o.Expansion != 0, "EXPANSION", o.Expansion)
+	args = appendOption(args, "EXPANSION", o.Expansion)
 	return run(ctx, c, NewStatusCmd(ctx, appendIf(args, o.NonScaling, "NONSCALING")...))
 }
 
@@ -68,9 +68,9 @@ func (c cmdable) BFMAdd(ctx context.Context, key string, elements ...any) *BoolS
 // BFInsert is BFMAdd with a say in how a missing filter is created.
 func (c cmdable) BFInsert(ctx context.Context, key string, options *BFInsertOptions, elements ...any) *BoolSliceCmd {
 	o := orZero(options)
-	args := appendIf([]any{"BF.INSERT", key}, o.Capacity != 0, "CAPACITY", o.Capacity)
-	args = appendIf(args, o.Error != 0, "ERROR", o.Error)
-	args = appendIf(args, o.Expansion != 0, "EXPANSION", o.Expansion)
+	args := appendOption([]any{"BF.INSERT", key}, "CAPACITY", o.Capacity)
+	args = appendOption(args, "ERROR", o.Error)
+	args = appendOption(args, "EXPANSION", o.Expansion)
 	args = appendIf(args, o.NoCreate, "NOCREATE")
 	args = appendIf(args, o.NonScaling, "NONSCALING")
 	args = append(args, "ITEMS")
@@ -168,9 +168,8 @@ type BFInfo struct {
 type BFInfoCmd struct{ result[BFInfo] }
 
 func (c *BFInfoCmd) readReply(r *proto.Reader) error {
-	kind, _ := r.Peek() // reading reports the error
 	asksForOne := len(c.s.PeekArgs()) >= 3
-	if asksForOne && kind != proto.KindMap {
+	if asksForOne && peekKind(r) != proto.KindMap {
 		return c.read(r, c.readFigure)
 	}
 	return c.read(r, readBFInfo)
@@ -192,7 +191,7 @@ func readBFInfo(r *proto.Reader) (info BFInfo, err error) {
 func (c *BFInfoCmd) readFigure(r *proto.Reader) (info BFInfo, err error) {
 	var figure int64
 	field := proto.Into(&figure, proto.Int)
-	if kind, _ := r.Peek(); kind.IsAggregate() { // reading reports the error
+	if peekKind(r).IsAggregate() {
 		err = proto.Tuple(r, 1, field)
 	} else {
 		err = field(r)

@@ -201,7 +201,7 @@ func (a *ClusterSlotStatsOrderByArgs) appendTo(args []any) []any {
 		return append(args, invalid("ClusterSlotStatsOrderBy: args is nil"))
 	}
 	args = append(args, a.Metric)
-	args = appendIf(args, a.Limit != 0, "limit", a.Limit)
+	args = appendOption(args, "limit", a.Limit)
 	return appendIf(args, a.Asc, "asc")
 }
 

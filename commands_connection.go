@@ -172,7 +172,7 @@ func (c statefulCmdable) Hello(ctx context.Context, ver int, username, password,
 		username = "default"
 	}
 	args := appendIf([]any{"hello", ver}, password != "", "auth", username, password)
-	return run(ctx, c, NewMapStringInterfaceCmd(ctx, appendIf(args, clientName != "", "setname", clientName)...))
+	return run(ctx, c, NewMapStringInterfaceCmd(ctx, appendOption(args, "setname", clientName)...))
 }
 
 // Select switches the connection to another database.
@@ -206,7 +206,7 @@ func (o *ClientTrackingOptions) appendTo(args []any) []any {
 	case !o.Bcast && len(o.Prefixes) > 0:
 		return append(args, invalid("CLIENT TRACKING PREFIX requires BCAST"))
 	}
-	args = appendIf(args, o.Redirect != 0, "redirect", o.Redirect)
+	args = appendOption(args, "redirect", o.Redirect)
 	args = appendIf(args, o.Bcast, "bcast")
 	for _, prefix := range o.Prefixes {
 		args = append(args, "prefix", prefix)

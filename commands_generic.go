@@ -281,7 +281,7 @@ func (s *Sort) args(name, key string) []any {
 	if s == nil {
 		return append(args, invalid("%s needs a Sort, not nil", name))
 	}
-	args = appendIf(args, s.By != "", "by", s.By)
+	args = appendOption(args, "by", s.By)
 	args = appendLimit(args, s.Offset, s.Count)
 	for _, pattern := range s.Get {
 		args = append(args, "get", pattern)

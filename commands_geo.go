@@ -125,8 +125,8 @@ func (q *GeoRadiusQuery) args(stores bool, args ...any) []any {
 	args = q.details().appendTo(args)
 	args = appendIf(args, q.Count > 0, "count", q.Count)
 	args = appendIf(args, q.Sort != "", strings.TrimSpace(q.Sort))
-	args = appendIf(args, q.Store != "", "store", q.Store)
-	return appendIf(args, q.StoreDist != "", "storedist", q.StoreDist)
+	args = appendOption(args, "store", q.Store)
+	return appendOption(args, "storedist", q.StoreDist)
 }
 
 func (q *GeoRadiusQuery) details() geoDetails {

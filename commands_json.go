@@ -99,9 +99,9 @@ func (c cmdable) JSONGet(ctx context.Context, key string, paths ...string) *JSON
 // JSONGetWithArgs is JSONGet with a layout.
 func (c cmdable) JSONGetWithArgs(ctx context.Context, key string, options *JSONGetArgs, paths ...string) *JSONCmd {
 	o := orZero(options)
-	args := appendIf([]any{"JSON.GET", key}, o.Indent != "", "INDENT", o.Indent)
-	args = appendIf(args, o.Newline != "", "NEWLINE", o.Newline)
-	args = appendIf(args, o.Space != "", "SPACE", o.Space)
+	args := appendOption([]any{"JSON.GET", key}, "INDENT", o.Indent)
+	args = appendOption(args, "NEWLINE", o.Newline)
+	args = appendOption(args, "SPACE", o.Space)
 	return run(ctx, c, newJSONCmd(appendAll(args, paths)...))
 }
 

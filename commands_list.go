@@ -206,8 +206,8 @@ type LPosArgs struct {
 }
 
 func (a LPosArgs) appendTo(args ...any) []any {
-	args = appendIf(args, a.Rank != 0, "rank", a.Rank)
-	return appendIf(args, a.MaxLen != 0, "maxlen", a.MaxLen)
+	args = appendOption(args, "rank", a.Rank)
+	return appendOption(args, "maxlen", a.MaxLen)
 }
 
 // KeyValuesCmd is a command that replies with a key and elements of it.

@@ -117,7 +117,7 @@ func (c cmdable) FunctionKill(ctx context.Context) *StringCmd {
 
 // FunctionList returns the libraries that match q.
 func (c cmdable) FunctionList(ctx context.Context, q FunctionListQuery) *FunctionListCmd {
-	args := appendIf([]any{"function", "list"}, q.LibraryNamePattern != "", "libraryname", q.LibraryNamePattern)
+	args := appendOption([]any{"function", "list"}, "libraryname", q.LibraryNamePattern)
 	return run(ctx, c, NewFunctionListCmd(ctx, appendIf(args, q.WithCode, "withcode")...))
 }
 

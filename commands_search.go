@@ -179,9 +179,3 @@ func (p *searchPage[T]) readWarnings(r *proto.Reader) error {
 	}
 	return err
 }
-
-// peekKind returns the kind of the next value, or 0 if there is none. Reading it reports any failure.
-func peekKind(r *proto.Reader) proto.Kind {
-	kind, _ := r.Peek()
-	return kind
-}

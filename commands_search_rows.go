@@ -51,8 +51,12 @@ func readAggregate(r *proto.Reader) (*FTAggregateResult, error) {
 	if err := readPage(r); err != nil {
 		return nil, err
 	}
+	return newAggregateResult(page, cursor), nil
+}
+
+func newAggregateResult(page searchPage[AggregateRow], cursor int) *FTAggregateResult {
 	total := max(page.total, len(page.results)) // RESP2 sends it after the first row is read
-	return &FTAggregateResult{Total: total, Rows: page.results, Warnings: page.warnings, CursorID: cursor}, nil
+	return &FTAggregateResult{Total: total, Rows: page.results, Warnings: page.warnings, CursorID: cursor}
 }
 
 func readCursorID(r *proto.Reader) (int, error) {
@@ -148,7 +152,7 @@ func ProcessAggregateResult(data []any) (*FTAggregateResult, error) {
 	if err := fillRows(&page, data); err != nil {
 		return nil, err
 	}
-	return &FTAggregateResult{Total: max(page.total, len(page.results)), Rows: page.results, Warnings: page.warnings}, nil
+	return newAggregateResult(page, 0), nil
 }
 
 var (

@@ -103,15 +103,6 @@ func appendVectorIndex(args []any, field string, v FTVectorArgs) []any {
 	return appendCounted(args, "SVS-VAMANA", vamanaAttributes(*v.VamanaOptions))
 }
 
-func countTrue(conditions ...bool) (n int) {
-	for _, holds := range conditions {
-		if holds {
-			n++
-		}
-	}
-	return n
-}
-
 // vectorAttributes returns those that every algorithm needs.
 func vectorAttributes(elementType string, dim int, metric string) []any {
 	if elementType == "" || dim == 0 || metric == "" {

@@ -314,14 +314,12 @@ func (f *FilterBy) args() []any {
 	if f == nil {
 		return nil
 	}
-	args := appendIf(nil, f.Module != "", "filterby", "module", f.Module)
-	args = appendIf(args, f.ACLCat != "", "filterby", "aclcat", f.ACLCat)
-	args = appendIf(args, f.Pattern != "", "filterby", "pattern", f.Pattern)
-	const wordsPerFilter = 3
-	if len(args) > wordsPerFilter {
+	if countTrue(f.Module != "", f.ACLCat != "", f.Pattern != "") > 1 {
 		return []any{invalid("CommandList: set only one of Module, ACLCat and Pattern")}
 	}
-	return args
+	args := appendIf(nil, f.Module != "", "filterby", "module", f.Module)
+	args = appendIf(args, f.ACLCat != "", "filterby", "aclcat", f.ACLCat)
+	return appendIf(args, f.Pattern != "", "filterby", "pattern", f.Pattern)
 }
 
 // ErrHotKeysNoMetrics reports that HotKeysStart was given no metric.
@@ -586,7 +584,7 @@ func readSlowLog(r *proto.Reader) (s SlowLog, err error) {
 		proto.Into(&s.ClientAddr, proto.String), proto.Into(&s.ClientName, proto.String),
 		func(r *proto.Reader) (err error) {
 			// Redis Enterprise has a note on complexity in this place.
-			if kind, _ := r.Peek(); kind == proto.KindInt {
+			if peekKind(r) == proto.KindInt {
 				s.CommandArgc, err = proto.Int(r)
 			}
 			return err

@@ -493,7 +493,7 @@ func (q *LCSQuery) args() []any {
 		return append(args, invalid("LCSQuery has both Len and Idx: Idx alone gives the length too"))
 	case q.Idx:
 		args = append(args, "idx")
-		args = appendIf(args, q.MinMatchLen != 0, "minmatchlen", q.MinMatchLen)
+		args = appendOption(args, "minmatchlen", q.MinMatchLen)
 		return appendIf(args, q.WithMatchLen, "withmatchlen")
 	case q.MinMatchLen != 0 || q.WithMatchLen:
 		return append(args, invalid("LCSQuery.MinMatchLen and WithMatchLen need Idx"))
@@ -579,7 +579,7 @@ func NewLCSCmd(_ context.Context, q *LCSQuery) *LCSCmd {
 func (c *LCSCmd) readReply(r *proto.Reader) error { return c.read(r, proto.PointerTo(readLCS)) }
 
 func readLCS(r *proto.Reader) (m LCSMatch, err error) {
-	kind, _ := r.Peek() // the read that follows reports a broken stream
+	kind := peekKind(r)
 	switch {
 	case kind.IsAggregate():
 		err = proto.Record(r, proto.Fields{

@@ -192,7 +192,7 @@ func readLabels(r *proto.Reader) (map[any]any, error) {
 // readUntypedSample reads a timestamp and its values, or an empty array.
 func readUntypedSample(r *proto.Reader) ([]any, error) {
 	return proto.Slice(r, func(r *proto.Reader) (any, error) {
-		if kind, _ := r.Peek(); kind == proto.KindInt { // reading reports the error
+		if peekKind(r) == proto.KindInt {
 			return proto.Int(r)
 		}
 		return proto.Float(r)

@@ -46,15 +46,14 @@ func (c cmdable) VAddWithArgs(ctx context.Context, key, element string, vector V
 	args = appendVector(args, vector)
 	args = append(args, element)
 	args = appendIf(args, o.Cas, "cas")
-	beforeQuantization := len(args)
 	args = appendIf(args, o.NoQuant, "noquant")
 	args = appendIf(args, o.Q8, "q8")
 	args = appendIf(args, o.Bin, "bin")
-	if quantizations := len(args) - beforeQuantization; quantizations > 1 {
+	if countTrue(o.NoQuant, o.Q8, o.Bin) > 1 {
 		args = append(args, invalid("VAddArgs may set only one of NoQuant, Q8 and Bin"))
 	}
 	args = appendIf(args, o.EF > 0, "ef", strconv.FormatInt(o.EF, 10))
-	args = appendIf(args, o.SetAttr != "", "setattr", o.SetAttr)
+	args = appendOption(args, "setattr", o.SetAttr)
 	args = appendIf(args, o.M > 0, "m", strconv.FormatInt(o.M, 10))
 	return run(ctx, c, NewBoolCmd(ctx, args...))
 }
@@ -168,7 +167,7 @@ func vsimArgs(key string, vector Vector, options *VSimArgs, with ...any) []any {
 	args = append(args, with...)
 	args = appendIf(args, o.Count > 0, "count", o.Count)
 	args = appendIf(args, o.EF > 0, "ef", o.EF)
-	args = appendIf(args, o.Filter != "", "filter", o.Filter)
+	args = appendOption(args, "filter", o.Filter)
 	args = appendIf(args, o.FilterEF > 0, "filter-ef", o.FilterEF)
 	args = appendIf(args, o.Truth, "truth")
 	args = appendIf(args, o.NoThread, "nothread")
@@ -335,7 +334,7 @@ func readVectorScoreAttribs(r *proto.Reader) ([]VectorScoreAttrib, error) {
 	score := proto.Into(&v.Score, proto.Float)
 	attribs := proto.Into(&v.Attribs, readAttribs)
 	fields := []proto.Field{name, score, attribs}
-	if kind, _ := r.Peek(); kind == proto.KindMap { // Len reports the error
+	if peekKind(r) == proto.KindMap {
 		fields = []proto.Field{name, func(r *proto.Reader) error { return proto.Tuple(r, 2, score, attribs) }}
 	}
 	n, err := proto.Len(r)

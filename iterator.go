@@ -35,7 +35,7 @@ func NewScanCmdResult(keys []string, cursor uint64, err error) *ScanCmd {
 
 // scanArgs appends the options that all scans share.
 func scanArgs(match string, count int64, head ...any) []any {
-	args := appendIf(head, match != "", "match", match)
+	args := appendOption(head, "match", match)
 	return appendIf(args, count > 0, "count", count)
 }
 

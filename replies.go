@@ -201,6 +201,12 @@ var (
 	readStringOrStrings = oneOrMany(proto.String)
 )
 
+// peekKind returns the kind of the next value, or 0 if there is none. Reading it reports any failure.
+func peekKind(r *proto.Reader) proto.Kind {
+	kind, _ := r.Peek()
+	return kind
+}
+
 // asAny returns dec, as the decoder of an untyped value.
 func asAny[T any](dec proto.Decoder[T]) proto.Decoder[any] {
 	return proto.Convert(dec, func(v T) any { return v })
@@ -210,7 +216,7 @@ func asAny[T any](dec proto.Decoder[T]) proto.Decoder[any] {
 // how JSON commands answer for a path without "$".
 func oneOrMany[T any](elem proto.Decoder[T]) proto.Decoder[[]T] {
 	return func(r *proto.Reader) ([]T, error) {
-		if kind, _ := r.Peek(); kind.IsAggregate() { // reading reports the error
+		if peekKind(r).IsAggregate() {
 			return proto.Outcomes(r, elem)
 		}
 		v, err := elem(r)
@@ -383,7 +389,7 @@ func (c *MapMapStringInterfaceCmd) readReply(r *proto.Reader) error {
 // each with a part of it.
 func mapOrRows[V any](whole, row proto.Decoder[map[string]V]) proto.Decoder[map[string]V] {
 	return func(r *proto.Reader) (map[string]V, error) {
-		if kind, _ := r.Peek(); kind != proto.KindArray { // whole reports a failure
+		if peekKind(r) != proto.KindArray {
 			return whole(r)
 		}
 		rows, err := proto.Slice(r, row)

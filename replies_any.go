@@ -164,8 +164,7 @@ func (c *RawCmd) readReply(r *proto.Reader) error {
 // copyReply writes the next reply to w. In a cluster, one that only sends the
 // command elsewhere or puts it off is an error instead, so that it is obeyed.
 func copyReply(c *command.State, r *proto.Reader, w io.Writer) (int64, error) {
-	kind, _ := r.Peek() // reading reports the error
-	if kind != proto.KindError || !c.IsInCluster() {
+	if peekKind(r) != proto.KindError || !c.IsInCluster() {
 		return r.CopyTo(w)
 	}
 	reply, err := proto.Raw(r)
